@@ -1,0 +1,224 @@
+/* The inline halves of allocation and of the barrier, and the state that they share with the
+ * library. Private, but compiled into programs: a change here changes the ABI.
+ *
+ * A signal may answer a handshake between any two instructions below. Its root scan sees the
+ * registers, so each path first gets its pointers into registers and then reads the thread's state,
+ * with volatile accesses that the compiler keeps in order. */
+#ifndef MAYFLY_DETAIL_FAST_PATHS_H
+#define MAYFLY_DETAIL_FAST_PATHS_H
+
+#ifdef __cplusplus
+extern "C" {
+#define MF_CAST_(T, value) reinterpret_cast<T>(value)
+#else
+#define MF_CAST_(T, value) ((T)(value))
+#endif
+
+/* The collector races with these accesses by design, so sanitizers must not see them. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define MF_SANITIZED_ 1
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+#define MF_SANITIZED_ 1
+#endif
+#endif
+#define MF_INLINE_ static inline __attribute__((always_inline, unused))
+#ifdef MF_SANITIZED_
+#define MF_UNCHECKED_ static __attribute__((noinline, unused, no_sanitize("thread", "address")))
+#else
+#define MF_UNCHECKED_ MF_INLINE_
+#endif
+
+enum {
+    MF_GRANULE_ = 16,
+    MF_INLINE_BYTES_ = 512, /* up to here, every multiple of a granule is a size class */
+    MF_ANY_RUNS_ = 0,       /* plus the size in granules: the run that mf_alloc uses */
+    MF_DATA_RUNS_ = MF_INLINE_BYTES_ / MF_GRANULE_ /* likewise for mf_alloc_data */
+};
+
+typedef uintptr_t __attribute__((may_alias)) mf_word_;
+
+struct mf_field_ {
+    const char *name;
+    size_t offset, bytes;
+};
+
+struct mf_type {
+    size_t run;   /* its byte offset in a thread's runs; 0, an empty run, until its first use */
+    void *layout; /* the library's own form of what follows */
+    const char *name;
+    size_t bytes;
+    size_t tail_offset, tail_bytes; /* a flexible array and the size of its element, or zeros */
+    const struct mf_field_ *fields; /* ends with a NULL name */
+    /* Never read. MF_TYPE's wrapper has members of these names, whose types tell the macros the
+     * result type and the size. */
+    void *mf_pointer_;
+    char (*mf_bytes_)[1];
+};
+
+/* Zeroed cells of one class that a thread hands out in order. */
+struct mf_run_ {
+    volatile uintptr_t cursor, limit;
+    uintptr_t library[2];
+};
+
+struct mf_thread_ {
+    struct mf_run_ *runs;
+    /* 0 when the barrier is off. Bits 0-7: colours that need no shading. Bits 8-15: the thread's
+     * young colour. Bit 16: set. */
+    volatile unsigned barrier;
+};
+
+/* Fixed when the collector starts; `bytes` is 0 until then, and is written last. */
+struct mf_heap_ {
+    uintptr_t pointer_mask, base, bytes;
+    const volatile unsigned char *colours;
+};
+
+MF_API extern __thread struct mf_thread_ mf_this_thread_ __attribute__((tls_model("initial-exec")));
+MF_API extern struct mf_heap_ mf_the_heap_;
+
+MF_API void *mf_new_slow_(const struct mf_type *type);
+MF_API void *mf_alloc_slow_(size_t bytes);
+MF_API void *mf_alloc_data_slow_(size_t bytes);
+/* The program says that `value`, if it is an address in the heap, is meant as one. */
+MF_API void mf_shade_pointer_(const volatile void *slot, uintptr_t value);
+/* `value` may be any bits that happen to look like one. */
+MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
+
+/* Takes a cell from the run at byte `offset`, or returns false. A signal takes a run away by
+ * zeroing its limit, so the cursor is read first: the root scan then sees the cell. */
+MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
+{
+    struct mf_run_ *run =
+        MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_this_thread_.runs) + offset);
+    uintptr_t start = run->cursor;
+    if (__builtin_expect(start >= run->limit, 0))
+        return false;
+    run->cursor = start + cell_bytes;
+    *cell = MF_CAST_(void *, start);
+    if (!start)
+        __builtin_unreachable();
+    return true;
+}
+
+MF_INLINE_ size_t mf_granules_(size_t bytes)
+{
+    return (bytes + MF_GRANULE_ - 1) / MF_GRANULE_;
+}
+
+MF_INLINE_ void *mf_new_(const struct mf_type *type, size_t known_bytes)
+{
+    size_t bytes = known_bytes > 1 ? known_bytes : type->bytes;
+    void *cell;
+    if (mf_bump_(__atomic_load_n(&type->run, __ATOMIC_RELAXED), mf_granules_(bytes) * MF_GRANULE_,
+                 &cell))
+        return cell;
+    return mf_new_slow_(type);
+}
+
+MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
+{
+    size_t granules = mf_granules_(bytes);
+    void *cell;
+    if (bytes - 1 < MF_INLINE_BYTES_ &&
+        mf_bump_((runs + granules) * sizeof(struct mf_run_), granules * MF_GRANULE_, &cell))
+        return cell;
+    return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
+}
+
+/* False if `value` is not collected, is black, or shares this thread's young colour with `slot`. */
+MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
+{
+    uintptr_t offset, bytes;
+    unsigned barrier, colour;
+    if (__builtin_constant_p(value) && value < 4096)
+        return false;
+    __asm__ __volatile__("" : : "r"(value));
+    barrier = mf_this_thread_.barrier;
+    if (!barrier)
+        return false;
+#ifdef __x86_64__ /* keeps loads in order, and a plain one folds into the comparison */
+    bytes = mf_the_heap_.bytes;
+#else
+    bytes = __atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE);
+#endif
+    offset = (value & mf_the_heap_.pointer_mask) - mf_the_heap_.base;
+    if (offset >= bytes)
+        return false;
+    colour = mf_the_heap_.colours[offset / MF_GRANULE_];
+    if (colour & barrier)
+        return false;
+    offset = MF_CAST_(uintptr_t, slot) - mf_the_heap_.base;
+    return __builtin_expect(offset >= bytes, 0) ||
+           !(colour & mf_the_heap_.colours[offset / MF_GRANULE_] & (barrier >> 8));
+}
+
+/* The barrier. The store must follow at once, with `value` still in a register or on the stack. */
+MF_INLINE_ void mf_guard_pointer_(const volatile void *slot, uintptr_t value)
+{
+    if (__builtin_expect(mf_needs_shading_(slot, value), 0))
+        mf_shade_pointer_(slot, value);
+}
+
+MF_INLINE_ void mf_guard_word_(const volatile void *slot, uintptr_t value)
+{
+    if (__builtin_expect(mf_needs_shading_(slot, value), 0))
+        mf_shade_word_(slot, value);
+}
+
+MF_INLINE_ uintptr_t mf_store_(volatile void *slot, uintptr_t value)
+{
+    mf_guard_pointer_(slot, value);
+    __atomic_store_n(MF_CAST_(volatile mf_word_ *, slot), value, __ATOMIC_RELEASE);
+    return value;
+}
+
+MF_INLINE_ uintptr_t mf_load_(const volatile void *slot)
+{
+    return __atomic_load_n(MF_CAST_(const volatile mf_word_ *, slot), __ATOMIC_ACQUIRE);
+}
+
+MF_INLINE_ uintptr_t mf_exchange_(volatile void *slot, uintptr_t value)
+{
+    mf_guard_pointer_(slot, value);
+    return __atomic_exchange_n(MF_CAST_(volatile mf_word_ *, slot), value, __ATOMIC_SEQ_CST);
+}
+
+MF_INLINE_ bool mf_cas_(volatile void *slot, void *expected, uintptr_t desired)
+{
+    uintptr_t found = *MF_CAST_(mf_word_ *, expected);
+    mf_guard_pointer_(slot, desired);
+    if (__atomic_compare_exchange_n(MF_CAST_(volatile mf_word_ *, slot), &found, desired, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        return true;
+    /* `expected` may be a field of an object, as in a lock-free push. */
+    mf_guard_word_(expected, found);
+    *MF_CAST_(volatile mf_word_ *, expected) = found;
+    return false;
+}
+
+MF_INLINE_ void mf_assign_(void *slot, const void *value, size_t bytes, size_t alignment)
+{
+    size_t i;
+    if (alignment < sizeof(uintptr_t) || bytes > 8 * sizeof(uintptr_t)) {
+        mf_copy(slot, value, bytes);
+        return;
+    }
+    for (i = 0; i < bytes / sizeof(uintptr_t); i++) {
+        uintptr_t word = MF_CAST_(const mf_word_ *, value)[i];
+        mf_guard_word_(MF_CAST_(mf_word_ *, slot) + i, word);
+        MF_CAST_(volatile mf_word_ *, slot)[i] = word;
+    }
+}
+
+MF_INLINE_ void mf_keep_alive_(uintptr_t object)
+{
+    __asm__ __volatile__("" : : "r"(object) : "memory");
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,130 @@
+/* The typed macros that stand in front of the functions of <mayfly.h>, for C and for C++. */
+#ifndef MAYFLY_DETAIL_MACROS_H
+#define MAYFLY_DETAIL_MACROS_H
+
+#include <mayfly/detail/fast_paths.h>
+#include <mayfly/detail/fields.h>
+
+#define MF_DEFINE_TYPE_(name, T, tail_offset, tail_bytes, ...)                                     \
+    static const struct mf_field_ name##_mf_fields[] = {MF_FIELDS_(__VA_ARGS__){MF_NULL_, 0, 0}};  \
+    static struct name##_mf_wrapper {                                                              \
+        struct mf_type mf_description_;                                                            \
+        __typeof__(T) *mf_pointer_;                                                                \
+        char (*mf_bytes_)[sizeof(T)];                                                              \
+    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), tail_offset,          \
+                                       tail_bytes, name##_mf_fields, MF_NULL_, MF_NULL_},          \
+                                      MF_NULL_,                                                    \
+                                      MF_NULL_}
+#define MF_QUOTE_(text) #text
+
+#define MF_DESCRIPTION_(type)                                                                      \
+    ((void)sizeof((type)->mf_bytes_), MF_CAST_(const struct mf_type *, type))
+
+#define mf_new(type) MF_TYPED_(type, mf_new_(MF_DESCRIPTION_(type), sizeof *(type)->mf_bytes_))
+#define mf_new_array(type, count) MF_TYPED_(type, (mf_new_array)(MF_DESCRIPTION_(type), count))
+#define mf_new_flex(type, count) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), count))
+#define mf_alloc(bytes) mf_alloc_(bytes, MF_ANY_RUNS_)
+#define mf_alloc_data(bytes) mf_alloc_(bytes, MF_DATA_RUNS_)
+
+#ifndef __cplusplus
+
+/* A statement expression, so that a caller may ignore the value without a warning. */
+#define MF_RESULT_(T, value) __extension__({ (T)(value); })
+#define MF_TYPED_(type, object) MF_RESULT_(__typeof__((void)0, (type)->mf_pointer_), object)
+
+/* The comma drops _Atomic and other qualifiers. */
+#define MF_VALUE_TYPE_(slot) __typeof__((void)0, *(slot))
+#define MF_REQUIRE_WORD_(slot)                                                                     \
+    (void)sizeof(struct {                                                                          \
+        _Static_assert(sizeof(MF_VALUE_TYPE_(slot)) == sizeof(uintptr_t) &&                        \
+                           __builtin_classify_type((MF_VALUE_TYPE_(slot))0) !=                     \
+                               __builtin_classify_type(0.0),                                       \
+                       "a slot is a pointer or a uintptr_t; use mf_assign for anything else");     \
+        char unused;                                                                               \
+    })
+#define MF_REQUIRE_WRITABLE_(slot) (void)sizeof(__typeof__(*(slot) = (MF_VALUE_TYPE_(slot))0))
+/* The compound literal converts as an assignment does. */
+#define MF_WORD_FOR_(slot, ...)                                                                    \
+    (MF_REQUIRE_WORD_(slot), MF_REQUIRE_WRITABLE_(slot),                                           \
+     (uintptr_t)(MF_VALUE_TYPE_(slot)){(__VA_ARGS__)})
+
+#define mf_store(slot, ...)                                                                        \
+    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_store_(slot, MF_WORD_FOR_(slot, __VA_ARGS__)))
+#define mf_load(slot) MF_RESULT_(MF_VALUE_TYPE_(slot), (MF_REQUIRE_WORD_(slot), mf_load_(slot)))
+#define mf_exchange(slot, ...)                                                                     \
+    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_exchange_(slot, MF_WORD_FOR_(slot, __VA_ARGS__)))
+#define mf_cas(slot, expected, ...)                                                                \
+    mf_cas_(slot, ((void)sizeof(__typeof__(*(expected) = *(slot))), (void *)(expected)),           \
+            (MF_REQUIRE_WORD_(expected), MF_WORD_FOR_(slot, __VA_ARGS__)))
+#define mf_assign(slot, ...)                                                                       \
+    __extension__({                                                                                \
+        MF_VALUE_TYPE_(slot) mf_assigned_ = (__VA_ARGS__);                                         \
+        mf_assign_(slot, &mf_assigned_, sizeof mf_assigned_, __alignof__(*(slot)));                \
+    })
+#define mf_keep_alive(object) mf_keep_alive_((uintptr_t)(object))
+
+#else
+
+extern "C++" {
+#include <atomic>
+#include <type_traits>
+
+namespace mf_detail_
+{
+template <class Slot> struct held {
+    using type = Slot;
+};
+template <class T> struct held<std::atomic<T>> {
+    using type = T;
+};
+template <class Slot> using value = typename held<std::remove_cv_t<Slot>>::type;
+
+template <class To, class From> MF_INLINE_ To convert(From from)
+{
+    static_assert(sizeof(std::conditional_t<true, From, To>) == sizeof(uintptr_t) &&
+                      !std::is_floating_point_v<From> && !std::is_floating_point_v<To>,
+                  "a slot is a pointer or a uintptr_t; use mf_assign for anything else");
+    if constexpr (std::is_pointer_v<To> || std::is_pointer_v<From>)
+        return reinterpret_cast<To>(from);
+    else
+        return static_cast<To>(from);
+}
+template <class Pointer> MF_INLINE_ Pointer typed(void *object)
+{
+    return static_cast<Pointer>(object);
+}
+template <class Slot> MF_INLINE_ value<Slot> store(Slot *slot, value<Slot> stored)
+{
+    return convert<value<Slot>>(mf_store_(slot, convert<uintptr_t>(stored)));
+}
+template <class Slot> MF_INLINE_ value<Slot> load(Slot *slot)
+{
+    return convert<value<Slot>>(mf_load_(slot));
+}
+template <class Slot> MF_INLINE_ value<Slot> exchange(Slot *slot, value<Slot> stored)
+{
+    return convert<value<Slot>>(mf_exchange_(slot, convert<uintptr_t>(stored)));
+}
+template <class Slot> MF_INLINE_ bool cas(Slot *slot, value<Slot> *expected, value<Slot> desired)
+{
+    return mf_cas_(slot, expected, convert<uintptr_t>(desired));
+}
+template <class Slot> MF_INLINE_ void assign(Slot *slot, value<Slot> assigned)
+{
+    static_assert(std::is_trivially_copyable_v<Slot>, "mf_assign copies bytes");
+    mf_assign_(slot, &assigned, sizeof(Slot), alignof(Slot));
+}
+} // namespace mf_detail_
+}
+
+#define MF_TYPED_(type, object) mf_detail_::typed<decltype((type)->mf_pointer_)>(object)
+#define mf_store(...) mf_detail_::store(__VA_ARGS__)
+#define mf_load(...) mf_detail_::load(__VA_ARGS__)
+#define mf_exchange(...) mf_detail_::exchange(__VA_ARGS__)
+#define mf_cas(...) mf_detail_::cas(__VA_ARGS__)
+#define mf_assign(...) mf_detail_::assign(__VA_ARGS__)
+#define mf_keep_alive(object) mf_keep_alive_(mf_detail_::convert<uintptr_t>(object))
+
+#endif
+
+#endif

@@ -26,3 +26,7 @@ if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
   option(MAYFLY_BENCH "Build the benchmark" OFF)
 endif()
+
+if(MAYFLY_BENCH)
+  add_subdirectory(bench)
+endif()

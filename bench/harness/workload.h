@@ -1,0 +1,87 @@
+/* What the harness gives a workload. Every thread runs the same function, which builds its live
+ * data, calls start_timing, works in steps of a few microseconds, calls stop_timing, and then adds
+ * its live data to the checksum. The Go and Java harnesses mirror this file. */
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include <stddef.h>
+
+#include "clock.h"
+#include "delays.h"
+#include "peer.h"
+
+/* Only its own thread touches it during a run. No collector scans it. */
+struct thread {
+    _Alignas(128) unsigned index;
+    unsigned count;
+    double work, live;
+    uint64_t random, checksum, operations;
+    uint64_t step_start_ns;
+    struct delays delays;
+};
+
+struct workload {
+    const char *suite, *name;
+    void (*run)(struct thread *);
+    bool in_pairs; /* it needs an even number of threads */
+};
+
+/* Each list ends with a null name. */
+extern const struct workload programs[], specials[], common_calls[], mayfly_calls[];
+
+/* Each waits for all threads. */
+void meet(void);
+void start_timing(struct thread *thread);
+void stop_timing(struct thread *thread);
+
+static inline size_t share(const struct thread *thread, double total)
+{
+    size_t part = (size_t)(total / thread->count);
+    return part ? part : 1;
+}
+
+/* This thread's part of the operations that a default run does in all. */
+static inline size_t work_share(struct thread *thread, size_t total)
+{
+    return thread->operations = share(thread, (double)total * thread->work);
+}
+
+/* This thread's part of the items that a default run keeps alive in all. */
+static inline size_t live_share(const struct thread *thread, size_t total)
+{
+    return share(thread, (double)total * thread->live);
+}
+
+/* Ends a step. Its weight is its length, so many short steps cannot hide a long one. */
+static inline void end_step(struct thread *thread)
+{
+    uint64_t now = now_ns(), length = now - thread->step_start_ns;
+    delays_add(&thread->delays, length, length);
+    thread->step_start_ns = now;
+}
+
+/* Ends a step after every `period` operations. */
+static inline void end_operation(struct thread *thread, size_t index, size_t period)
+{
+    if (index % period == period - 1)
+        end_step(thread);
+}
+
+static inline void check(struct thread *thread, uint64_t value)
+{
+    thread->checksum = thread->checksum * 31 + value;
+}
+
+/* The high half of a 64-bit linear congruential generator. */
+static inline uint64_t random_bits(struct thread *thread)
+{
+    thread->random = thread->random * 6364136223846793005 + 1442695040888963407;
+    return thread->random >> 32;
+}
+
+static inline size_t random_below(struct thread *thread, size_t limit)
+{
+    return random_bits(thread) * limit >> 32;
+}
+
+#endif

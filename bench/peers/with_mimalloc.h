@@ -1,0 +1,15 @@
+/* The adapter for mimalloc, with explicit frees. */
+#include <mimalloc.h>
+
+#include "plain_access.h"
+
+#define PEER_FREES true
+#define NEW(name) ((name *)mi_malloc(sizeof(name)))
+#define NEW_DATA mi_malloc
+#define NEW_POINTERS(count) mi_calloc(count, sizeof(void *))
+#define RESIZE mi_realloc
+#define FREE mi_free
+
+static inline void peer_start(void)
+{
+}

@@ -1,31 +1,58 @@
 # Builds the workloads once for each peer, and the runner that compares them.
+option(MAYFLY_BENCH_PEERS "Build the other peers and the runner, which need more packages" ON)
 find_package(Threads REQUIRED)
-find_package(mimalloc REQUIRED)
-pkg_check_modules(BOEHM REQUIRED IMPORTED_TARGET bdw-gc)
 
-set(workload_sources
-    harness/delays.c
-    harness/main.c
-    workloads/cache.c
-    workloads/interpreter.c
-    workloads/programs.c
-    workloads/queue.c
-    workloads/splay.c
-    workloads/trees.c)
+file(GLOB workload_sources CONFIGURE_DEPENDS harness/*.c workloads/*.c probes/*.c)
+list(FILTER workload_sources EXCLUDE REGEX "/startup\\.c$")
+
+# gcc turns a copy of bounded length into `rep movs`, whose start-up would swamp the allocations.
+set(workload_flags -fno-builtin-memcpy)
 
 add_custom_target(bench)
 
 function(add_peer peer)
   add_executable(bench-${peer} ${workload_sources})
-  target_include_directories(bench-${peer} PRIVATE harness peers)
-  target_compile_definitions(bench-${peer} PRIVATE PEER_HEADER="with_${peer}.h")
-  target_link_libraries(bench-${peer} PRIVATE Threads::Threads ${ARGN})
-  add_dependencies(bench bench-${peer})
+  add_executable(startup-${peer} probes/startup.c)
+  foreach(program bench-${peer} startup-${peer})
+    target_include_directories(${program} PRIVATE harness peers)
+    target_compile_definitions(${program} PRIVATE PEER_HEADER="with_${peer}.h")
+    target_compile_options(${program} PRIVATE ${workload_flags})
+    target_link_libraries(${program} PRIVATE Threads::Threads ${ARGN})
+    add_dependencies(bench ${program})
+  endforeach()
 endfunction()
 
 if(TARGET Mayfly::mayfly)
   add_peer(mayfly Mayfly::mayfly)
 endif()
+if(NOT MAYFLY_BENCH_PEERS)
+  return()
+endif()
+
+find_package(mimalloc REQUIRED)
+pkg_check_modules(BOEHM REQUIRED IMPORTED_TARGET bdw-gc)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_peer(boehm PkgConfig::BOEHM)
 add_peer(malloc)
 add_peer(mimalloc mimalloc)
+
+file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.c)
+add_executable(bench-runner ${runner_sources})
+target_include_directories(bench-runner PRIVATE harness)
+target_link_libraries(bench-runner PRIVATE PkgConfig::JANSSON m)
+target_compile_definitions(
+  bench-runner
+  PRIVATE BENCH_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}"
+          BENCH_BUILD="${CMAKE_CURRENT_BINARY_DIR}"
+          BENCH_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}, ${CMAKE_BUILD_TYPE}"
+          MAYFLY_VERSION="${PROJECT_VERSION}"
+          BOEHM_VERSION="${BOEHM_VERSION}"
+          MIMALLOC_VERSION="${mimalloc_VERSION}")
+add_dependencies(bench bench-runner)
+
+if(BUILD_TESTING)
+  add_test(NAME bench-checksums
+           COMMAND bench-runner --check --suites core,more --repeats 1 --work 0.03 --live 0.02
+                   --peers mayfly,mayfly-cc,boehm,malloc,mimalloc)
+  set_tests_properties(bench-checksums PROPERTIES TIMEOUT 300)
+endif()

@@ -5,7 +5,7 @@
 #include "memory.h"
 #include "workload.h"
 
-static const struct workload *const lists[] = {programs};
+static const struct workload *const lists[] = {programs, scaling};
 
 static const struct workload *workload;
 static pthread_barrier_t barrier;
@@ -93,11 +93,12 @@ static void print_result(struct thread *threads, unsigned count)
 
 static void list_workloads(void)
 {
+    static const char *const shapes[] = {"any threads", "in pairs", "paced"};
     const char *separator = "[";
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         for (const struct workload *each = lists[i]; each->name; each++) {
-            printf("%s{\"suite\":\"%s\",\"name\":\"%s\",\"in_pairs\":%s}", separator, each->suite,
-                   each->name, each->in_pairs ? "true" : "false");
+            printf("%s{\"suite\":\"%s\",\"name\":\"%s\",\"shape\":\"%s\"}", separator, each->suite,
+                   each->name, shapes[each->shape]);
             separator = ",\n ";
         }
     }
@@ -128,7 +129,7 @@ static unsigned parse_threads(const char *text)
     unsigned count = (unsigned)value;
     if (count == 0 || count != value)
         refuse("not a whole number of threads", text);
-    if (workload->in_pairs && count % 2)
+    if (workload->shape == IN_PAIRS && count % 2)
         refuse("this workload needs an even number of threads", workload->name);
     return count;
 }
@@ -143,6 +144,8 @@ int main(int argc, char **argv)
         return 0;
     }
     workload = find_workload(argv[1]);
+    if (!workload->run)
+        refuse("this workload is a program of its own, beside this one", workload->name);
     unsigned count = parse_threads(argc > 2 ? argv[2] : "1");
     double work = parse_factor(argc > 3 ? argv[3] : "1");
     double live = parse_factor(argc > 4 ? argv[4] : "1");

@@ -22,12 +22,12 @@ struct thread {
 
 struct workload {
     const char *suite, *name;
-    void (*run)(struct thread *);
-    bool in_pairs; /* it needs an even number of threads */
+    void (*run)(struct thread *);                      /* NULL if it is a program of its own */
+    enum shape { ANY_THREADS, IN_PAIRS, PACED } shape; /* PACED: its wall time is fixed */
 };
 
 /* Each list ends with a null name. */
-extern const struct workload programs[], specials[], common_calls[], mayfly_calls[];
+extern const struct workload programs[], scaling[];
 
 /* Each waits for all threads. */
 void meet(void);

@@ -10,6 +10,7 @@
 #define NEW_POINTERS(count) GC_MALLOC((count) * sizeof(void *))
 #define RESIZE GC_REALLOC
 #define FREE(object) ((void)(object))
+#define COLLECT GC_gcollect
 
 static inline void peer_start(void)
 {

@@ -13,6 +13,7 @@
 #define EXCHANGE mf_exchange
 #define COPY mf_copy
 #define FREE(object) ((void)(object))
+#define COLLECT mf_collect
 
 static inline void peer_start(void)
 {

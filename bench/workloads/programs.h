@@ -11,12 +11,21 @@ void run_cache(struct thread *thread);
 void run_queue(struct thread *thread);
 void run_splay(struct thread *thread);
 void run_interpreter(struct thread *thread);
+void run_pipeline(struct thread *thread);
+void run_map(struct thread *thread);
+void run_strings(struct thread *thread);
+void run_parser(struct thread *thread);
 void run_server(struct thread *thread);
 
-/* Stands for any text or payload: `size` bytes, each the low byte of `fill`. */
-static inline unsigned char *new_bytes(size_t size, uint64_t fill)
+enum { MAX_TEXT = 512 };
+
+/* Counts up from 0, over and over. */
+extern unsigned char source_text[256 + MAX_TEXT];
+
+/* Stands for any text or payload that a program copies from its input. */
+static inline unsigned char *new_bytes(size_t size, uint64_t seed)
 {
-    return memset(NEW_DATA(size), (unsigned char)fill, size);
+    return memcpy(NEW_DATA(size), source_text + seed % 256, size);
 }
 
 /* Reads both ends, so that a payload that was freed too early changes the checksum. */

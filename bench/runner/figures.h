@@ -1,0 +1,26 @@
+/* Reduces runs to medians, and trials to geometric means. A figure that is missing is NAN. */
+#ifndef BENCH_FIGURES_H
+#define BENCH_FIGURES_H
+
+#include "plan.h"
+
+/* The trials of one suite at one number of threads, or at any if that is 0. */
+struct selection {
+    const struct trial *trials[MAX_TRIALS];
+    size_t count;
+};
+
+struct selection select_trials(const struct plan *plan, const char *suite, unsigned threads);
+struct selection select_growth(const struct plan *plan, unsigned growth);
+bool takes_part(const struct selection *selection, enum peer peer);
+
+/* `metric` is a key of a run's result, or "ns_per_operation". */
+double median(const struct trial *trial, enum peer peer, const char *metric);
+
+/* False for the times of a paced workload, which spins until each request is due. */
+bool is_meaningful(const struct trial *trial, const char *metric);
+
+/* Missing if the peer lacks any of the trials. */
+double geometric_mean(const struct selection *selection, enum peer peer, const char *metric);
+
+#endif

@@ -47,7 +47,7 @@ struct mf_type {
     size_t run;   /* its byte offset in a thread's runs; 0, an empty run, until its first use */
     void *layout; /* the library's own form of what follows */
     const char *name;
-    size_t bytes;
+    size_t bytes, alignment;
     size_t tail_offset, tail_bytes; /* a flexible array and the size of its element, or zeros */
     const struct mf_field_ *fields; /* ends with a NULL name */
     /* Never read. MF_TYPE's wrapper has members of these names, whose types tell the macros the

@@ -11,7 +11,7 @@
         struct mf_type mf_description_;                                                            \
         __typeof__(T) *mf_pointer_;                                                                \
         char (*mf_bytes_)[sizeof(T)];                                                              \
-    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), tail_offset,          \
+    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), __alignof__(T), tail_offset,          \
                                        tail_bytes, name##_mf_fields, MF_NULL_, MF_NULL_},          \
                                       MF_NULL_,                                                    \
                                       MF_NULL_}

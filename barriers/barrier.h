@@ -1,0 +1,55 @@
+/* What the barrier's slow paths share. */
+#ifndef MAYFLY_BARRIERS_BARRIER_H
+#define MAYFLY_BARRIERS_BARRIER_H
+
+#include "mutator/start.h"
+#include "threads/thread.h"
+
+/* How sure a slow path is that a value is meant as a pointer. */
+enum claim_kind { SURELY_A_POINTER, MAYBE_A_POINTER };
+
+/* If set, it is told of each store of an address in the heap, while the thread is busy. */
+extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
+
+/* The program's signal handlers may store pointers, also while their thread is busy. Such a store
+ * uses a shader of its own, which the caller provides zeroed. */
+ALWAYS_INLINE struct shader *barrier_enter(struct shader *spare)
+{
+    if (unlikely(this_thread.busy)) {
+        thread_unpark();
+        return spare;
+    }
+    thread_enter();
+    return &this_thread.shader;
+}
+
+void barrier_count_grey(struct shader *shader);
+
+ALWAYS_INLINE void barrier_leave(struct shader *shader)
+{
+    if (unlikely(shader != &this_thread.shader)) {
+        shader_report(shader);
+        return;
+    }
+    if (unlikely(shader->uncounted >= runtime.grey_step))
+        barrier_count_grey(shader);
+    thread_leave();
+}
+
+/* The colour of the object that holds `slot`; FREE if it is outside the heap. */
+ALWAYS_INLINE unsigned colour_of_slot(const volatile void *slot)
+{
+    size_t offset = (uintptr_t)slot - (uintptr_t)heap.base;
+    return offset < heap_top() ? heap_colour_at(&offset) : FREE;
+}
+
+/* Shades what `offset` points into, unless it and the slot have the thread's young colour. */
+ALWAYS_INLINE void barrier_shade(struct shader *shader, unsigned word, size_t offset,
+                                 unsigned slot_colour)
+{
+    unsigned colour = heap_colour_at(&offset);
+    if (!(colour & slot_colour & this_thread.allocator.young))
+        shade(shader, word, offset, colour);
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* Bulk stores. Each piece is shaded and then moved while the thread is busy, so no handshake comes
+ * between the two, and none waits for more than a piece. */
+#include "barrier.h"
+
+#include "os/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PIECE_BYTES = 8 * 1024, SORTED_ON_STACK = 1024 };
+
+typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
+
+/* Shades the words that will fill whole slots of `to`. */
+UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const char *from,
+                                    size_t bytes)
+{
+    unsigned word = marking_word();
+    unsigned slot_colour = colour_of_slot(to);
+    uintptr_t mask = mf_the_heap_.pointer_mask;
+    uintptr_t base = (uintptr_t)heap.base;
+    size_t top = heap_top();
+    for (size_t at = -(uintptr_t)to % WORD; at + WORD <= bytes; at += WORD) {
+        uintptr_t value = *(const volatile unaligned_word *)(from + at);
+        size_t offset = (value & mask) - base;
+        if (offset >= top)
+            continue;
+        if (unlikely(barrier_check_store))
+            barrier_check_store(to + at, value, MAYBE_A_POINTER);
+        barrier_shade(shader, word, offset, slot_colour);
+    }
+}
+
+static void move_piece(char *to, const char *from, size_t bytes)
+{
+    struct shader spare = {0};
+    struct shader *shader = barrier_enter(&spare);
+    if (mf_this_thread_.barrier)
+        shade_piece(shader, to, from, bytes);
+    if (to != from)
+        memmove(to, from, bytes);
+    barrier_leave(shader);
+}
+
+/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier. */
+static bool is_pointer_free(const char *to)
+{
+    size_t object = heap_object_of((uintptr_t)to);
+    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store;
+}
+
+void *mf_copy(void *to, const void *from, size_t bytes)
+{
+    if (!bytes)
+        return to;
+    if (bytes < WORD || !runtime_has_started() || (bytes > CACHE_LINE && is_pointer_free(to)))
+        return to == from ? to : memmove(to, from, bytes);
+    /* Pieces meet at whole slots, and go backwards if the end of `from` would be overwritten. */
+    char *start = to;
+    char *end = start + bytes;
+    ptrdiff_t distance = (ptrdiff_t)((uintptr_t)from - (uintptr_t)to);
+    bool backwards = (uintptr_t)to - (uintptr_t)from < bytes;
+    while (end - start > PIECE_BYTES) {
+        char *cut = (char *)round_down((uintptr_t)(backwards ? end - PIECE_BYTES : start + PIECE_BYTES),
+                                       WORD);
+        if (backwards) {
+            move_piece(cut, cut + distance, (size_t)(end - cut));
+            end = cut;
+        } else {
+            move_piece(start, start + distance, (size_t)(cut - start));
+            start = cut;
+        }
+    }
+    move_piece(start, start + distance, (size_t)(end - start));
+    return to;
+}
+
+void(mf_assign)(void *slot, const void *value, size_t bytes)
+{
+    mf_copy(slot, value, bytes);
+}
+
+void mf_written(const void *start, size_t bytes)
+{
+    mf_copy((void *)start, start, bytes);
+}
+
+UNSANITIZED static bool holds_heap_address(const char *start, size_t bytes)
+{
+    for (size_t at = -(uintptr_t)start % WORD; at + WORD <= bytes; at += WORD)
+        if (heap_offset_of(*(const volatile mf_word_ *)(start + at)) < heap_top())
+            return true;
+    return false;
+}
+
+/* qsort moves elements with plain stores and through a buffer of its own, while `compare` may run
+ * whole cycles. A rooted copy keeps every element alive, and black, until all are in place. */
+void mf_qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    size_t bytes = count * size;
+    if (count < 2)
+        return;
+    if (!holds_heap_address(base, bytes)) {
+        qsort(base, count, size, compare);
+        return;
+    }
+    size_t skew = (uintptr_t)base % WORD;
+    uintptr_t on_stack[SORTED_ON_STACK / WORD + 1];
+    char *copy = bytes <= SORTED_ON_STACK ? (char *)on_stack : malloc(skew + bytes);
+    if (!copy)
+        os_die("mf_qsort: no memory for a copy of %zu bytes", bytes);
+    memset(copy, 0, skew);
+    memcpy(copy + skew, base, bytes);
+    if (copy != (char *)on_stack)
+        mf_add_roots(copy, skew + bytes);
+    qsort(base, count, size, compare);
+    mf_written(base, bytes);
+    mf_keep_alive(copy);
+    if (copy != (char *)on_stack) {
+        mf_remove_roots(copy);
+        free(copy);
+    }
+}

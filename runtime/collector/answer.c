@@ -1,0 +1,113 @@
+/* A thread's answer: take the state that is asked for, shade own roots, flush. */
+#include "collector/answer.h"
+
+#include "collector/events.h"
+#include "grey/marker.h"
+#include "threads/stack.h"
+
+/* Enough to outrun a thread that unlinks a list ahead of the markers. */
+enum { MARK_AHEAD_WORK = 32 * 1024 };
+#define MARK_AHEAD_TIME (20 * MICROSECOND)
+
+static uint32_t cycle; /* the asker's */
+static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
+
+struct root_scan {
+    struct shader *shader;
+    size_t bytes;
+};
+
+static void scan_stack(const char *start, const char *end, void *context)
+{
+    struct root_scan *scan = context;
+    scan->bytes += (size_t)(end - start);
+    shade_stack(start, end, scan->shader);
+}
+
+static void scan_locals(const char *start, const char *end, void *context)
+{
+    struct root_scan *scan = context;
+    scan->bytes += (size_t)(end - start);
+    shade_roots(start, end, scan->shader);
+}
+
+static bool scan_roots(struct glibc_thread *owner)
+{
+    struct root_scan scan = {&thread_of(owner)->shader, 0};
+    bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
+    atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);
+    return whole;
+}
+
+/* A thread that stays parked needs one scan per cycle. The first may leave newborns white; after
+ * the second, all that it holds is black until a full cycle. */
+static bool scan_parked_roots(struct glibc_thread *owner, bool full)
+{
+    struct thread *thread = thread_of(owner);
+    const char *joined = (const char *)&thread->joined;
+    shade_roots(joined, joined + sizeof thread->joined, &thread->shader);
+    if ((thread->rested && thread->scanned_in == cycle) || (thread->rested >= 2 && !full))
+        return true;
+    if (!scan_roots(owner))
+        return false;
+    thread->scanned_in = cycle;
+    thread->rested = MIN(thread->rested + 1, 2);
+    return true;
+}
+
+static void take_state(struct glibc_thread *owner, uint32_t message, enum answer_place place)
+{
+    struct thread *thread = thread_of(owner);
+    unsigned young = message >> 8 & ANY_YOUNG;
+    if (thread->allocator.young != young) {
+        allocator_retire(&thread->allocator, place != AT_ALLOCATION);
+        thread->allocator.young = young;
+        thread->shader.uncounted = 0;
+    }
+    struct mf_thread_ *fast = glibc_variable_of(owner, &mf_this_thread_);
+    if (!(message & BARRIER_ON))
+        fast->barrier = 0;
+    else
+        fast->barrier = BARRIER_ON | (message & CHECK_STORES ? 0 : message & 0xffff);
+}
+
+bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place place)
+{
+    /* An answer inside an assist is timed as part of it. */
+    bool timed = place == ANYWHERE && message & SHADE_ROOTS;
+    uint64_t start = timed ? os_now() : 0;
+    struct shader *shader = &thread_of(owner)->shader;
+    take_state(owner, message, place);
+
+    bool whole = true;
+    if (message & SHADE_ROOTS && !(marking_word() & MARKING_DONE))
+        whole = place == WHILE_PARKED ? scan_parked_roots(owner, message & FULL_CYCLE)
+                                      : scan_roots(owner);
+    bool found = shader->shaded_condemned;
+    shader_report(shader);
+    if (found && message & MARK_AHEAD && place != WHILE_PARKED)
+        marker_run(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
+    if (timed)
+        events_delay(DELAY_HANDSHAKE, start, os_now());
+    return whole;
+}
+
+void answer_hand_over(const void *pointer)
+{
+    if (heap_offset_of((uintptr_t)pointer) >= heap_top())
+        return;
+    struct shader shader = {0};
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &shader);
+    shader_report(&shader);
+}
+
+void answers_begin_cycle(void)
+{
+    cycle++;
+    atomic_store_explicit(&root_bytes, 0, memory_order_relaxed);
+}
+
+size_t answers_root_bytes(void)
+{
+    return atomic_load_explicit(&root_bytes, memory_order_relaxed);
+}

@@ -1,0 +1,172 @@
+/* Assists. A thread that allocates during a cycle owes marking in proportion, so that the cycle
+ * ends within its runway. It pays in slices, which lengthen only if the heap overruns that. */
+#include "collector/assist.h"
+
+#include "collector/coordinator.h"
+#include "collector/events.h"
+#include "collector/workers.h"
+#include "grey/marker.h"
+#include "heap/sweep.h"
+#include "threads/thread.h"
+
+#define SLICE (40 * MICROSECOND) /* for each 64 KiB, or less, that a thread claims */
+#define TOO_SHORT_TO_COUNT MICROSECOND
+#define YIELDING (200 * MICROSECOND)
+
+enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 16 * 1024, LONGEST_STRETCH = 25 };
+
+static bool take_steps(uint64_t deadline)
+{
+    if (!cycle_try_lock())
+        return false;
+    bool stepped = false;
+    while (cycle_step(deadline, false)) {
+        stepped = true;
+        if (cycle_phase() == PHASE_IDLE || os_now() >= deadline)
+            break;
+    }
+    cycle_unlock();
+    return stepped;
+}
+
+static void recruit(unsigned helping)
+{
+    if (workers_recruit(helping))
+        coordinator_ring();
+}
+
+/* Does what it can until `deadline`, marking no more than `quota`. Returns false if it ran out of
+ * things to do before that. */
+static bool help(uint64_t deadline, size_t quota, unsigned helping)
+{
+    for (;;) {
+        thread_answer(AT_ALLOCATION);
+        bool worked = take_steps(deadline);
+        enum phase phase = cycle_phase();
+        if (phase == PHASE_IDLE)
+            return true;
+        if (phase == PHASE_SWEEP) {
+            worked |= sweep_some();
+        } else if (phase >= PHASE_ROOTS) {
+            if (phase <= PHASE_MARK)
+                recruit(helping);
+            if (!quota)
+                return true;
+            size_t work = marker_run(quota, deadline);
+            if (work)
+                schedule_count_assist(work);
+            quota -= MIN(work, quota);
+            worked |= work != 0;
+        }
+        if (!worked || os_now() >= deadline)
+            return worked;
+    }
+}
+
+/* Whoever holds things up may need this thread's core. */
+static void wait_for_others(uint64_t waited)
+{
+    if (waited < YIELDING)
+        os_yield();
+    else
+        thread_sleep_parked(MIN(waited / 4, MILLISECOND));
+}
+
+static size_t quota_for(struct progress progress)
+{
+    if (workers_are_working())
+        return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
+    /* Most young cycles fit one slice, and are cheapest while their objects are in cache. */
+    return progress.full ? MAX(progress.debt, LEAST_WORK) : SIZE_MAX;
+}
+
+static NOINLINE void assist(size_t bytes)
+{
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    uint64_t start = os_now();
+    uint64_t slice = SLICE * MAX(bytes / BYTES_PER_SLICE, 1);
+    if (cycle_phase() == PHASE_IDLE)
+        take_steps(start + slice);
+
+    struct progress progress = schedule_progress();
+    size_t slack = progress.slack + 1;
+    bool must_wait = progress.overrun + bytes > slack + BYTES_PER_SLICE;
+    slice *= must_wait ? LONGEST_STRETCH : 1 + 3 * progress.overrun / slack;
+    size_t quota = progress.overrun || must_wait ? SIZE_MAX : quota_for(progress);
+    enum delay kind = DELAY_ASSIST;
+    for (uint64_t now; !help(start + slice, quota, 0) && (progress.overrun || must_wait) &&
+                       (now = os_now()) < start + slice;) {
+        wait_for_others(now - start);
+        if (!must_wait)
+            break;
+        kind = DELAY_WAIT;
+    }
+    this_thread.stack_pointer = NULL;
+
+    uint64_t end = os_now();
+    if (end - start > TOO_SHORT_TO_COUNT)
+        events_delay(kind, start, end);
+}
+
+void assist_pay(void)
+{
+    size_t bytes = allocator_bill(&this_thread.allocator);
+    atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
+    atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
+    coordinator_revive();
+    coordinator_rouse();
+    if (pages_running_low() && schedule_spare_cores() &&
+        pages_resident_bytes() < schedule_history().goal)
+        coordinator_ring();
+    if (cycle_wants_steps() && !schedule_is_manual())
+        assist(bytes);
+}
+
+/* `*idle_since` starts at 0. */
+static void help_or_wait(uint64_t *idle_since)
+{
+    uint64_t start = os_now();
+    if (help(start + 4 * SLICE, SIZE_MAX, 1)) {
+        events_work(start, os_now());
+        *idle_since = 0;
+        return;
+    }
+    if (!*idle_since)
+        *idle_since = start;
+    wait_for_others(start - *idle_since);
+}
+
+NOINLINE void assist_full_cycle(bool out_of_memory)
+{
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    uint64_t start = os_now();
+    allocator_bill(&this_thread.allocator);
+    coordinator_revive();
+    uint64_t ticket = schedule_full(out_of_memory ? TRIGGER_HEAP : TRIGGER_REQUEST);
+    for (uint64_t idle_since = 0; !schedule_has_served(ticket);)
+        help_or_wait(&idle_since);
+    coordinator_rouse();
+    this_thread.stack_pointer = NULL;
+    if (out_of_memory)
+        events_delay(DELAY_WAIT, start, os_now());
+}
+
+NOINLINE void assist_take_baton(bool between_cycles)
+{
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    for (uint64_t idle_since = 0, start = os_now();;) {
+        if (cycle_try_lock()) {
+            if (!between_cycles || cycle_phase() == PHASE_IDLE)
+                break;
+            cycle_unlock();
+            help_or_wait(&idle_since);
+        } else {
+            thread_answer(AT_ALLOCATION);
+            wait_for_others(os_now() - start);
+        }
+    }
+    this_thread.stack_pointer = NULL;
+}

@@ -1,0 +1,18 @@
+/* What the program's threads do for the collector. The caller of each is busy. */
+#ifndef MAYFLY_COLLECTOR_ASSIST_H
+#define MAYFLY_COLLECTOR_ASSIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Bills what the thread has claimed, and pays for it: if a cycle is due or running, the thread
+ * takes its steps and marks or sweeps for a bounded time. */
+void assist_pay(void);
+
+/* Works until a full cycle that begins after this call has ended. */
+void assist_full_cycle(bool out_of_memory);
+
+/* Returns with the baton. With `between_cycles`, it first helps the running cycle to its end. */
+void assist_take_baton(bool between_cycles);
+
+#endif

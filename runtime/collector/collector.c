@@ -1,0 +1,98 @@
+/* Puts the parts together, from left to right. */
+#include "collector/collector.h"
+
+#include "collector/answer.h"
+#include "collector/assist.h"
+#include "collector/coordinator.h"
+#include "collector/events.h"
+#include "collector/roots.h"
+#include "collector/workers.h"
+#include "heap/sweep.h"
+#include "os/limits.h"
+#include "threads/interpose.h"
+
+#include <pthread.h>
+
+enum { DEFAULT_GROWTH = 70, PROGRAM_SHARE_OF_MEMORY = 10 };
+
+#define VERIFY_PERIOD MIB
+#define TORTURE_PERIOD 1
+
+static const struct thread_actions actions = {
+    .answer = answer,
+    .hand_over = answer_hand_over,
+    .woke = coordinator_notice_waking,
+    .main_thread_ended = coordinator_ring,
+};
+
+/* The child gets a heap that is between cycles, and whose tables nobody is changing. */
+static void before_fork(void)
+{
+    thread_enter();
+    assist_take_baton(true);
+    roots_lock();
+    heap_lock();
+}
+
+static void after_fork_in_parent(void)
+{
+    heap_unlock();
+    roots_unlock();
+    cycle_unlock();
+    thread_leave();
+}
+
+/* What the other threads had shaded went with them, and so did any signal on its way. */
+static void after_fork_in_child(void)
+{
+    atomic_store(&this_thread.state, THREAD_RUNNING);
+    grey_forget_holders();
+    cycle_distrust_grey_set();
+    workers_forget_after_fork();
+    if (!schedule_is_manual())
+        coordinator_forget_after_fork();
+    after_fork_in_parent();
+}
+
+static struct pacer_settings pacer_settings_for(const struct mf_options *options)
+{
+    return (struct pacer_settings){
+        .capacity = pages_capacity(),
+        .growth = options->growth ? options->growth : DEFAULT_GROWTH,
+        .grey_threshold = options->grey_threshold,
+        .keep_barrier =
+            options->grey_threshold || options->verify || options->torture || options->manual,
+        .period = options->torture  ? TORTURE_PERIOD
+                  : options->verify ? VERIFY_PERIOD
+                                    : 0,
+    };
+}
+
+size_t collector_start(const struct mf_options *options)
+{
+    glibc_start();
+    struct os_limits machine = os_read_limits("");
+    size_t limit = options->heap_limit ? options->heap_limit
+                                       : machine.memory - machine.memory / PROGRAM_SHARE_OF_MEMORY;
+    limit = heap_start(limit, machine.address_space,
+                       options->pointer_mask ? options->pointer_mask : UINTPTR_MAX);
+    if (!limit || !sweep_start() || !chunks_start(limit / GREY_SHARE_OF_LIMIT))
+        return 0;
+    if (options->verify)
+        layout_never_share();
+    grey_set_start();
+
+    events_start(options->log);
+    schedule_start(pacer_settings_for(options), machine.cores, options->manual);
+    workers_start(options->manual    ? 0
+                  : options->workers ? options->workers
+                                     : machine.cores,
+                  options->workers);
+    coordinator_start(options->manual);
+    threads_start(&actions);
+    if (interposers_are_called())
+        threads_park_futex_waits();
+    cycle_start(options->verify);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    return limit;
+}

@@ -1,0 +1,182 @@
+/* While the program allocates, its own threads take most steps and the coordinator only looks in at
+ * each tick. When the program goes quiet it finishes the cycle, collects once more, returns the
+ * free memory, and then sleeps with no timeout. */
+#include "collector/coordinator.h"
+
+#include "collector/cycle.h"
+#include "collector/schedule.h"
+#include "collector/workers.h"
+#include "heap/sweep.h"
+#include "threads/handshake.h"
+
+#include <stdlib.h>
+
+#define TICK (10 * MILLISECOND)
+#define QUIET SECOND /* without allocation for this long, the program is idle */
+#define LONGEST_FIRST_IDLE_WAIT (4 * SECOND)
+#define WORTH_AN_IDLE_CYCLE (8 * MIB)
+#define SPARE_BYTES (8 * MIB)
+
+enum { IDLE_WAIT_PER_CYCLE_TIME = 30, MOST_IDLE_DOUBLINGS = 7, RELEASES_PER_TICK = 16 };
+
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint32_t bell;
+    _Atomic bool dozing;       /* it will not look in at the next tick */
+    _Atomic bool wants_waking; /* it should hear of the next thread that wakes */
+    _Atomic bool missing;
+} shared;
+
+/* The coordinator's own. */
+struct watch {
+    uint64_t total, active_at;
+    bool ran; /* the program may have dropped something since the last idle cycle */
+    size_t keep_bytes;
+};
+
+void coordinator_ring(void)
+{
+    if (!atomic_load_explicit(&shared.bell, memory_order_relaxed) && !atomic_exchange(&shared.bell, 1))
+        os_wake(&shared.bell, 1);
+}
+
+void coordinator_rouse(void)
+{
+    if (unlikely(atomic_load(&shared.dozing)))
+        coordinator_ring();
+}
+
+void coordinator_notice_waking(void)
+{
+    if (atomic_load_explicit(&shared.wants_waking, memory_order_relaxed) &&
+        atomic_exchange(&shared.wants_waking, false))
+        coordinator_ring();
+}
+
+static void touch_ahead(void)
+{
+    while (pages_running_low() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES &&
+           pages_touch_ahead())
+        continue;
+}
+
+/* Until the cycle ends, or the program allocates again and so takes over. */
+static void drive_cycle(uint64_t total)
+{
+    for (unsigned misses = 0; cycle_wants_steps() && allocator_total() - total < MIB;) {
+        if (cycle_phase() == PHASE_MARK && workers_recruit(1))
+            workers_spawn();
+        if (workers_work_once())
+            misses = 0;
+        else
+            os_sleep(MIN(++misses * 20 * MICROSECOND, TICK));
+    }
+}
+
+/* Idle cycles take a small share of the time, and grow rarer while they free little. */
+static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
+{
+    struct history history = schedule_history();
+    uint64_t wait = MAX(history.full_duration * IDLE_WAIT_PER_CYCLE_TIME, QUIET);
+    if (quiet && !history.fruitless_idle_cycles)
+        wait = MIN(wait, LONGEST_FIRST_IDLE_WAIT);
+    wait <<= MIN(history.fruitless_idle_cycles, MOST_IDLE_DOUBLINGS);
+    bool worthwhile = quiet || sweep_used_bytes() > 2 * WORTH_AN_IDLE_CYCLE;
+    return watch->ran && worthwhile ? history.full_ended_at + wait : FOREVER;
+}
+
+/* A busy program keeps what the goal needs, and loses the rest slowly, since goals swing. */
+static void release_memory(struct watch *watch, bool quiet)
+{
+    size_t goal = schedule_history().goal;
+    watch->keep_bytes = MAX(watch->keep_bytes - watch->keep_bytes / 64, goal + goal / 8 + SPARE_BYTES);
+    if (!quiet) {
+        for (int i = 0; i < RELEASES_PER_TICK && pages_release_some(watch->keep_bytes); i++)
+            continue;
+        return;
+    }
+    watch->keep_bytes = 0;
+    while (allocator_total() == watch->total && pages_release_some(0))
+        continue;
+    chunks_release();
+}
+
+/* The process should end with the program's last thread, as if the collector had none. */
+static void exit_if_alone(void)
+{
+    if (!threads_main_has_ended() || handshake_anyone_left())
+        return;
+    atomic_store(&this_thread.background, false);
+    exit(0); /* NOLINT(concurrency-mt-unsafe) */
+}
+
+/* Returns when to look again. */
+static uint64_t look(struct watch *watch, uint64_t now)
+{
+    exit_if_alone();
+    workers_spawn();
+    uint64_t total = allocator_total();
+    bool active = total != watch->total;
+    if (active) {
+        *watch = (struct watch){total, now, true, watch->keep_bytes};
+        touch_ahead();
+    }
+    bool quiet = now - watch->active_at >= QUIET;
+    if (now >= next_idle_cycle(watch, quiet) && !cycle_wants_steps()) {
+        watch->ran = false;
+        schedule_full(TRIGGER_IDLE);
+    }
+    if (!active || schedule_due() == TRIGGER_GREY)
+        drive_cycle(total);
+    release_memory(watch, quiet);
+
+    if (active || cycle_wants_steps() || threads_main_has_ended())
+        return now + TICK;
+    return quiet ? next_idle_cycle(watch, true) : watch->active_at + QUIET;
+}
+
+static void *run_coordinator(void *unused)
+{
+    (void)unused;
+    thread_become_background("mayfly");
+    struct watch watch = {.total = allocator_total(), .active_at = os_now()};
+    for (;;) {
+        atomic_store(&shared.bell, 0);
+        uint64_t next = look(&watch, os_now());
+        uint64_t now = os_now();
+        bool listening = !watch.ran && sweep_used_bytes() > WORTH_AN_IDLE_CYCLE;
+        atomic_store(&shared.wants_waking, listening);
+        /* Either a thread that starts something sees this, or the check below sees its work. */
+        atomic_store(&shared.dozing, next > now + TICK);
+        if (allocator_total() != watch.total || cycle_wants_steps())
+            next = MIN(next, now + TICK);
+        if (next > now)
+            os_wait(&shared.bell, 0, next == FOREVER ? FOREVER : next - now);
+        atomic_store(&shared.dozing, false);
+        watch.ran |= listening && !atomic_exchange(&shared.wants_waking, false);
+    }
+    return NULL;
+}
+
+static void *end_at_once(void *unused)
+{
+    return unused;
+}
+
+void coordinator_start(bool manual)
+{
+    /* glibc sets up the signal that handshakes share when it makes its first thread. */
+    if (!os_spawn(manual ? end_at_once : run_coordinator, NULL, 0) && !manual)
+        atomic_store(&shared.missing, true);
+}
+
+void coordinator_revive(void)
+{
+    if (unlikely(atomic_load_explicit(&shared.missing, memory_order_relaxed)) &&
+        atomic_exchange(&shared.missing, false))
+        coordinator_start(false);
+}
+
+void coordinator_forget_after_fork(void)
+{
+    atomic_store(&shared.missing, true);
+}

@@ -1,0 +1,21 @@
+/* The coordinator thread. It sees to it that every cycle that is due starts and ends, whatever the
+ * program's threads do, and looks after memory: it touches pages ahead and gives them back. */
+#ifndef MAYFLY_COLLECTOR_COORDINATOR_H
+#define MAYFLY_COLLECTOR_COORDINATOR_H
+
+#include <stdbool.h>
+
+/* A `manual` collector has no coordinator, and the other calls then do nothing. */
+void coordinator_start(bool manual);
+/* Not for a signal handler: makes the thread again if a fork lost it. */
+void coordinator_revive(void);
+void coordinator_forget_after_fork(void);
+
+/* These are safe in a signal handler. */
+void coordinator_ring(void);
+/* Rings if it is not already looking in now and then. */
+void coordinator_rouse(void);
+/* A thread came back from a blocking call, and may drop what it held without allocating. */
+void coordinator_notice_waking(void);
+
+#endif

@@ -1,0 +1,310 @@
+/* The protocol; docs/design.md tells it in full, with its numbered rules.
+ *
+ * The barrier stays on and survivors stay black, so between cycles no black object points to a
+ * white one, and the grey set is all that a young cycle must visit. A full cycle first makes the
+ * other black the current one, which whitens everything:
+ *
+ *   1 DISARM  Handshake: barrier off. DROP the grey set. Nothing counts as black now.
+ *   2 ARM     Handshake: barrier on, with the other black.
+ *
+ * Then, for both kinds:
+ *
+ *   3 FLIP    Handshake: take the other young colour, give up runs, shade own roots, flush.
+ *   4 MARK    Once all have answered, drain the grey set. A full cycle adds the other ROOTS.
+ *   5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded, to 4.
+ *   6 SWEEP   Free what is still condemned.
+ *
+ * Objects born after step 3 are neither scanned nor swept by this cycle. */
+#include "collector/cycle.h"
+
+#include "collector/answer.h"
+#include "collector/events.h"
+#include "collector/roots.h"
+#include "grey/marker.h"
+#include "heap/sweep.h"
+#include "threads/handshake.h"
+
+/* What a round costs, in bytes of roots that take as long to scan. */
+enum { BYTES_PER_THREAD = 1024, BYTES_PER_SIGNAL = 64 * 1024 };
+
+static struct {
+    _Alignas(CACHE_LINE) _Atomic bool baton;
+    _Alignas(CACHE_LINE) _Atomic enum phase phase;
+} shown;
+
+/* The baton holder's. */
+static struct {
+    unsigned young, black;
+    bool barrier_on;
+    bool grey_is_whole; /* it holds every object that the barrier should have put there */
+    bool running;       /* false between cycles, and so in a step 1 that is taken early */
+    bool full, forgetful;
+    uint32_t checks;
+    void (*observer)(enum cycle_point);
+
+    struct shader shader;
+    struct os_globals_walk globals;
+    bool globals_done, pins_done;
+    size_t next_pin_block;
+    size_t next_rescan_block; /* 0 unless recovering from an overflow */
+    size_t root_bytes;
+} cycle = {.young = YOUNG_0, .black = BLACK_0, .barrier_on = true, .grey_is_whole = true};
+
+bool cycle_try_lock(void)
+{
+    return !atomic_load_explicit(&shown.baton, memory_order_relaxed) &&
+           !atomic_exchange_explicit(&shown.baton, true, memory_order_acquire);
+}
+
+void cycle_unlock(void)
+{
+    atomic_store_explicit(&shown.baton, false, memory_order_release);
+}
+
+enum phase cycle_phase(void)
+{
+    return atomic_load_explicit(&shown.phase, memory_order_relaxed);
+}
+
+bool cycle_wants_steps(void)
+{
+    return cycle_phase() != PHASE_IDLE || schedule_due();
+}
+
+void cycle_observe(void (*observer)(enum cycle_point point))
+{
+    cycle.observer = observer;
+}
+
+void cycle_distrust_grey_set(void)
+{
+    cycle.grey_is_whole = false;
+}
+
+static void observe(enum cycle_point point)
+{
+    if (cycle.observer)
+        cycle.observer(point);
+}
+
+static bool enter(enum phase phase)
+{
+    atomic_store_explicit(&shown.phase, phase, memory_order_relaxed);
+    events_phase(phase);
+    return true;
+}
+
+static uint32_t message(uint32_t actions)
+{
+    /* When the next cycle is full anyway, nothing needs to know who points to a newborn. */
+    unsigned newborn = ANY_YOUNG & ~condemned_in(marking_word());
+    unsigned skipped = cycle.black | (cycle.forgetful ? newborn : 0);
+    return actions | cycle.checks | (cycle.barrier_on ? BARRIER_ON : 0) |
+           (cycle.full ? FULL_CYCLE : 0) | cycle.young << 8 | skipped;
+}
+
+void cycle_start(bool check_stores)
+{
+    cycle.checks = check_stores ? CHECK_STORES : 0;
+    handshake_start(message(0));
+}
+
+static bool ask(enum phase phase, uint32_t actions)
+{
+    handshake_ask(message(actions));
+    return enter(phase);
+}
+
+static bool all_answered(uint64_t deadline, bool impatient)
+{
+    if (!handshake_poll(deadline, impatient))
+        return false;
+    struct round round = handshake_last_round();
+    schedule_count_running(round.running);
+    cycle.root_bytes += round.threads * BYTES_PER_THREAD + round.signals * BYTES_PER_SIGNAL;
+    return true;
+}
+
+static void condemn(unsigned colours)
+{
+    atomic_store(&marking.word,
+                 colours | cycle.black << 8 | (cycle.forgetful ? MARKING_FORGETFUL : 0));
+}
+
+static bool disarm(void)
+{
+    cycle.barrier_on = false;
+    atomic_store(&marking.word, MARKING_DONE | MARKING_FORGETFUL);
+    return ask(PHASE_DISARM, 0);
+}
+
+/* A signal may land between a barrier's check and its store, so this shades roots too (rule 3). */
+static bool arm(void)
+{
+    unsigned old_black = cycle.black;
+    cycle.black ^= ANY_BLACK;
+    cycle.barrier_on = true;
+    cycle.grey_is_whole = !cycle.forgetful;
+    condemn(old_black | cycle.young);
+    return ask(PHASE_ARM, SHADE_ROOTS);
+}
+
+static bool flip(void)
+{
+    if (!cycle.full)
+        condemn(cycle.young);
+    cycle.young ^= ANY_YOUNG;
+    schedule_flip();
+    return ask(PHASE_FLIP, SHADE_ROOTS);
+}
+
+static bool begin(enum trigger trigger)
+{
+    observe(CYCLE_BEGINS);
+    struct plan plan = schedule_begin(trigger, !cycle.barrier_on || !cycle.grey_is_whole);
+    cycle.running = true;
+    cycle.full = plan.full;
+    cycle.forgetful = plan.full && plan.forgetful;
+    cycle.root_bytes = 0;
+    answers_begin_cycle();
+    if (!cycle.full)
+        return flip();
+    return cycle.barrier_on ? disarm() : arm();
+}
+
+bool cycle_begin_young(void)
+{
+    return cycle_phase() == PHASE_IDLE && cycle.barrier_on && begin(TRIGGER_REQUEST);
+}
+
+static bool start_marking(void)
+{
+    markers_admit(marking_word());
+    if (!cycle.full)
+        return enter(PHASE_MARK);
+    cycle.globals = (struct os_globals_walk){0};
+    cycle.globals_done = cycle.pins_done = false;
+    cycle.next_pin_block = 0;
+    roots_rewind_ranges();
+    return enter(PHASE_ROOTS);
+}
+
+static void shade_globals(const char *start, const char *end, void *shader)
+{
+    cycle.root_bytes += (size_t)(end - start);
+    shade_roots(start, end, shader);
+}
+
+static void shade_pinned(size_t object, void *shader)
+{
+    const char *pointer = heap.base + object;
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), shader);
+}
+
+/* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6). */
+static bool shade_some_roots(void)
+{
+    bool last = false;
+    if (!cycle.globals_done)
+        cycle.globals_done = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
+    else if (!cycle.pins_done)
+        cycle.pins_done = roots_visit_pins(&cycle.next_pin_block, shade_pinned, &cycle.shader);
+    else
+        last = roots_visit_ranges(shade_roots, &cycle.shader);
+    shader_report(&cycle.shader);
+    return !last || enter(PHASE_MARK);
+}
+
+/* An object that found no room in the grey set is black, so scanning all black ones finds it. */
+static bool recover_from_overflow(unsigned parity)
+{
+    if (!cycle.next_rescan_block && !grey_take_overflow(parity))
+        return false;
+    const struct block *span = spans_next(cycle.next_rescan_block, ANY_BLACK);
+    cycle.next_rescan_block = span ? span->first + 1 : 0;
+    if (span)
+        marker_rescan(span);
+    return true;
+}
+
+static bool rescan_if_drained(void)
+{
+    unsigned word = marking_word();
+    if (!grey_is_drained(parity_of(word)))
+        return false;
+    if (recover_from_overflow(parity_of(word)))
+        return true;
+    /* A thread that flushes from here on sees CLEAN; one that flushed before is seen below. */
+    atomic_fetch_or(&marking.word, MARKING_CLEAN);
+    if (!grey_is_drained(parity_of(word)) || grey_has_overflowed(parity_of(word))) {
+        marking_make_dirty(marking_word());
+        return false;
+    }
+    return ask(PHASE_RESCAN, SHADE_ROOTS | MARK_AHEAD);
+}
+
+static bool after_rescan(void)
+{
+    if (handshake_last_round().lost_thread)
+        marking_make_dirty(marking_word());
+    cycle.globals = (struct os_globals_walk){0};
+    return enter(marking_word() & MARKING_CLEAN ? PHASE_GLOBALS : PHASE_MARK);
+}
+
+static bool end_marking(void)
+{
+    unsigned clean = marking_word() | MARKING_CLEAN;
+    if (!atomic_compare_exchange_strong(&marking.word, &clean, clean ^ MARKING_CLEAN ^ MARKING_DONE))
+        return enter(PHASE_MARK);
+    markers_dismiss();
+    observe(SWEEP_BEGINS);
+    sweep_begin(condemned_in(clean), pages_taken_bytes() > pages_capacity() / 4 * 3);
+    return enter(PHASE_SWEEP);
+}
+
+/* A global that is assigned once needs no barrier. Its value was in a stack until then, so the
+ * globals must follow the stacks. */
+static bool rescan_some_globals(void)
+{
+    bool last = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
+    shader_report(&cycle.shader);
+    return !last || end_marking();
+}
+
+/* The sweep is over before the next cycle reuses a colour (rule 1). */
+static bool end(void)
+{
+    atomic_fetch_and(&marking.word, ~condemned_in(UINT32_MAX));
+    cycle.running = false;
+    struct plan next = schedule_end(cycle.root_bytes + answers_root_bytes());
+    return next.barrier_off ? disarm() : enter(PHASE_IDLE);
+}
+
+bool cycle_step(uint64_t deadline, bool impatient)
+{
+    switch (cycle_phase()) {
+    case PHASE_IDLE: {
+        enum trigger trigger = schedule_due();
+        return trigger && begin(trigger);
+    }
+    case PHASE_DISARM:
+        return all_answered(deadline, impatient) && enter(PHASE_DROP);
+    case PHASE_DROP:
+        return grey_drop() && (cycle.running ? arm() : enter(PHASE_IDLE));
+    case PHASE_ARM:
+        return all_answered(deadline, impatient) && flip();
+    case PHASE_FLIP:
+        return all_answered(deadline, impatient) && start_marking();
+    case PHASE_ROOTS:
+        return shade_some_roots();
+    case PHASE_MARK:
+        return rescan_if_drained();
+    case PHASE_RESCAN:
+        return all_answered(deadline, impatient) && after_rescan();
+    case PHASE_GLOBALS:
+        return rescan_some_globals();
+    case PHASE_SWEEP:
+        return sweep_is_done() && end();
+    }
+    return false;
+}

@@ -1,0 +1,51 @@
+/* The cycle, as a state machine whose steps never block. Whoever holds the baton takes the next
+ * step: the coordinator thread, a worker, or a program's thread in its allocation slow path. So a
+ * small young cycle runs on the thread that caused it, in its cache, and wakes nobody. */
+#ifndef MAYFLY_COLLECTOR_CYCLE_H
+#define MAYFLY_COLLECTOR_CYCLE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum phase {
+    PHASE_IDLE,
+    PHASE_DISARM, /* step 1 */
+    PHASE_DROP,
+    PHASE_ARM,    /* step 2 */
+    PHASE_FLIP,   /* step 3 */
+    PHASE_ROOTS,  /* step 4 */
+    PHASE_MARK,
+    PHASE_RESCAN, /* step 5 */
+    PHASE_GLOBALS,
+    PHASE_SWEEP, /* step 6 */
+};
+
+/* With `check_stores`, every store of a collected pointer takes the barrier's slow path. */
+void cycle_start(bool check_stores);
+
+bool cycle_try_lock(void);
+void cycle_unlock(void);
+
+/* ---- With the baton ---- */
+
+/* Takes one step, of about the time until `deadline` at most. Returns false if there is none to
+ * take until markers, sweepers or laggards are done. An `impatient` step signals laggards at once. */
+bool cycle_step(uint64_t deadline, bool impatient);
+
+/* Starts a young cycle, if none is running and the barrier is on. */
+bool cycle_begin_young(void);
+
+/* Some of the grey set is lost, as in the child of a fork: the next cycle must be full. */
+void cycle_distrust_grey_set(void);
+
+/* The observer is called before a cycle changes any colour, and before its sweep. */
+enum cycle_point { CYCLE_BEGINS, SWEEP_BEGINS };
+void cycle_observe(void (*observer)(enum cycle_point point));
+
+/* ---- From any thread ---- */
+
+enum phase cycle_phase(void);
+/* Whether a cycle is running or due. */
+bool cycle_wants_steps(void);
+
+#endif

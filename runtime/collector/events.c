@@ -1,0 +1,114 @@
+/* Counts cycles and delays, and writes the log. */
+#include "collector/events.h"
+
+#include "os/cpu.h"
+#include "os/system.h"
+
+/* Delays are counted in buckets, four to each power of two of nanoseconds. */
+enum { BUCKETS = 4 * 40, SHARDS = 8 };
+
+/* Threads spread over several of these, so that they seldom share a cache line. */
+struct tally {
+    _Alignas(CACHE_LINE) _Atomic uint64_t busy, longest;
+    _Atomic uint64_t delays[BUCKETS];
+};
+
+static struct tally tallies[SHARDS];
+static _Atomic uint64_t cycles, full_cycles;
+static bool logging;
+
+void events_start(bool log)
+{
+    logging = log;
+}
+
+static void add(_Atomic uint64_t *counter, uint64_t amount)
+{
+    atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+static uint64_t get(_Atomic uint64_t *counter)
+{
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+static size_t bucket_of(uint64_t duration)
+{
+    unsigned power = 63 - (unsigned)__builtin_clzll(duration | 4);
+    return MIN(4 * power + (duration >> (power - 2) & 3), BUCKETS - 1);
+}
+
+static uint64_t bucket_end(size_t bucket)
+{
+    return (uint64_t)(5 + bucket % 4) << bucket / 4 >> 2;
+}
+
+void events_work(uint64_t start, uint64_t end)
+{
+    add(&tallies[os_thread_shard(SHARDS)].busy, end - start);
+}
+
+void events_delay(enum delay kind, uint64_t start, uint64_t end)
+{
+    struct tally *tally = &tallies[os_thread_shard(SHARDS)];
+    uint64_t duration = end - start;
+    add(&tally->delays[bucket_of(duration)], 1);
+    if (kind != DELAY_WAIT)
+        add(&tally->busy, duration);
+    uint64_t longest = get(&tally->longest);
+    while (duration > longest && !atomic_compare_exchange_weak(&tally->longest, &longest, duration))
+        continue;
+}
+
+void events_phase(enum phase phase)
+{
+    (void)phase;
+}
+
+void events_cycle(const struct cycle_report *report, enum trigger trigger, size_t goal,
+                  uint64_t duration)
+{
+    static const char *const triggers[] = {[TRIGGER_GREY] = "grey",
+                                           [TRIGGER_HEAP] = "heap",
+                                           [TRIGGER_IDLE] = "idle",
+                                           [TRIGGER_REQUEST] = "request"};
+    add(&cycles, 1);
+    add(&full_cycles, report->full);
+    if (logging)
+        os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
+               "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u",
+               get(&cycles), report->full ? "full" : "young", triggers[trigger],
+               duration / MICROSECOND, report->young_bytes / KIB, report->shaded,
+               report->freed / KIB, report->used / KIB, goal / KIB,
+               report->assist_work * 100 / MAX(report->work, 1), report->running);
+}
+
+static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats, uint64_t per_mille)
+{
+    uint64_t seen = 0;
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+        seen += delays[bucket];
+        if (seen && seen * 1000 >= stats->delays * per_mille)
+            return MIN(bucket_end(bucket), stats->delay_max_ns);
+    }
+    return 0;
+}
+
+void events_read(struct mf_stats *stats)
+{
+    uint64_t delays[BUCKETS] = {0};
+    for (struct tally *tally = tallies; tally < tallies + SHARDS; tally++) {
+        for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+            uint64_t count = get(&tally->delays[bucket]);
+            delays[bucket] += count;
+            stats->delays += count;
+        }
+        stats->collector_ns += get(&tally->busy);
+        stats->delay_max_ns = MAX(stats->delay_max_ns, get(&tally->longest));
+    }
+    stats->delay_p50_ns = percentile(delays, stats, 500);
+    stats->delay_p99_ns = percentile(delays, stats, 990);
+    stats->delay_p999_ns = percentile(delays, stats, 999);
+    stats->full_cycles = get(&full_cycles);
+    stats->cycles = get(&cycles);
+}

@@ -1,0 +1,31 @@
+/* The one place where what the collector does is reported: to the log and the statistics. */
+#ifndef MAYFLY_COLLECTOR_EVENTS_H
+#define MAYFLY_COLLECTOR_EVENTS_H
+
+#include "collector/cycle.h"
+#include "collector/schedule.h"
+
+#include <mayfly.h>
+
+enum delay {
+    DELAY_HANDSHAKE,
+    DELAY_ASSIST,
+    DELAY_WAIT, /* the heap is past its goal, or at its limit */
+};
+
+void events_start(bool log);
+
+/* The collector kept the calling thread of the program. Safe in a signal handler. */
+void events_delay(enum delay kind, uint64_t start, uint64_t end);
+/* The calling thread collected, in the background or because the program asked. */
+void events_work(uint64_t start, uint64_t end);
+
+/* From whoever holds the baton. */
+void events_phase(enum phase phase);
+void events_cycle(const struct cycle_report *report, enum trigger trigger, size_t goal,
+                  uint64_t duration);
+
+/* Fills in the counts of cycles, the delays and the collector's time. */
+void events_read(struct mf_stats *stats);
+
+#endif

@@ -1,0 +1,198 @@
+/* The heap may grow to a goal: live data plus headroom. Young cycles recycle a nursery inside that
+ * headroom, small enough to stay in cache unless a bigger one lets more objects die. When they cost
+ * more per allocated byte than full cycles alone would, they are given up, and tried again later.
+ *
+ * Costs are in units of marking work per allocated byte. */
+#include "collector/pacer.h"
+
+#include "os/cpu.h"
+#include "os/system.h"
+
+#define NURSERY_PER_THREAD (4 * MIB)
+#define LARGEST_NURSERY (128 * MIB)
+#define BASE_HEADROOM (8 * MIB) /* on top of the smallest nursery */
+#define CACHE_BYTES (24 * MIB)
+
+enum {
+    BYTES_PER_GREY = 256,     /* the default threshold is the nursery over this */
+    NURSERY_PER_ROOT_BYTE = 8, /* keeps a cycle's fixed cost to a few percent */
+    SHADE_WORK = 12,          /* the barrier's slow path */
+    LONGEST_BACKOFF = 15,
+    EXHAUSTED_SHARE = 50,
+    FULL_EVERY = 3, /* with a period */
+};
+
+static const double cold_memory_cost = 0.05; /* of allocating outside the cache */
+static const double cheap_cycle = 0.015, costly_cycle = 0.06;
+
+static size_t subtract(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static size_t clamp(size_t value, size_t least, size_t most)
+{
+    return MAX(MIN(value, most), least);
+}
+
+static size_t smallest_nursery(const struct pacer *pacer)
+{
+    size_t for_roots = MIN(pacer->root_bytes * NURSERY_PER_ROOT_BYTE, LARGEST_NURSERY);
+    return MAX(NURSERY_PER_THREAD * pacer->running, for_roots);
+}
+
+static size_t headroom(const struct pacer *pacer)
+{
+    return subtract(pacer->goal, pacer->live);
+}
+
+static void set_goal(struct pacer *pacer)
+{
+    size_t room = pacer->live / 100 * pacer->settings.growth + BASE_HEADROOM + smallest_nursery(pacer);
+    pacer->goal = MIN(pacer->live + room, pacer->settings.capacity);
+}
+
+static size_t largest_nursery(const struct pacer *pacer)
+{
+    return MIN(MAX(headroom(pacer) / 2, smallest_nursery(pacer)), headroom(pacer) * 2 / 3);
+}
+
+static size_t full_runway(const struct pacer *pacer)
+{
+    return clamp(pacer->full_runway, headroom(pacer) / 8, headroom(pacer) / 2);
+}
+
+static size_t room_before_full(const struct pacer *pacer, size_t used)
+{
+    return subtract(pacer->goal - full_runway(pacer), used);
+}
+
+struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
+{
+    /* Near the limit, an allocation that fails asks for a cycle itself. */
+    size_t shortest_gap = MAX(headroom(pacer) / 16, MIN(pacer->settings.capacity / EXHAUSTED_SHARE,
+                                                       subtract(pacer->live / 64, headroom(pacer))));
+    return (struct plan){
+        .full = true,
+        .barrier_off = !pacer->young_pays,
+        .forgetful = !pacer->young_pays && pacer->fulls_to_retry,
+        .start_after = MAX(room_before_full(pacer, used), shortest_gap),
+        .grey_threshold = SIZE_MAX,
+        .runway = MAX(full_runway(pacer), 64 * KIB),
+        .slack = headroom(pacer) / 8 + MIB,
+        .work = pacer->old_work,
+    };
+}
+
+static struct plan make_plan(const struct pacer *pacer, size_t used, size_t newborn)
+{
+    struct plan plan = pacer_plan_full(pacer, used);
+    size_t room = room_before_full(pacer, subtract(used, newborn));
+    size_t nursery = MIN(pacer->nursery, room);
+    bool full_is_due = nursery < pacer->nursery / 2 + 1 ||
+                       (pacer->settings.period && pacer->young_cycles + 1 >= FULL_EVERY);
+    if (pacer->young_pays && !full_is_due) {
+        plan.full = false;
+        plan.start_after = MAX(subtract(nursery, newborn), nursery / 4);
+        plan.grey_threshold = pacer->nursery / BYTES_PER_GREY;
+        plan.runway = MAX(nursery / 2, 64 * KIB);
+        plan.work = pacer->young_work;
+    }
+    if (pacer->settings.grey_threshold)
+        plan.grey_threshold = pacer->settings.grey_threshold;
+    if (pacer->settings.period)
+        plan.start_after = MIN(plan.start_after, pacer->settings.period);
+    return plan;
+}
+
+static bool cost_more_than_full_cycles(const struct pacer *pacer, double young_cost)
+{
+    double room = (double)(headroom(pacer) - full_runway(pacer)) + 1;
+    double full_cost = (double)pacer->old_work / room;
+    return young_cost > full_cost + (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
+}
+
+static void learn_from_young(struct pacer *pacer, const struct cycle_report *report)
+{
+    pacer->young_cycles++;
+    pacer->young_work = report->work;
+    pacer->old_work += report->work;
+    /* What survives is marked now, and brings the next full cycle nearer. */
+    double bytes = (double)report->young_bytes + 1;
+    double survived = (double)subtract(report->young_bytes, report->freed);
+    double old_room = (double)subtract(headroom(pacer), pacer->nursery / 2) + 1;
+    double cost = ((double)report->work + (double)report->shaded * SHADE_WORK +
+                   survived * (double)pacer->old_work / old_room) /
+                  bytes;
+
+    bool could_grow = pacer->nursery < largest_nursery(pacer);
+    if (cost > costly_cycle)
+        pacer->nursery *= 2;
+    else if (cost < cheap_cycle)
+        pacer->nursery -= pacer->nursery / 4;
+
+    if (!cost_more_than_full_cycles(pacer, cost)) {
+        pacer->poor_cycles = 0;
+        if (pacer->young_cycles > 4)
+            pacer->backoff = 0;
+    } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
+        pacer->young_pays = false;
+        pacer->fulls_to_retry = pacer->backoff;
+        pacer->backoff = MIN(2 * pacer->backoff + 1, LONGEST_BACKOFF);
+    }
+}
+
+static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
+{
+    /* While live data is being built, young cycles fail for a reason that will pass. */
+    if (subtract(report->live, pacer->live) > report->freed)
+        pacer->backoff = 0;
+    pacer->live = report->live;
+    pacer->old_work = report->work;
+    pacer->young_cycles = 0;
+
+    /* Aim for workers to do it all: had they done half, the runway should have been twice. */
+    double by_workers = (double)(report->work - report->assist_work) / (double)(report->work + 1);
+    double wanted = (double)report->allocated_during * 1.125 / MAX(by_workers, 0.25);
+    pacer->full_runway = report->spare_core ? (size_t)wanted : 0;
+}
+
+struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
+{
+    pacer->running = MAX(report->running, 1);
+    pacer->root_bytes = (pacer->root_bytes * 3 + report->root_bytes) / 4;
+    if (!report->full) {
+        learn_from_young(pacer, report);
+    } else {
+        /* Young cycles resume only after a full one that left the barrier on (rule 8). */
+        if (!pacer->young_pays && pacer->fulls_to_retry)
+            pacer->fulls_to_retry--;
+        else if (!pacer->young_pays)
+            pacer->young_pays = true, pacer->poor_cycles = 1;
+        learn_from_full(pacer, report);
+    }
+    set_goal(pacer);
+    pacer->nursery = MIN(MAX(pacer->nursery, smallest_nursery(pacer)), largest_nursery(pacer));
+    return make_plan(pacer, report->used, report->allocated_during);
+}
+
+struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings)
+{
+    *pacer = (struct pacer){.settings = settings, .running = 1, .young_pays = true};
+    set_goal(pacer);
+    pacer->nursery = MIN(smallest_nursery(pacer), largest_nursery(pacer));
+    return make_plan(pacer, 0, 0);
+}
+
+uint64_t pacer_debt(const struct plan *plan, size_t allocated, uint64_t work_done)
+{
+    /* Once the estimate is used up, assume that there is half as much again. */
+    uint64_t work = MAX(plan->work, work_done + work_done / 2);
+    double due = (double)work * (double)allocated / (double)plan->runway;
+    return due > (double)work_done ? (uint64_t)MIN(due - (double)work_done, 1e18) : 0;
+}
+
+bool pacer_is_exhausted(size_t capacity, size_t live)
+{
+    return subtract(capacity, live) < capacity / EXHAUSTED_SHARE;
+}

@@ -1,0 +1,67 @@
+/* The pacer decides when the next cycle starts, whether it is young or full, and how much its
+ * assists must do. It is arithmetic only: it reads no clock and no global. */
+#ifndef MAYFLY_COLLECTOR_PACER_H
+#define MAYFLY_COLLECTOR_PACER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct pacer_settings {
+    size_t capacity;       /* the most bytes that objects can take */
+    unsigned growth;       /* in percent of live data */
+    size_t grey_threshold; /* 0 to follow the nursery */
+    bool keep_barrier;     /* never give young cycles up */
+    size_t period;         /* unless 0, the most bytes between cycles, of which many are full */
+};
+
+/* What a finished cycle measured. Work is in the marker's units. */
+struct cycle_report {
+    bool full;
+    size_t used;             /* at its end */
+    size_t live;             /* found by a full cycle */
+    size_t young_bytes;      /* allocated under the colour that it condemned */
+    size_t freed;            /* by its sweep */
+    size_t allocated_during; /* from its start to its end */
+    size_t shaded;           /* young objects that the barrier shaded for it */
+    size_t root_bytes;       /* the cost of its handshakes and root scans, as bytes scanned */
+    uint64_t work, assist_work;
+    unsigned running; /* the program's threads that had a core */
+    bool spare_core;
+};
+
+struct plan {
+    bool full;
+    bool barrier_off;      /* until the cycle starts */
+    bool forgetful;        /* if a full cycle comes, no young one follows it */
+    size_t start_after;    /* bytes from now */
+    size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
+    size_t runway;         /* the bytes within which it should end */
+    size_t slack;          /* and how far past that threads may run before they wait */
+    uint64_t work;         /* expected */
+};
+
+struct pacer {
+    struct pacer_settings settings;
+    size_t live, goal;
+    size_t nursery, full_runway, root_bytes;
+    uint64_t old_work, young_work;
+    unsigned running;
+    unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
+    unsigned young_cycles;
+    bool young_pays;
+    unsigned backoff, fulls_to_retry;
+};
+
+struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings);
+struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report);
+/* For a full cycle that someone asked for, in place of the planned one. */
+struct plan pacer_plan_full(const struct pacer *pacer, size_t used);
+
+/* The work by which marking is behind its plan, `allocated` bytes into the cycle. */
+uint64_t pacer_debt(const struct plan *plan, size_t allocated, uint64_t work_done);
+
+/* Whether a full cycle left so little free that going on would be thrashing. */
+bool pacer_is_exhausted(size_t capacity, size_t live);
+
+#endif

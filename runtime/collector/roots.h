@@ -1,0 +1,28 @@
+/* The roots that no thread owns: globals, pins and registered ranges. */
+#ifndef MAYFLY_COLLECTOR_ROOTS_H
+#define MAYFLY_COLLECTOR_ROOTS_H
+
+#include "os/modules.h"
+
+/* These return false if memory runs out, or if there was no such pin or range. The caller shades
+ * what it adds (rule 6). */
+bool roots_pin(size_t object);
+bool roots_unpin(size_t object);
+bool roots_add_range(const char *start, size_t bytes);
+bool roots_remove_range(const char *start);
+
+/* A walk over the pins or the ranges, which may change between its pieces. Each call visits one
+ * piece and returns true if it was the last. `*block` starts at 0. */
+bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context), void *context);
+/* One thread at a time. */
+void roots_rewind_ranges(void);
+bool roots_visit_ranges(os_range_fn *visit, void *context);
+
+/* Visits each range whole, for a caller that has stopped the world. */
+void roots_visit_all_ranges(os_range_fn *visit, void *context);
+
+/* For fork. */
+void roots_lock(void);
+void roots_unlock(void);
+
+#endif

@@ -1,0 +1,208 @@
+/* Keeps the pacer, feeds it measurements, and publishes what it plans. */
+#include "collector/schedule.h"
+
+#include "collector/events.h"
+#include "grey/marker.h"
+#include "heap/allocator.h"
+#include "heap/sweep.h"
+
+/* The baton holder's. */
+static struct {
+    struct pacer pacer;
+    struct plan plan;
+    enum trigger trigger;
+    bool manual;
+    unsigned cores, running;
+    uint64_t began_at, flipped_total, freed_before;
+    size_t young_bytes, shaded, used_before;
+} own;
+
+/* Written by the baton holder. Readers may see parts of two plans, which does no harm. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t due_total;
+    _Atomic uint64_t grey_threshold;
+    _Atomic uint64_t fulls_begun, fulls_ended;
+    _Atomic uint64_t began_total, began_work, runway, slack, work, full;
+    _Atomic uint64_t spare_cores;
+    _Atomic uint64_t live, goal, full_ended_at, full_duration, fruitless_idle_cycles;
+} shown;
+
+/* Written by any thread. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t fulls_wanted;
+    _Atomic enum trigger wanted_by;
+    _Alignas(CACHE_LINE) _Atomic uint64_t grey;
+    _Alignas(CACHE_LINE) _Atomic uint64_t assist_work;
+} told;
+
+static uint64_t get(_Atomic uint64_t *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static void set(_Atomic uint64_t *value, uint64_t to)
+{
+    atomic_store_explicit(value, to, memory_order_relaxed);
+}
+
+static void show_plan(void)
+{
+    set(&shown.due_total, own.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
+    set(&shown.grey_threshold, own.manual ? UINT64_MAX : own.plan.grey_threshold);
+    set(&shown.live, own.pacer.live);
+    set(&shown.goal, own.pacer.goal);
+}
+
+void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
+{
+    own.cores = cores;
+    own.manual = manual;
+    own.plan = pacer_start(&own.pacer, settings);
+    set(&shown.runway, own.plan.runway);
+    set(&shown.full_ended_at, os_now());
+    schedule_count_running(1);
+    show_plan();
+}
+
+bool schedule_is_manual(void)
+{
+    return own.manual;
+}
+
+static bool full_is_wanted(void)
+{
+    return atomic_load(&told.fulls_wanted) > atomic_load(&shown.fulls_begun);
+}
+
+enum trigger schedule_due(void)
+{
+    if (full_is_wanted())
+        return atomic_load(&told.wanted_by);
+    if (get(&told.grey) >= get(&shown.grey_threshold))
+        return TRIGGER_GREY;
+    return allocator_total() >= get(&shown.due_total) ? TRIGGER_HEAP : TRIGGER_NONE;
+}
+
+uint64_t schedule_full(enum trigger trigger)
+{
+    uint64_t ticket = atomic_load(&shown.fulls_begun) + 1;
+    atomic_store(&told.wanted_by, trigger);
+    uint64_t wanted = atomic_load(&told.fulls_wanted);
+    while (wanted < ticket && !atomic_compare_exchange_weak(&told.fulls_wanted, &wanted, ticket))
+        continue;
+    return ticket;
+}
+
+bool schedule_has_served(uint64_t ticket)
+{
+    return atomic_load(&shown.fulls_ended) >= ticket;
+}
+
+struct plan schedule_begin(enum trigger trigger, bool must_be_full)
+{
+    own.used_before = sweep_used_bytes();
+    if (!own.plan.full && (must_be_full || full_is_wanted()))
+        own.plan = pacer_plan_full(&own.pacer, own.used_before);
+    if (own.plan.full)
+        atomic_fetch_add(&shown.fulls_begun, 1);
+    own.trigger = trigger;
+    own.began_at = os_now();
+    own.freed_before = sweep_freed_bytes();
+    set(&shown.began_total, allocator_total());
+    set(&shown.began_work, marker_total_work());
+    set(&shown.runway, own.plan.runway);
+    set(&shown.slack, own.plan.slack);
+    set(&shown.work, own.plan.work);
+    set(&shown.full, own.plan.full);
+    set(&told.assist_work, 0);
+    return own.plan;
+}
+
+void schedule_flip(void)
+{
+    uint64_t total = allocator_total();
+    own.young_bytes = total - MIN(own.flipped_total, total);
+    own.flipped_total = total;
+    own.shaded = atomic_exchange_explicit(&told.grey, 0, memory_order_relaxed);
+}
+
+void schedule_count_running(unsigned threads)
+{
+    own.running = MIN(threads, own.cores);
+    set(&shown.spare_cores, own.cores - own.running);
+}
+
+static void record_full(const struct cycle_report *report, uint64_t now)
+{
+    bool fruitless = own.trigger == TRIGGER_IDLE && report->freed < own.used_before / 4;
+    set(&shown.fruitless_idle_cycles, fruitless ? get(&shown.fruitless_idle_cycles) + 1 : 0);
+    set(&shown.full_ended_at, now);
+    set(&shown.full_duration, now - own.began_at);
+}
+
+struct plan schedule_end(size_t root_bytes)
+{
+    uint64_t work = marker_total_work() - get(&shown.began_work);
+    uint64_t total = allocator_total();
+    struct cycle_report report = {
+        .full = own.plan.full,
+        .used = sweep_used_bytes(),
+        .live = sweep_black_bytes(),
+        .young_bytes = own.young_bytes,
+        .freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0),
+        .allocated_during = total - MIN(get(&shown.began_total), total),
+        .shaded = own.shaded,
+        .root_bytes = root_bytes,
+        .work = work,
+        .assist_work = MIN(get(&told.assist_work), work),
+        .running = own.running,
+        .spare_core = own.running < own.cores,
+    };
+    own.plan = pacer_plan(&own.pacer, &report);
+    show_plan();
+    uint64_t now = os_now();
+    events_cycle(&report, own.trigger, own.pacer.goal, now - own.began_at);
+    if (report.full) {
+        record_full(&report, now);
+        atomic_fetch_add(&shown.fulls_ended, 1);
+    }
+    return own.plan;
+}
+
+bool schedule_count_grey(size_t objects)
+{
+    uint64_t before = atomic_fetch_add_explicit(&told.grey, objects, memory_order_relaxed);
+    uint64_t threshold = get(&shown.grey_threshold);
+    return before < threshold && before + objects >= threshold;
+}
+
+void schedule_count_assist(size_t work)
+{
+    atomic_fetch_add_explicit(&told.assist_work, work, memory_order_relaxed);
+}
+
+struct progress schedule_progress(void)
+{
+    struct plan plan = {.runway = get(&shown.runway), .work = get(&shown.work)};
+    size_t allocated = (size_t)MAX((int64_t)(allocator_total() - get(&shown.began_total)), 0);
+    uint64_t done = (uint64_t)MAX((int64_t)(marker_total_work() - get(&shown.began_work)), 0);
+    return (struct progress){
+        .full = get(&shown.full),
+        .work_done = done,
+        .work_expected = plan.work,
+        .debt = pacer_debt(&plan, allocated, done),
+        .overrun = allocated - MIN(allocated, plan.runway),
+        .slack = get(&shown.slack),
+    };
+}
+
+unsigned schedule_spare_cores(void)
+{
+    return (unsigned)get(&shown.spare_cores);
+}
+
+struct history schedule_history(void)
+{
+    return (struct history){get(&shown.live), get(&shown.goal), get(&shown.full_ended_at),
+                            get(&shown.full_duration), (unsigned)get(&shown.fruitless_idle_cycles)};
+}

@@ -1,0 +1,57 @@
+/* Applies the pacer to the running program: it measures cycles, and says when one is due. */
+#ifndef MAYFLY_COLLECTOR_SCHEDULE_H
+#define MAYFLY_COLLECTOR_SCHEDULE_H
+
+#include "collector/pacer.h"
+
+enum trigger { TRIGGER_NONE, TRIGGER_GREY, TRIGGER_HEAP, TRIGGER_IDLE, TRIGGER_REQUEST };
+
+/* If `manual`, only requests start a cycle. */
+void schedule_start(struct pacer_settings settings, unsigned cores, bool manual);
+
+/* ---- With the baton ---- */
+
+/* Starts the clock, and returns the cycle's plan. */
+struct plan schedule_begin(enum trigger trigger, bool must_be_full);
+/* The young colour changes. */
+void schedule_flip(void);
+/* A round found this many of the program's threads running. */
+void schedule_count_running(unsigned threads);
+/* Returns the plan for the next cycle. */
+struct plan schedule_end(size_t root_bytes);
+
+/* ---- From any thread ---- */
+
+bool schedule_is_manual(void);
+enum trigger schedule_due(void);
+
+/* Asks for a full cycle that begins after this call. Returns a ticket for it. */
+uint64_t schedule_full(enum trigger trigger);
+bool schedule_has_served(uint64_t ticket);
+
+/* Tells the grey trigger of young objects that the barrier shaded. Returns whether they took the
+ * grey set past its threshold. */
+bool schedule_count_grey(size_t objects);
+void schedule_count_assist(size_t work);
+
+/* How the running cycle stands against its plan. */
+struct progress {
+    bool full;
+    uint64_t work_done, work_expected, debt;
+    size_t overrun; /* bytes allocated past the runway */
+    size_t slack;
+};
+struct progress schedule_progress(void);
+
+/* Cores that the program leaves idle. */
+unsigned schedule_spare_cores(void);
+
+/* What the last cycles showed. */
+struct history {
+    size_t live, goal;
+    uint64_t full_ended_at, full_duration;
+    unsigned fruitless_idle_cycles; /* in a row */
+};
+struct history schedule_history(void);
+
+#endif

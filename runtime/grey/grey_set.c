@@ -1,0 +1,142 @@
+/* The grey sets, on liburcu's lock-free stack. Only push and pop-all are used: they are free of
+ * ABA and need no read-side section. A taker keeps one chunk and pushes the rest back in one piece,
+ * as the riders of the next. Each set is split into shards, so that threads seldom meet. */
+#include "grey/grey_set.h"
+
+#include "os/cpu.h"
+#include "os/system.h"
+
+enum { SHARDS = 8 };
+
+struct shard {
+    _Alignas(CACHE_LINE) struct __cds_lfs_stack stack;
+};
+
+static struct grey_set {
+    struct shard shards[SHARDS];
+    _Alignas(CACHE_LINE) _Atomic size_t chunks; /* in the shards or taken from them */
+    _Atomic bool overflowed;
+} sets[2];
+
+void grey_set_start(void)
+{
+    for (unsigned i = 0; i < 2 * SHARDS; i++)
+        __cds_lfs_init(&sets[i / SHARDS].shards[i % SHARDS].stack);
+}
+
+static void push_node(struct grey_set *set, struct cds_lfs_node *node)
+{
+    cds_lfs_node_init(node);
+    cds_lfs_push(&set->shards[os_thread_shard(SHARDS)].stack, node);
+}
+
+static struct chunk *chunk_of(struct cds_lfs_node *node)
+{
+    return (struct chunk *)node;
+}
+
+static void push_list(struct grey_set *set, struct cds_lfs_node *list)
+{
+    while (list) {
+        struct cds_lfs_node *node = list;
+        list = node->next;
+        if (!chunk_of(node)->riders) {
+            chunk_of(node)->riders = list;
+            list = NULL;
+        }
+        push_node(set, node);
+    }
+}
+
+void grey_push(unsigned parity, struct chunk *chunk)
+{
+    atomic_fetch_add(&sets[parity].chunks, 1);
+    chunk->riders = NULL;
+    push_node(&sets[parity], &chunk->node);
+}
+
+struct chunk *grey_take(unsigned parity)
+{
+    struct grey_set *set = &sets[parity];
+    for (unsigned i = 0, own = os_thread_shard(SHARDS); i < SHARDS; i++) {
+        struct __cds_lfs_stack *stack = &set->shards[(own + i) % SHARDS].stack;
+        struct cds_lfs_head *all = cds_lfs_empty(stack) ? NULL : __cds_lfs_pop_all(stack);
+        if (!all)
+            continue;
+        struct chunk *chunk = chunk_of(&all->node);
+        push_list(set, chunk->riders);
+        push_list(set, chunk->node.next);
+        chunk->riders = NULL;
+        return chunk;
+    }
+    return NULL;
+}
+
+void grey_return(unsigned parity, struct chunk *chunk)
+{
+    if (chunk->count) {
+        push_node(&sets[parity], &chunk->node);
+        return;
+    }
+    chunk_free(chunk);
+    /* Pairs with grey_is_drained, and publishes the marker's paint. */
+    atomic_fetch_sub(&sets[parity].chunks, 1);
+}
+
+bool grey_is_drained(unsigned parity)
+{
+    return !atomic_load(&sets[parity].chunks);
+}
+
+bool grey_has_work(unsigned parity)
+{
+    for (unsigned i = 0; i < SHARDS; i++)
+        if (!cds_lfs_empty(&sets[parity].shards[i].stack))
+            return true;
+    return false;
+}
+
+void grey_overflow(unsigned parity)
+{
+    atomic_store(&sets[parity].overflowed, true);
+}
+
+bool grey_has_overflowed(unsigned parity)
+{
+    return atomic_load(&sets[parity].overflowed);
+}
+
+bool grey_take_overflow(unsigned parity)
+{
+    return grey_has_overflowed(parity) &&
+           atomic_exchange(&sets[parity].overflowed, false);
+}
+
+bool grey_drop(void)
+{
+    for (unsigned parity = 0; parity < 2; parity++) {
+        for (struct chunk *chunk; (chunk = grey_take(parity));) {
+            chunk->count = 0;
+            grey_return(parity, chunk);
+        }
+        grey_take_overflow(parity);
+    }
+    return grey_is_drained(0) && grey_is_drained(1);
+}
+
+void grey_forget_holders(void)
+{
+    grey_drop();
+    atomic_store(&sets[0].chunks, 0);
+    atomic_store(&sets[1].chunks, 0);
+}
+
+void grey_visit(unsigned parity, void (*visit)(const struct chunk *, void *), void *context)
+{
+    struct cds_lfs_node *visited = NULL;
+    for (struct chunk *chunk; (chunk = grey_take(parity)); visited = &chunk->node) {
+        visit(chunk, context);
+        chunk->node.next = visited;
+    }
+    push_list(&sets[parity], visited);
+}

@@ -1,0 +1,28 @@
+/* Markers drain the running cycle's grey set. Any thread may be one, also in a signal handler. */
+#ifndef MAYFLY_GREY_MARKER_H
+#define MAYFLY_GREY_MARKER_H
+
+#include "heap/heap.h"
+
+/* Work is counted in words examined, plus this much for each object. */
+enum { WORK_PER_OBJECT = 8 };
+
+/* Lets markers in, under the given marking word, once every thread has left the condemned young
+ * colour; or keeps them out. */
+void markers_admit(unsigned word);
+void markers_dismiss(void);
+
+/* Marks until `most_work` is done, `deadline` passes or no work is to be had. Returns the work
+ * done. A `most_work` of 1 scans one object, or one slice of a big one. */
+size_t marker_run(size_t most_work, uint64_t deadline);
+
+/* Whether marker_run is likely to find something. If not, busy markers are asked to share. */
+bool marker_wants_work(void);
+
+/* The work of all markers since the start. */
+uint64_t marker_total_work(void);
+
+/* After an overflow: scans every black object of the span again. One thread at a time. */
+void marker_rescan(const struct block *span);
+
+#endif

@@ -1,0 +1,85 @@
+/* The out-of-line parts of shading, and the conservative scan of roots. */
+#include "grey/shade.h"
+
+#include "os/memory.h"
+
+struct marking marking = {MARKING_DONE | BLACK_0 << 8};
+
+bool marking_make_dirty(unsigned word)
+{
+    while (word & MARKING_CLEAN &&
+           !atomic_compare_exchange_weak(&marking.word, &word, word & ~(unsigned)MARKING_CLEAN))
+        continue;
+    return !(word & MARKING_DONE);
+}
+
+static void flush_chunk(struct shader *shader, unsigned parity)
+{
+    if (shader->chunks[parity])
+        grey_push(parity, shader->chunks[parity]);
+    shader->chunks[parity] = NULL;
+}
+
+void shader_push_slow(struct shader *shader, unsigned parity, size_t object)
+{
+    flush_chunk(shader, parity);
+    struct chunk *chunk = shader->chunks[parity] = chunk_new();
+    if (chunk)
+        chunk->entries[chunk->count++] = object;
+    else
+        grey_overflow(parity);
+}
+
+void shader_flush(struct shader *shader)
+{
+    flush_chunk(shader, 0);
+    flush_chunk(shader, 1);
+}
+
+void shader_report(struct shader *shader)
+{
+    shader_flush(shader);
+    if (shader->shaded_condemned) {
+        /* Either the cycle sees the flushed chunks after setting CLEAN, or this sees CLEAN. */
+        marking_make_dirty(marking_word());
+        shader->shaded_condemned = false;
+    }
+}
+
+static NOINLINE void shade_root(struct shader *shader, size_t offset)
+{
+    unsigned word = marking_word();
+    unsigned colour = heap_colour_at(&offset);
+    if (colour & condemned_in(word))
+        shade(shader, word, offset, colour);
+}
+
+UNSANITIZED static void scan(const char *start, const char *end, struct shader *shader,
+                             bool one_past_counts)
+{
+    const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);
+    const volatile mf_word_ *stop = (const mf_word_ *)round_down((uintptr_t)end, WORD);
+    uintptr_t mask = mf_the_heap_.pointer_mask;
+    uintptr_t base = (uintptr_t)heap.base + 1;
+    size_t top = heap_top();
+#pragma GCC unroll 4
+    for (; word < stop; word++) {
+        size_t before = (*word & mask) - base;
+        if (likely(before >= top))
+            continue;
+        if (before + 1 < top)
+            shade_root(shader, before + 1);
+        if (one_past_counts)
+            shade_root(shader, before);
+    }
+}
+
+void shade_roots(const char *start, const char *end, void *shader)
+{
+    scan(start, end, shader, false);
+}
+
+void shade_stack(const char *start, const char *end, void *shader)
+{
+    scan(start, end, shader, true);
+}

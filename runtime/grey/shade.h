@@ -1,0 +1,91 @@
+/* Shading, and the one word that says what the colours mean now (rule 5).
+ *
+ * To shade an object is to paint it black and, if it can hold pointers, to note it in a chunk. A
+ * condemned object goes to the running cycle's grey set, and a newborn to the next one's. */
+#ifndef MAYFLY_GREY_SHADE_H
+#define MAYFLY_GREY_SHADE_H
+
+#include "grey/grey_set.h"
+#include "heap/heap.h"
+
+/* The marking word: the condemned colours in bits 0-7, the current black in bits 8-15 (none while
+ * the barrier is off), and these. With neither CLEAN nor DONE, it is "dirty". */
+enum {
+    MARKING_CLEAN = 1 << 16,     /* nothing condemned was shaded since the grey set was drained */
+    MARKING_DONE = 1 << 17,      /* whatever is still condemned is dead */
+    MARKING_FORGETFUL = 1 << 18, /* the next cycle is full, so newborns need no shading */
+};
+
+/* The cycle writes it. Others only clear CLEAN. All accesses are sequentially consistent. */
+extern struct marking {
+    _Alignas(CACHE_LINE) _Atomic unsigned word;
+} marking;
+
+ALWAYS_INLINE unsigned marking_word(void)
+{
+    return atomic_load(&marking.word);
+}
+
+ALWAYS_INLINE unsigned condemned_in(unsigned word)
+{
+    return word & 0xff;
+}
+
+ALWAYS_INLINE unsigned black_in(unsigned word)
+{
+    return word >> 8 & 0xff;
+}
+
+/* Keeps marking from ending before another round. Returns false if it has ended. */
+bool marking_make_dirty(unsigned word);
+
+/* Where one thread collects what it shades. Zero is empty. */
+struct shader {
+    struct chunk *chunks[2]; /* by parity */
+    uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
+    bool shaded_condemned;   /* since its last answer (rule 4) */
+};
+
+void shader_push_slow(struct shader *shader, unsigned parity, size_t object);
+void shader_flush(struct shader *shader);
+/* Flushes, and dirties the marking word if the shader's work may have been missed. */
+void shader_report(struct shader *shader);
+
+/* Shades the object at `offset`, whose colour was read after `word`. The caller must be unable to
+ * answer a handshake in between. Returns false if the object is dead. */
+ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, unsigned colour)
+{
+    unsigned parity = parity_of(colour);
+    if (colour & condemned_in(word)) {
+        if (word & MARKING_DONE)
+            return false;
+        if (!heap_is_handed_out(offset, colour))
+            return true;
+        if (word & MARKING_CLEAN && !marking_make_dirty(word))
+            return false;
+        shader->shaded_condemned = true;
+        parity = parity_of(word);
+    } else if (!(colour & ANY_YOUNG) || word & MARKING_FORGETFUL ||
+               !heap_is_handed_out(offset, colour)) {
+        return true;
+    } else {
+        shader->uncounted++;
+    }
+    const struct block *block = heap_block_at(offset);
+    size_t object = cell_start(block, offset);
+    paint(heap.colours + object / GRANULE, block->granules, black_in(word));
+    if (!block->pointers)
+        return true;
+    struct chunk *chunk = shader->chunks[parity];
+    if (likely(chunk && chunk->count < CHUNK_ENTRIES))
+        chunk->entries[chunk->count++] = object;
+    else
+        shader_push_slow(shader, parity, object);
+    return true;
+}
+
+/* Shades what any aligned word of the range points to, if it is condemned (rule 11). `shader` is a
+ * struct shader. In a stack, a word that points just past an object counts too. */
+os_range_fn shade_roots, shade_stack;
+
+#endif

@@ -1,0 +1,49 @@
+/* A thread's allocator: it claims runs of free cells, zeroes them and paints them young, so that
+ * the inline path only bumps a cursor. A class that the thread seldom uses gets single cells from
+ * a span that all threads share, which keeps many types in many threads cheap. */
+#ifndef MAYFLY_HEAP_ALLOCATOR_H
+#define MAYFLY_HEAP_ALLOCATOR_H
+
+#include "heap/spans.h"
+
+/* It belongs to its thread, or to whoever answers a handshake for it. Zero is a valid start, once
+ * `young` is set. */
+struct allocator {
+    struct run *runs; /* NULL until a class has earned a run */
+    uint32_t active;  /* the first run that has a span or was used lately */
+    uint32_t spans_taken;
+    struct extent reserve;
+    size_t unbilled; /* claimed, and not yet added to allocator_total */
+    unsigned young;
+    bool closed; /* the thread is exiting, and keeps nothing */
+};
+
+/* What a thread's inline paths use until it has runs of its own. */
+extern const struct mf_run_ allocator_no_runs[RUNS];
+
+/* Refills the class's run and takes a cell from it. Returns NULL at the limit. */
+void *allocator_refill(struct allocator *allocator, struct cell_class *class);
+
+/* A large object comes in two steps, so that its zeroing holds up no handshake. The caller adds
+ * its blocks to `unbilled`. */
+struct extent allocator_zeroed_extent(size_t capacity, size_t bytes);
+void *allocator_publish_large(struct allocator *allocator, struct cell_class *class,
+                              struct extent extent, size_t bytes);
+/* Grows a large object in place, if it has the room. */
+bool allocator_grow_large(struct block *span, size_t bytes);
+
+/* Gives up all runs and spans; they stay painted until they are swept. `interrupted` says that the
+ * thread may be inside mf_bump_. Safe in a signal handler. */
+void allocator_retire(struct allocator *allocator, bool interrupted);
+void allocator_close(struct allocator *allocator);
+
+/* While the world is stopped: makes the cells that are still in the runs count as not handed out,
+ * or undoes that. */
+void allocator_hide_unused(const struct allocator *allocator, bool hide);
+
+/* Adds what the thread has claimed to the total, and returns how much that was. */
+size_t allocator_bill(struct allocator *allocator);
+/* The bytes claimed by all threads since the start. */
+uint64_t allocator_total(void);
+
+#endif

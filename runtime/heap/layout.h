@@ -1,0 +1,99 @@
+/* Layouts say which words of an object are pointers. A layout and a size make a class. */
+#ifndef MAYFLY_HEAP_LAYOUT_H
+#define MAYFLY_HEAP_LAYOUT_H
+
+#include "heap/bitmap.h"
+#include "heap/heap.h"
+
+/* Size classes go up by a granule to MF_INLINE_BYTES_, and from there by eighths of a power of
+ * two. That keeps any multiple of an alignment a multiple of it. Class 0 is for large objects. */
+enum {
+    LARGE_CLASS = 0,
+    INLINE_CLASSES = MF_INLINE_BYTES_ / GRANULE,
+    LARGEST_CELL = 128 * 1024,
+    SIZE_CLASSES = 1 + INLINE_CLASSES + 8 * 8,
+    /* A thread has this many runs. The first ones are those that the inline paths know. */
+    RUNS = 2048,
+};
+
+/* Lasts for ever, and is fixed but for `classes`. */
+struct layout {
+    const char *name;
+    const struct mf_field_ *fields; /* NULL unless it comes from a type */
+    bool traced;                    /* some word is a pointer */
+    bool conservative;              /* every word may be */
+    bool shared;                    /* types of other names use it too */
+    /* An object is a head followed by any number of periods; `bits` covers one of each. */
+    size_t head_words, period_words;
+    const uint64_t *bits;
+    struct layout *next; /* in its hash bucket */
+    struct cell_class *_Atomic classes[SIZE_CLASSES];
+};
+
+/* Lasts for ever. */
+struct cell_class {
+    struct layout *layout;
+    size_t bytes; /* of a cell; 0 for large objects */
+    uint64_t pointers;
+    uint32_t span_blocks, span_cells;
+    _Atomic uint32_t run; /* its index in a thread's runs; 0 until it has been used enough */
+
+    /* Guarded by the heap lock. */
+    _Atomic uint32_t holed; /* the first of the swept spans that have holes; may be peeked at */
+    uint32_t open[2];       /* by parity: the span that threads share for single cells */
+    size_t shared_bytes;    /* taken from those spans so far */
+    struct cell_class *next;
+};
+
+extern struct layout layout_any, layout_data;
+
+/* Gives every type a layout of its own, so that reports can name it exactly. */
+void layout_never_share(void);
+
+/* Returns NULL if memory runs out, and ends the program if a field cannot hold a pointer. */
+struct layout *layout_learn_type(const struct mf_type *type);
+
+/* NULL until it is learnt. The acquire pairs with the release in layout_learn_type. */
+ALWAYS_INLINE struct layout *layout_of_type(const struct mf_type *type)
+{
+    return __atomic_load_n(&type->layout, __ATOMIC_ACQUIRE);
+}
+
+/* Returns NULL if memory runs out. */
+struct cell_class *layout_make_class(struct layout *layout, unsigned size_class);
+
+/* With the heap lock held: all classes, linked by `next`. */
+struct cell_class *layout_all_classes(void);
+/* With the heap lock held: gives the class a run, if any is left. */
+void layout_assign_run(struct cell_class *class);
+
+ALWAYS_INLINE unsigned size_class_of(size_t bytes)
+{
+    if (bytes <= MF_INLINE_BYTES_)
+        return (unsigned)mf_granules_(bytes + !bytes);
+    if (bytes > LARGEST_CELL)
+        return LARGE_CLASS;
+    unsigned power = 63 - (unsigned)__builtin_clzl(bytes - 1);
+    unsigned eighths = (unsigned)((bytes - 1) >> (power - 3)) - 7;
+    return INLINE_CLASSES + (power - (unsigned)__builtin_ctz(MF_INLINE_BYTES_)) * 8 + eighths;
+}
+
+/* NULL until it is made. The acquire pairs with the release in layout_make_class. */
+ALWAYS_INLINE struct cell_class *layout_class(struct layout *layout, size_t bytes)
+{
+    return atomic_load_explicit(&layout->classes[size_class_of(bytes)], memory_order_acquire);
+}
+
+/* Where an object's word falls in `bits`. */
+ALWAYS_INLINE size_t layout_position(const struct layout *layout, size_t word)
+{
+    size_t head = layout->head_words;
+    return word < head ? word : head + (word - head) % layout->period_words;
+}
+
+ALWAYS_INLINE bool layout_traces(const struct layout *layout, size_t word)
+{
+    return bitmap_get(layout->bits, layout_position(layout, word));
+}
+
+#endif

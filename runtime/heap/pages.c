@@ -1,0 +1,253 @@
+/* The block allocator. A block is taken, warm (free and in memory) or cold (free and not). */
+#include "heap/pages.h"
+
+#include "heap/bitmap.h"
+#include "os/memory.h"
+
+enum { HUGE_BLOCKS = HUGE_PAGE / BLOCK_BYTES };
+_Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
+
+/* Under a smaller limit, the rounding to huge pages would cost too much of it. */
+#define HUGE_PAGES_FROM_LIMIT (192 * MIB)
+#define TOUCH_AHEAD_BLOCKS (4 * MIB / BLOCK_BYTES)
+
+struct free_map {
+    uint64_t *bits;
+    size_t lowest; /* no bit below this is set */
+};
+
+/* Guarded by the heap lock. The counts, in blocks, may be read without it. */
+static struct {
+    struct free_map free, warm; /* both cover only what is below heap.top */
+    size_t reserved, capacity;
+    bool huge;
+    _Atomic size_t taken, warm_count;
+} pages;
+
+static size_t count_of(_Atomic size_t *count)
+{
+    return atomic_load_explicit(count, memory_order_relaxed);
+}
+
+static void add_to(_Atomic size_t *count, size_t blocks)
+{
+    atomic_store_explicit(count, count_of(count) + blocks, memory_order_relaxed);
+}
+
+static size_t top_block(void)
+{
+    return heap_top() / BLOCK_BYTES;
+}
+
+static void put(struct free_map *map, size_t block, bool value)
+{
+    bitmap_put(map->bits, block, value);
+    if (value)
+        map->lowest = MIN(map->lowest, block);
+}
+
+static void set_warm(size_t block, bool warm)
+{
+    add_to(&pages.warm_count, (size_t)warm - bitmap_get(pages.warm.bits, block));
+    put(&pages.warm, block, warm);
+}
+
+bool pages_start(size_t reserved_bytes, size_t limit)
+{
+    pages.reserved = reserved_bytes / BLOCK_BYTES;
+    pages.huge = limit >= HUGE_PAGES_FROM_LIMIT;
+    size_t spare = limit / GREY_SHARE_OF_LIMIT + (pages.huge ? 2 * HUGE_PAGE : 128 * KIB);
+    pages.capacity = MIN((limit - spare) / BLOCK_COST, pages.reserved - 1);
+
+    size_t words = bitmap_words(pages.reserved);
+    pages.free.bits = os_map(2 * words * sizeof(uint64_t));
+    if (!pages.free.bits)
+        return false;
+    pages.warm.bits = pages.free.bits + words;
+    /* The start of each stays in small pages, so that a small program is small. */
+    if (pages.huge) {
+        os_use_huge_pages(heap.base + HUGE_PAGE, reserved_bytes - HUGE_PAGE, true);
+        os_use_huge_pages(heap.colours + HUGE_PAGE, reserved_bytes / GRANULE - HUGE_PAGE, true);
+    }
+    return true;
+}
+
+/* Commits whole huge pages, of colours too: the kernel maps none into a part of a mapping. */
+static bool raise_top(size_t blocks)
+{
+    size_t from = top_block();
+    size_t to = round_up(from + blocks, HUGE_BLOCKS);
+    if (to > pages.reserved)
+        return false;
+    size_t colours_end =
+        MIN(round_up(to * BLOCK_GRANULES, HUGE_PAGE), pages.reserved * BLOCK_GRANULES);
+    if (!os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES) ||
+        !os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) ||
+        !os_commit(heap.blocks + from, (to - from) * sizeof(struct block)))
+        return false;
+    for (size_t block = MAX(from, 1); block < to; block++)
+        put(&pages.free, block, true);
+    atomic_store_explicit(&heap.top, to * BLOCK_BYTES, memory_order_relaxed);
+    return true;
+}
+
+static struct extent first_fit(struct free_map *map, size_t least, size_t most)
+{
+    size_t top = top_block();
+    size_t start = map->lowest = bitmap_find(map->bits, map->lowest, top, true);
+    while (start < top) {
+        size_t end = bitmap_find(map->bits, start, MIN(top, start + most), false);
+        if (end - start >= least)
+            return (struct extent){(uint32_t)start, (uint32_t)(end - start)};
+        start = bitmap_find(map->bits, end, top, true);
+    }
+    return (struct extent){0, 0};
+}
+
+static size_t free_blocks_at_top(void)
+{
+    size_t block = top_block();
+    while (block && bitmap_get(pages.free.bits, block - 1))
+        block--;
+    return top_block() - block;
+}
+
+static struct extent find(size_t least, size_t most)
+{
+    struct extent extent = first_fit(&pages.warm, least, most);
+    if (!extent.blocks)
+        extent = first_fit(&pages.free, least, most);
+    if (!extent.blocks && raise_top(least - free_blocks_at_top() + !top_block()))
+        extent = first_fit(&pages.free, least, most);
+    return extent;
+}
+
+static bool is_cold_huge_page(size_t word)
+{
+    return pages.huge && word && pages.free.bits[word] == UINT64_MAX && !pages.warm.bits[word];
+}
+
+/* The first touch of a huge page brings all of its blocks in. */
+static void warm_huge_page(size_t word)
+{
+    if (is_cold_huge_page(word))
+        for (size_t i = 0; i < HUGE_BLOCKS; i++)
+            set_warm(word * HUGE_BLOCKS + i, true);
+}
+
+/* The colours of free blocks are zero, so the free neighbours help to fill a page of them. */
+static void release_colours(size_t first, size_t end)
+{
+    size_t page_blocks = os_page_bytes() / BLOCK_GRANULES;
+    while (first % page_blocks && bitmap_get(pages.free.bits, first - 1))
+        first--;
+    end = bitmap_find(pages.free.bits, end, round_up(end, page_blocks), false);
+    os_release(heap.colours + first * BLOCK_GRANULES, (end - first) * BLOCK_GRANULES);
+}
+
+/* Releases the warm blocks of the highest huge page that has some, as far as they fill pages. */
+static bool release_highest(void)
+{
+    size_t page_blocks = MAX(os_page_bytes() / BLOCK_BYTES, 1);
+    bool released = false;
+    for (size_t word = bitmap_words(top_block()); word-- && !released;) {
+        size_t stop = (word + 1) * HUGE_BLOCKS;
+        for (size_t at = word * HUGE_BLOCKS; pages.warm.bits[word] && at < stop;) {
+            size_t first = round_up(bitmap_find(pages.free.bits, at, stop, true), page_blocks);
+            at = bitmap_find(pages.free.bits, first, stop, false);
+            size_t end = round_down(at, page_blocks);
+            if (bitmap_find(pages.warm.bits, first, end, true) == end)
+                continue;
+            for (size_t block = first; block < end; block++) {
+                set_warm(block, false);
+                heap.blocks[block].dirty = false;
+            }
+            os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
+            release_colours(first, end);
+            released = true;
+        }
+    }
+    return released;
+}
+
+struct extent pages_take(size_t least, size_t most)
+{
+    size_t room = pages.capacity - count_of(&pages.taken);
+    if (least > room)
+        return (struct extent){0, 0};
+    struct extent extent = find(least, MIN(most, room));
+    if (!extent.blocks)
+        return extent;
+    size_t end = (size_t)extent.first + extent.blocks;
+    warm_huge_page(extent.first / HUGE_BLOCKS);
+    warm_huge_page((end - 1) / HUGE_BLOCKS);
+    for (size_t block = extent.first; block < end; block++) {
+        put(&pages.free, block, false);
+        set_warm(block, false);
+    }
+    add_to(&pages.taken, extent.blocks);
+    while (pages_resident_bytes() > pages_capacity() + (pages.huge ? HUGE_PAGE : 0) &&
+           release_highest())
+        continue;
+    return extent;
+}
+
+void pages_give(struct extent extent)
+{
+    for (size_t block = extent.first; block < (size_t)extent.first + extent.blocks; block++) {
+        put(&pages.free, block, true);
+        set_warm(block, true);
+        heap.blocks[block].dirty = true;
+        heap.blocks[block].large = false;
+    }
+    add_to(&pages.taken, -(size_t)extent.blocks);
+}
+
+size_t pages_capacity(void)
+{
+    return pages.capacity * BLOCK_BYTES;
+}
+
+size_t pages_taken_bytes(void)
+{
+    return count_of(&pages.taken) * BLOCK_BYTES;
+}
+
+size_t pages_resident_bytes(void)
+{
+    return (count_of(&pages.taken) + count_of(&pages.warm_count)) * BLOCK_BYTES;
+}
+
+bool pages_running_low(void)
+{
+    return pages.huge && count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
+           pages_taken_bytes() > HUGE_PAGE / 4 &&
+           pages_resident_bytes() + HUGE_PAGE <= pages_capacity();
+}
+
+bool pages_touch_ahead(void)
+{
+    heap_lock();
+    size_t word = pages.free.lowest / HUGE_BLOCKS;
+    while (word < top_block() / HUGE_BLOCKS && !is_cold_huge_page(word))
+        word++;
+    bool found = word < top_block() / HUGE_BLOCKS || raise_top(HUGE_BLOCKS);
+    if (found)
+        warm_huge_page(word);
+    heap_unlock();
+    if (found) {
+        os_touch(heap.base + word * HUGE_PAGE, HUGE_PAGE);
+        os_touch(heap.colours + word * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
+    }
+    return found;
+}
+
+bool pages_release_some(size_t keep_bytes)
+{
+    if (pages_resident_bytes() <= keep_bytes)
+        return false;
+    heap_lock();
+    bool released = release_highest();
+    heap_unlock();
+    return released;
+}

@@ -1,0 +1,160 @@
+/* Keeps track of spans, in bitmaps over their first blocks. */
+#include "heap/spans.h"
+
+#include "os/memory.h"
+
+#include <stdlib.h>
+
+/* Written under the heap lock, and read also without it. */
+static _Atomic uint64_t *touched[2], *settled;
+
+bool spans_start(size_t reserved_blocks)
+{
+    size_t words = bitmap_words(reserved_blocks);
+    settled = os_map(3 * words * sizeof *settled);
+    if (!settled)
+        return false;
+    touched[0] = settled + words;
+    touched[1] = settled + 2 * words;
+    return true;
+}
+
+/* Pairs with the release in put_word, so that a span is whole when its bit is seen. */
+static uint64_t get_word(_Atomic uint64_t *map, size_t word)
+{
+    return atomic_load_explicit(&map[word], memory_order_acquire);
+}
+
+static void put_word(_Atomic uint64_t *map, size_t word, uint64_t bits)
+{
+    atomic_store_explicit(&map[word], bits, memory_order_release);
+}
+
+static void put(_Atomic uint64_t *map, const struct block *span, bool value)
+{
+    uint64_t bits = get_word(map, span->first / 64);
+    bitmap_put(&bits, span->first % 64, value);
+    put_word(map, span->first / 64, bits);
+}
+
+struct block *spans_format(struct extent extent, struct cell_class *class)
+{
+    struct block *span = &heap.blocks[extent.first];
+    size_t granules = class->bytes / GRANULE;
+    for (struct block *block = span; block < span + extent.blocks; block++) {
+        block->pointers = class->pointers;
+        block->reciprocal = granules ? (uint32_t)((1U << RECIPROCAL_SHIFT) / granules + 1) : 0;
+        block->granules = (uint16_t)MAX(granules, 1);
+        block->first = extent.first;
+        block->large = !granules;
+    }
+    span->blocks = extent.blocks;
+    span->counted = 0;
+    atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
+    /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
+    __atomic_store_n(&span->class, class, __ATOMIC_RELEASE);
+    return span;
+}
+
+void spans_touch(struct block *span, unsigned young)
+{
+    put(touched[parity_of(young)], span, true);
+}
+
+struct block *spans_take(struct cell_class *class, unsigned young)
+{
+    uint32_t holed = atomic_load_explicit(&class->holed, memory_order_relaxed);
+    struct block *span = &heap.blocks[holed];
+    if (holed) {
+        atomic_store_explicit(&class->holed, span->next, memory_order_relaxed);
+    } else {
+        struct extent extent = pages_take(class->span_blocks, class->span_blocks);
+        if (!extent.blocks)
+            return NULL;
+        span = spans_format(extent, class);
+    }
+    spans_touch(span, young);
+    return span;
+}
+
+struct extent spans_reserve(size_t most, unsigned young)
+{
+    struct extent extent = pages_take(1, most);
+    for (uint32_t index = extent.first; index < extent.first + extent.blocks; index++) {
+        struct block *block = &heap.blocks[index];
+        block->first = index;
+        block->blocks = 1;
+        block->counted = 0;
+        block->class = NULL;
+        spans_touch(block, young);
+    }
+    return extent;
+}
+
+static void close_span(const struct block *span, unsigned parity)
+{
+    if (span->class && span->class->open[parity] == span->first)
+        span->class->open[parity] = 0;
+}
+
+void spans_free(struct block *span)
+{
+    close_span(span, 0);
+    close_span(span, 1);
+    put(settled, span, false);
+    _Atomic uint32_t *pins = atomic_load_explicit(&span->pins, memory_order_relaxed);
+    if (pins) {
+        free(pins);
+        atomic_store_explicit(&span->pins, NULL, memory_order_relaxed);
+    }
+    span->class = NULL;
+    pages_give((struct extent){span->first, span->blocks});
+}
+
+void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
+{
+    close_span(span, parity_of(swept_young));
+    put(settled, span, true);
+    atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
+    if (has_holes) {
+        span->next = atomic_load_explicit(&span->class->holed, memory_order_relaxed);
+        atomic_store_explicit(&span->class->holed, span->first, memory_order_relaxed);
+    }
+}
+
+size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo)
+{
+    bool full = condemned & ANY_BLACK;
+    if (full)
+        for (struct cell_class *class = layout_all_classes(); class; class = class->next)
+            atomic_store_explicit(&class->holed, 0, memory_order_relaxed);
+    _Atomic uint64_t *young = touched[parity_of(condemned)];
+    size_t words = bitmap_words(heap_top() / BLOCK_BYTES);
+    for (size_t word = 0; word < words; word++) {
+        todo[word] = get_word(young, word) | (full ? get_word(settled, word) : 0);
+        put_word(young, word, 0);
+    }
+    return words;
+}
+
+bool spans_touched_by(const struct block *span, unsigned young)
+{
+    return get_word(touched[parity_of(young)], span->first / 64) >> span->first % 64 & 1;
+}
+
+struct block *spans_next(size_t block, unsigned colours)
+{
+    uint64_t wanted = UINT64_MAX << block % 64;
+    for (size_t word = block / 64; word < bitmap_words(heap_top() / BLOCK_BYTES); word++) {
+        uint64_t bits = (colours & (YOUNG_0 | ANY_BLACK) ? get_word(touched[0], word) : 0) |
+                        (colours & (YOUNG_1 | ANY_BLACK) ? get_word(touched[1], word) : 0) |
+                        (colours & ANY_BLACK ? get_word(settled, word) : 0);
+        for (bits &= wanted; bits;) {
+            struct block *span = &heap.blocks[word * 64 + bitmap_pop(&bits)];
+            if (__atomic_load_n(&span->class, __ATOMIC_ACQUIRE))
+                return span;
+        }
+        wanted = UINT64_MAX;
+    }
+    return NULL;
+}

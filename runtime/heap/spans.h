@@ -1,0 +1,39 @@
+/* The life of a span. It is taken for allocation under one young colour, and is then "touched" by
+ * that colour and nobody else's until the cycle that condemns the colour sweeps it. The sweep
+ * frees it or "settles" it, listing it for reuse if it has holes. */
+#ifndef MAYFLY_HEAP_SPANS_H
+#define MAYFLY_HEAP_SPANS_H
+
+#include "heap/layout.h"
+#include "heap/pages.h"
+
+bool spans_start(size_t reserved_blocks);
+
+/* ---- With the heap lock held ---- */
+
+/* A span of the class to allocate from, with holes if there is one; NULL at the limit. */
+struct block *spans_take(struct cell_class *class, unsigned young);
+/* Up to `most` single blocks for a thread to format as it needs them. */
+struct extent spans_reserve(size_t most, unsigned young);
+/* Enters a span that was formatted from pages_take. */
+void spans_touch(struct block *span, unsigned young);
+
+void spans_free(struct block *span);
+void spans_settle(struct block *span, unsigned swept_young, bool has_holes);
+
+/* Moves the spans that a cycle must sweep into the bitmap `todo`, and returns the number of words
+ * that this covers. After a full cycle's call, none of them can be taken until it is swept. */
+size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo);
+
+/* ---- Without the lock ---- */
+
+struct block *spans_format(struct extent extent, struct cell_class *class);
+
+/* Whether threads may be allocating from a span that awaits a full sweep. */
+bool spans_touched_by(const struct block *span, unsigned young);
+
+/* The first span at or after `block` that may hold one of the colours, or NULL. It stays whole
+ * unless a sweep runs. Blocks in reserve are left out. */
+struct block *spans_next(size_t block, unsigned colours);
+
+#endif

@@ -1,0 +1,24 @@
+/* The sweep: it frees the condemned colours, reading only the colour table. Any number of threads
+ * may share it, while others allocate. */
+#ifndef MAYFLY_HEAP_SWEEP_H
+#define MAYFLY_HEAP_SWEEP_H
+
+#include "heap/heap.h"
+
+bool sweep_start(void);
+
+/* Every thread must have given up the condemned young colour. With `thrifty`, even a span with a
+ * single hole is listed for reuse. */
+void sweep_begin(unsigned condemned, bool thrifty);
+/* Sweeps the spans of one huge page. Returns false if there are none left to take. */
+bool sweep_some(void);
+bool sweep_is_done(void);
+
+/* What the last sweep found to be black, in the spans that it swept. */
+size_t sweep_black_bytes(void);
+/* Since the start. */
+uint64_t sweep_freed_bytes(void);
+/* Bytes that are claimed and not freed, holes too few to reuse included. */
+size_t sweep_used_bytes(void);
+
+#endif

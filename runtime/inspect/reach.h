@@ -1,0 +1,24 @@
+/* A plain depth-first search of the stopped world. It shares no code or colours with the marker. */
+#ifndef MAYFLY_INSPECT_REACH_H
+#define MAYFLY_INSPECT_REACH_H
+
+#include "inspect/world.h"
+
+struct reach {
+    size_t objects; /* in the heap, reached or not */
+    size_t reached;
+    uint64_t *seen; /* a bit per granule */
+    size_t *stack;
+    size_t depth, seen_bytes;
+};
+
+/* Searches from the roots that `visit_roots` gives. Returns false if there is no memory for it. */
+bool reach_search(struct reach *reach, void (*visit_roots)(root_fn *, void *));
+void reach_free(struct reach *reach);
+
+static inline bool reach_has(const struct reach *reach, size_t object)
+{
+    return bitmap_get(reach->seen, object / GRANULE);
+}
+
+#endif

@@ -1,0 +1,166 @@
+/* Stops the world, and walks it without looking at what the colours mean. */
+#include "inspect/world.h"
+
+#include "collector/assist.h"
+#include "collector/cycle.h"
+#include "collector/roots.h"
+#include "collector/workers.h"
+#include "mutator/start.h"
+#include "os/memory.h"
+#include "threads/stack.h"
+#include "threads/stop.h"
+
+struct call {
+    void (*run)(void *);
+    void *context;
+};
+
+static void hide_unused_cells(bool hide)
+{
+    for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+        allocator_hide_unused(&thread_of(owner)->allocator, hide);
+}
+
+static void run_stopped(void *context)
+{
+    const struct call *call = context;
+    hide_unused_cells(true);
+    call->run(call->context);
+    hide_unused_cells(false);
+}
+
+/* The locks come first, so that no thread is stopped while it holds one. */
+static void stop_under_locks(void *call)
+{
+    roots_lock();
+    workers_pause();
+    threads_stop(run_stopped, call);
+    workers_resume();
+    roots_unlock();
+}
+
+void world_stop_with_baton(void (*run)(void *), void *context)
+{
+    os_with_modules_locked(stop_under_locks, &(struct call){run, context});
+}
+
+void world_stop(void (*run)(void *), void *context)
+{
+    runtime_start();
+    thread_enter();
+    assist_take_baton(false);
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    world_stop_with_baton(run, context);
+    this_thread.stack_pointer = NULL;
+    cycle_unlock();
+    thread_leave();
+}
+
+size_t world_object_of(uintptr_t word)
+{
+    size_t object = heap_object_of(word);
+    return object && heap_is_handed_out(object, heap_paint_at(object)) ? object : 0;
+}
+
+struct root_walk {
+    root_fn *visit;
+    void *context;
+    enum root_kind kind;
+    int thread_id;
+};
+
+UNSANITIZED static void visit_words(const struct root_walk *walk, enum root_kind kind,
+                                    const char *start, const char *end)
+{
+    for (const char *slot = (const char *)round_up((uintptr_t)start, WORD); slot + WORD <= end;
+         slot += WORD) {
+        uintptr_t word = *(const volatile mf_word_ *)slot;
+        struct root root = {kind, walk->thread_id, slot, world_object_of(word)};
+        if (root.object)
+            walk->visit(&root, walk->context);
+        size_t before = kind == ROOT_STACK ? world_object_of((word & mf_the_heap_.pointer_mask) - 1) : 0;
+        if (before && before != root.object) {
+            root.object = before;
+            walk->visit(&root, walk->context);
+        }
+    }
+}
+
+static void visit_range(const char *start, const char *end, void *context)
+{
+    const struct root_walk *walk = context;
+    visit_words(walk, walk->kind, start, end);
+}
+
+static void visit_stack(const char *start, const char *end, void *walk)
+{
+    visit_words(walk, ROOT_STACK, start, end);
+}
+
+static void visit_pin(size_t object, void *context)
+{
+    const struct root_walk *walk = context;
+    walk->visit(&(struct root){.kind = ROOT_PIN, .object = object}, walk->context);
+}
+
+void world_visit_pins(root_fn *visit, void *context)
+{
+    struct root_walk walk = {visit, context, ROOT_PIN, 0};
+    for (size_t block = 0; !roots_visit_pins(&block, visit_pin, &walk);)
+        continue;
+}
+
+static void visit_variable(void **variable, struct root_walk *walk)
+{
+    visit_range((const char *)variable, (const char *)(variable + 1), walk);
+}
+
+void world_visit_roots(root_fn *visit, void *context)
+{
+    struct root_walk walk = {visit, context, ROOT_THREAD_LOCAL, 0};
+    for (struct glibc_thread *owner = NULL; (owner = glibc_next_thread(owner));) {
+        walk.thread_id = glibc_thread_id(owner);
+        if (!walk.thread_id) {
+            visit_variable(glibc_argument(owner), &walk);
+            visit_variable(glibc_result(owner), &walk);
+        } else if (!atomic_load(&thread_of(owner)->background)) {
+            thread_visit_roots(owner, visit_stack, visit_range, &walk);
+        }
+    }
+    walk = (struct root_walk){visit, context, ROOT_GLOBAL, 0};
+    for (struct os_globals_walk globals = {0}; !os_visit_globals(&globals, visit_range, &walk);)
+        continue;
+    walk.kind = ROOT_RANGE;
+    roots_visit_all_ranges(visit_range, &walk);
+    world_visit_pins(visit, context);
+}
+
+void world_visit_objects(void (*visit)(size_t object, void *context), void *context)
+{
+    /* In the midst of a sweep, spans that await it are in no bitmap. */
+    for (size_t index = 1; index < heap_top() / BLOCK_BYTES; index++) {
+        const struct block *span = &heap.blocks[index];
+        if (span->first != index || !span->class)
+            continue;
+        for (size_t cell = 0; cell < span->class->span_cells; cell++) {
+            size_t object = span_offset(span) + cell * span->class->bytes;
+            unsigned colour = heap_paint_at(object);
+            if (colour != FREE && heap_is_handed_out(object, colour))
+                visit(object, context);
+        }
+    }
+}
+
+UNSANITIZED void world_visit_edges(size_t object,
+                                   void (*visit)(size_t word, size_t target, void *context),
+                                   void *context)
+{
+    const struct layout *layout = world_layout_of(object);
+    const volatile mf_word_ *words = (const mf_word_ *)(heap.base + object);
+    for (size_t word = 0; layout->traced && word < world_bytes_of(object) / WORD; word++) {
+        size_t target = layout_traces(layout, word) ? world_object_of(words[word]) : 0;
+        if (target)
+            visit(word, target, context);
+    }
+}

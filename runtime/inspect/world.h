@@ -1,0 +1,49 @@
+/* The heap and its roots, as they stand while the world is stopped. Code that runs then may not
+ * call malloc or stdio: a stopped thread may hold their locks. */
+#ifndef MAYFLY_INSPECT_WORLD_H
+#define MAYFLY_INSPECT_WORLD_H
+
+#include "heap/layout.h"
+
+/* For a program's thread that is not busy. */
+void world_stop(void (*run)(void *), void *context);
+/* For the holder of the baton. */
+void world_stop_with_baton(void (*run)(void *), void *context);
+
+/* ---- Inside `run` ---- */
+
+enum root_kind { ROOT_STACK, ROOT_THREAD_LOCAL, ROOT_GLOBAL, ROOT_RANGE, ROOT_PIN };
+
+struct root {
+    enum root_kind kind;
+    int thread_id;    /* the owner of a stack or thread-local, if it is running */
+    const void *slot; /* NULL for a pin */
+    size_t object;
+};
+
+typedef void root_fn(const struct root *root, void *context);
+void world_visit_pins(root_fn *visit, void *context);
+/* Pins too. */
+void world_visit_roots(root_fn *visit, void *context);
+
+/* Every object that is not yet swept, by ascending offset. */
+void world_visit_objects(void (*visit)(size_t object, void *context), void *context);
+
+/* Each traced word of the object that points into an object. */
+void world_visit_edges(size_t object, void (*visit)(size_t word, size_t target, void *context),
+                       void *context);
+
+/* The object that `word` points into, or 0. */
+size_t world_object_of(uintptr_t word);
+
+static inline const struct layout *world_layout_of(size_t object)
+{
+    return heap_span_at(object)->class->layout;
+}
+
+static inline size_t world_bytes_of(size_t object)
+{
+    return span_object_bytes(heap_span_at(object));
+}
+
+#endif

@@ -1,0 +1,282 @@
+/* The out-of-line paths of allocation. */
+#include "mutator/allocate.h"
+
+#include "collector/assist.h"
+#include "collector/schedule.h"
+#include "mutator/start.h"
+#include "os/memory.h"
+#include "threads/thread.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Other threads may take what a cycle frees, so one failure after it proves nothing. */
+enum { MOST_CYCLES = 16 };
+
+#define KEPT_BESIDE_LARGE (32 * MIB)
+
+static NOINLINE void *out_of_memory(size_t bytes)
+{
+    if (runtime.options.on_out_of_memory)
+        runtime.options.on_out_of_memory(bytes);
+    errno = ENOMEM;
+    return NULL;
+}
+
+struct attempts {
+    unsigned failed;
+    uint64_t total; /* allocated by all threads when the last cycle for this allocation began */
+};
+
+/* Collects after an attempt has failed. Returns whether another is worth making. */
+static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
+{
+    allocator_bill(&this_thread.allocator);
+    bool others_allocated = attempts->total != allocator_total();
+    attempts->total = allocator_total();
+    if (++attempts->failed > (others_allocated ? MOST_CYCLES : 1))
+        return false;
+    assist_full_cycle(true);
+    size_t live = schedule_history().live;
+    return !pacer_is_exhausted(pages_capacity(), live) && live + bytes <= pages_capacity();
+}
+
+static NOINLINE void *refill(struct cell_class *class)
+{
+    struct allocator *allocator = &this_thread.allocator;
+    thread_enter();
+    /* First, so that a cycle that starts here neither keeps the new object nor wastes its run. */
+    if (unlikely(allocator->unbilled >= runtime.bill_bytes))
+        assist_pay();
+    void *cell;
+    for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
+        if (!make_room(&attempts, class->bytes))
+            break;
+    thread_leave();
+    return likely(cell) ? cell : out_of_memory(class->bytes);
+}
+
+/* Buffers of changing sizes may each miss the free blocks that the last one left in memory. */
+static void release_surplus(void)
+{
+    size_t needed = MAX(pages_taken_bytes(), schedule_history().goal);
+    while (pages_release_some(needed + needed / 8 + KEPT_BESIDE_LARGE))
+        continue;
+}
+
+/* The object can grow in place to `room`, if there is that much to be had at once. */
+static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, size_t room)
+{
+    struct allocator *allocator = &this_thread.allocator;
+    if (bytes > pages_capacity())
+        return out_of_memory(bytes);
+    size_t billed = round_up(bytes, BLOCK_BYTES);
+    thread_enter();
+    allocator->unbilled += billed;
+    assist_pay();
+    struct extent extent;
+    struct attempts attempts = {0};
+    do {
+        thread_leave();
+        extent = allocator_zeroed_extent(room, bytes);
+        if (!extent.blocks && room > bytes)
+            extent = allocator_zeroed_extent(bytes, bytes);
+        thread_enter();
+    } while (!extent.blocks && make_room(&attempts, bytes));
+    void *object = extent.blocks ? allocator_publish_large(allocator, class, extent, bytes) : NULL;
+    allocator->unbilled += (size_t)extent.blocks * BLOCK_BYTES - billed;
+    allocator_bill(allocator);
+    release_surplus();
+    thread_leave();
+    return object ? object : out_of_memory(bytes);
+}
+
+static NOINLINE struct cell_class *first_use(struct layout *layout, size_t bytes)
+{
+    runtime_start();
+    thread_enter();
+    struct cell_class *class = layout_make_class(layout, size_class_of(bytes));
+    thread_leave();
+    return class;
+}
+
+ALWAYS_INLINE void *allocate_with_room(struct layout *layout, size_t bytes, size_t room)
+{
+    struct cell_class *class = layout_class(layout, bytes);
+    if (unlikely(!class) && !(class = first_use(layout, bytes)))
+        return out_of_memory(bytes);
+    if (unlikely(!class->bytes))
+        return allocate_large(class, bytes, room);
+    void *cell;
+    size_t run = atomic_load_explicit(&class->run, memory_order_relaxed);
+    return mf_bump_(run * sizeof(struct mf_run_), class->bytes, &cell) ? cell : refill(class);
+}
+
+void *allocate(struct layout *layout, size_t bytes)
+{
+    return allocate_with_room(layout, bytes, bytes);
+}
+
+static NOINLINE struct layout *learn_type(const struct mf_type *type)
+{
+    runtime_start();
+    thread_enter();
+    struct layout *layout = layout_learn_type(type);
+    thread_leave();
+    return layout;
+}
+
+ALWAYS_INLINE void *allocate_typed(const struct mf_type *type, size_t bytes)
+{
+    struct layout *layout = layout_of_type(type);
+    if (unlikely(!layout) && !(layout = learn_type(type)))
+        return out_of_memory(bytes);
+    return allocate(layout, bytes);
+}
+
+void *mf_new_slow_(const struct mf_type *type)
+{
+    void *object = allocate_typed(type, type->bytes);
+    if (unlikely(!__atomic_load_n(&type->run, __ATOMIC_RELAXED)) && object &&
+        type->bytes - 1 < MF_INLINE_BYTES_) {
+        size_t run = atomic_load(&layout_class(layout_of_type(type), type->bytes)->run);
+        if (run)
+            __atomic_store_n((size_t *)&type->run, run * sizeof(struct mf_run_), __ATOMIC_RELAXED);
+    }
+    return object;
+}
+
+void *mf_alloc_slow_(size_t bytes)
+{
+    return allocate(&layout_any, bytes);
+}
+
+void *mf_alloc_data_slow_(size_t bytes)
+{
+    return allocate(&layout_data, bytes);
+}
+
+void *(mf_new)(const struct mf_type *type)
+{
+    return mf_new(type);
+}
+
+void *(mf_alloc)(size_t bytes)
+{
+    return mf_alloc(bytes);
+}
+
+void *(mf_alloc_data)(size_t bytes)
+{
+    return mf_alloc_data(bytes);
+}
+
+/* SIZE_MAX, which no heap can give, if the result does not fit. */
+static size_t array_bytes(size_t head, size_t count, size_t element, size_t alignment)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, element, &bytes) ||
+        __builtin_add_overflow(bytes, head + alignment - 1, &bytes))
+        return SIZE_MAX;
+    return round_down(bytes, alignment);
+}
+
+void *(mf_new_array)(const struct mf_type *type, size_t count)
+{
+    if (unlikely(type->tail_bytes || (type->bytes % WORD && type->fields->name)) && count > 1)
+        os_die("mf_new_array: %s %s", type->name,
+               type->tail_bytes ? "has a flexible array; use mf_new_flex"
+                                : "is packed, so the pointers of an array would not be aligned");
+    return allocate_typed(type, array_bytes(0, MAX(count, 1), type->bytes, 1));
+}
+
+void *(mf_new_flex)(const struct mf_type *type, size_t count)
+{
+    if (unlikely(!type->tail_bytes))
+        os_die("mf_new_flex: %s has no flexible array; define it with MF_FLEX_TYPE", type->name);
+    size_t bytes = array_bytes(type->tail_offset, count, type->tail_bytes, type->alignment);
+    return allocate_typed(type, MAX(bytes, type->bytes));
+}
+
+/* A span starts at a block, so a cell whose size is a multiple of the alignment has it. */
+static void *allocate_aligned(struct layout *layout, size_t bytes, size_t alignment)
+{
+    if (!alignment || alignment & (alignment - 1)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (alignment <= BLOCK_BYTES)
+        return allocate(layout, array_bytes(0, 1, MAX(bytes, 1), alignment));
+    void *object = allocate(layout, array_bytes(alignment, 1, bytes, 1));
+    return (void *)round_up((uintptr_t)object, alignment);
+}
+
+void *mf_alloc_aligned(size_t bytes, size_t alignment)
+{
+    return allocate_aligned(&layout_any, bytes, alignment);
+}
+
+void *mf_alloc_data_aligned(size_t bytes, size_t alignment)
+{
+    return allocate_aligned(&layout_data, bytes, alignment);
+}
+
+char *mf_strdup(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    char *copy = mf_alloc_data(bytes);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+static bool is_zero(const char *start, size_t bytes)
+{
+    return !bytes || (!*start && memcmp(start, start + 1, bytes - 1) == 0);
+}
+
+/* A cell does not know how much of it was asked for. If the rest is zero, that does not matter. */
+static bool resize_in_place(struct block *span, const char *object, size_t bytes)
+{
+    if (span->large)
+        return allocator_grow_large(span, bytes);
+    size_t cell = span->class->bytes;
+    return bytes <= cell && bytes >= cell - MAX(cell / 8, GRANULE) &&
+           is_zero(object + bytes, cell - bytes);
+}
+
+void *mf_realloc(void *object, size_t bytes)
+{
+    if (!object)
+        return mf_alloc(bytes);
+    size_t start = heap_object_of((uintptr_t)object);
+    if (!start)
+        os_die("mf_realloc: %p is not a collected object", object);
+    struct block *span = heap_span_at(start);
+    size_t skipped = (size_t)((char *)object - (heap.base + start));
+    /* Only an alignment beyond a block's hands out a pointer past the start. */
+    if (skipped && (uintptr_t)object % (2 * BLOCK_BYTES))
+        os_die("mf_realloc: %p points %zu bytes into an object, not to its start", object, skipped);
+    if (!skipped && resize_in_place(span, object, bytes))
+        return object;
+
+    /* Classes are an eighth apart, and large objects get room: growth takes linear time. */
+    size_t old_bytes = span_object_bytes(span) - skipped;
+    size_t room = bytes > old_bytes ? MAX(bytes, old_bytes + old_bytes / 2) : bytes;
+    void *copy = allocate_with_room(span->class->layout, bytes, room);
+    if (copy && span->pointers)
+        mf_copy(copy, object, MIN(bytes, old_bytes));
+    else if (copy)
+        memcpy(copy, object, MIN(bytes, old_bytes));
+    return copy;
+}
+
+void *mf_base(const void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    return object ? heap.base + object : NULL;
+}
+
+size_t mf_size(const void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    return object ? span_object_bytes(heap_span_at(object)) : 0;
+}

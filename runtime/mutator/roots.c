@@ -1,0 +1,57 @@
+/* The program's calls for roots, and mf_collect. */
+#include "collector/roots.h"
+
+#include "collector/assist.h"
+#include "mutator/start.h"
+#include "threads/thread.h"
+
+void mf_pin(const void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    if (!object)
+        return;
+    thread_enter();
+    if (!roots_pin(object))
+        os_die("mf_pin: no memory to record the pin of %p", pointer);
+    /* The count comes first: a scan of pins that missed it had begun, so this shades (rule 6). */
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &this_thread.shader);
+    thread_leave();
+}
+
+void mf_unpin(const void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    bool in_heap = heap_offset_of((uintptr_t)pointer) < heap_top();
+    if (in_heap && (!object || !roots_unpin(object)))
+        os_die("mf_unpin: %p is not pinned", pointer);
+}
+
+void mf_add_roots(const void *start, size_t bytes)
+{
+    if (!start || bytes > UINTPTR_MAX - (uintptr_t)start)
+        os_die("mf_add_roots: %zu bytes at %p is not a range of memory", bytes, start);
+    if (heap_offset_of((uintptr_t)start) < heap_top())
+        os_die("mf_add_roots: %p is in a collected object; use mf_pin", start);
+    if (!roots_add_range(start, bytes))
+        os_die("mf_add_roots: no memory to record the range at %p", start);
+    mf_written(start, bytes);
+}
+
+void mf_remove_roots(const void *start)
+{
+    if (!roots_remove_range(start))
+        os_die("mf_remove_roots: %p is not the start of a range from mf_add_roots", start);
+}
+
+void(mf_keep_alive)(const void *object)
+{
+    mf_keep_alive(object);
+}
+
+void mf_collect(void)
+{
+    runtime_start();
+    thread_enter();
+    assist_full_cycle(false);
+    thread_leave();
+}

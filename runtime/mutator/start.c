@@ -1,0 +1,83 @@
+/* mf_init, the start that happens without it, and mf_stats. */
+#include "mutator/start.h"
+
+#include "collector/collector.h"
+#include "collector/events.h"
+#include "collector/workers.h"
+#include "heap/pages.h"
+#include "heap/sweep.h"
+#include "mutator/settings.h"
+#include "threads/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum { LARGEST_GREY_STEP = 256 };
+
+struct runtime runtime;
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+/* What mf_init passes to start, if its thread is the one that runs it. It is then cleared. */
+static __thread const struct mf_options *offered __attribute__((tls_model("initial-exec")));
+
+static void start(void)
+{
+    int error = errno;
+    struct mf_options *options = &runtime.options;
+    if (offered)
+        *options = *offered;
+    offered = NULL;
+    settings_read_environment(options);
+    runtime.bill_bytes = options->torture ? 1 : BLOCK_BYTES;
+    runtime.grey_step = options->grey_threshold
+                            ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)
+                            : LARGEST_GREY_STEP;
+    runtime.limit = collector_start(options);
+    if (!runtime.limit)
+        os_die("cannot start: no address space is left for a heap");
+    atomic_store_explicit(&runtime.started, true, memory_order_release);
+    errno = error;
+}
+
+void runtime_start_slow(void)
+{
+    pthread_once(&once, start);
+}
+
+int mf_init(const struct mf_options *options)
+{
+    static const struct mf_options defaults;
+    if (options && !settings_check(options)) {
+        errno = EINVAL;
+        return -1;
+    }
+    offered = options ? options : &defaults;
+    runtime_start_slow();
+    if (!offered)
+        return 0;
+    offered = NULL;
+    os_say("mf_init: too late, the collector has already started; call it once, before any other "
+           "mf_ call");
+    errno = EBUSY;
+    return -1;
+}
+
+void mf_stats(struct mf_stats *stats)
+{
+    runtime_start();
+    struct history history = schedule_history();
+    size_t used = sweep_used_bytes();
+    size_t resident_blocks = pages_resident_bytes() / BLOCK_BYTES;
+    *stats = (struct mf_stats){
+        .allocated_bytes = allocator_total() + this_thread.allocator.unbilled,
+        .used_bytes = used + this_thread.allocator.unbilled,
+        .live_bytes = history.live,
+        .resident_bytes = resident_blocks * BLOCK_COST,
+        .goal_bytes = history.goal,
+        .limit_bytes = runtime.limit,
+        .workers = workers_most(),
+    };
+    events_read(stats);
+    double share = (double)stats->collector_ns / (double)(os_process_cpu_time() + 1);
+    stats->cpu_share = MIN(share, 1.0);
+}

@@ -1,0 +1,31 @@
+/* The collector starts at the first call that needs it, or at mf_init. */
+#ifndef MAYFLY_MUTATOR_START_H
+#define MAYFLY_MUTATOR_START_H
+
+#include "os/cpu.h"
+
+#include <mayfly.h>
+#include <stdatomic.h>
+
+extern struct runtime {
+    _Atomic bool started; /* its release publishes the rest, which is then fixed */
+    struct mf_options options;
+    size_t limit;
+    size_t bill_bytes;  /* a thread pays once it has claimed this much */
+    uint32_t grey_step; /* and tells the grey trigger once it has shaded this many */
+} runtime;
+
+void runtime_start_slow(void);
+
+ALWAYS_INLINE bool runtime_has_started(void)
+{
+    return atomic_load_explicit(&runtime.started, memory_order_acquire);
+}
+
+ALWAYS_INLINE void runtime_start(void)
+{
+    if (unlikely(!runtime_has_started()))
+        runtime_start_slow();
+}
+
+#endif

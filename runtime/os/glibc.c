@@ -1,0 +1,271 @@
+/* Reads glibc's thread descriptors. Most offsets come from the tables that it publishes for
+ * debuggers (the _thread_db_ symbols); the rest follow from those, and are checked at start-up.
+ * The thread list has been in the dynamic loader, where this expects it, since glibc 2.34. */
+#include "os/glibc.h"
+
+#include "os/cpu.h"
+#include "os/memory.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+extern void *__libc_stack_end;
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*)(void *), void *);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int);
+
+struct list {
+    struct list *next, *previous;
+};
+
+/* The tail of struct rtld_global. */
+struct thread_lists {
+    struct list used; /* threads on stacks that glibc made */
+    struct list user; /* the main thread, and threads on the program's stacks */
+    struct list cache;
+    size_t cache_bytes;
+    uintptr_t in_flight;
+    _Atomic uint32_t lock; /* 0 free, 1 held, 2 held with waiters */
+};
+
+/* Three neighbours in a descriptor. The main thread has no block, and its `bytes` is the end of
+ * its stack. */
+struct stack_block {
+    const char *start;
+    size_t bytes, guard_bytes;
+};
+
+/* An entry of the dynamic thread vector. The one before the first holds the length. */
+struct tls_module {
+    const char *start;
+    void *allocation; /* NULL if the module's variables are in static TLS */
+};
+
+enum { KEY_BLOCKS = 32, MOST_TLS_MODULES = 1 << 16 };
+
+/* Written once, by glibc_start. */
+static struct {
+    struct thread_lists *lists;
+    size_t descriptor_bytes, static_tls_bytes, key_block_bytes, main_stack_bytes;
+    size_t list, id, keys, result, argument, stack, tls_modules; /* offsets in a descriptor */
+} glibc;
+
+#define FIELD(T, thread, offset) ((T *)((uintptr_t)(thread) + (offset)))
+
+static void require(bool holds, const char *what)
+{
+    if (!holds)
+        os_die("cannot find threads in glibc %s (%s): Mayfly needs glibc 2.34 or later, linked "
+               "dynamically",
+               gnu_get_libc_version(), what);
+}
+
+static void *symbol(const char *name)
+{
+    void *address = dlsym(RTLD_DEFAULT, name);
+    require(address, name);
+    return address;
+}
+
+/* A field is described by its size in bits, its number of elements and its offset. */
+static size_t offset_of(const char *name)
+{
+    return ((const uint32_t *)symbol(name))[2];
+}
+
+static size_t size_of(const char *name)
+{
+    return *(const uint32_t *)symbol(name);
+}
+
+/* The main thread's descriptor gives the field away. It is on the `user` list, at its end. */
+UNSANITIZED static size_t find_stack_field(void)
+{
+    const char *main_thread = (const char *)glibc.lists->user.previous - glibc.list;
+    for (size_t at = glibc.argument; at + sizeof(struct stack_block) <= glibc.descriptor_bytes;
+         at += sizeof(void *)) {
+        const struct stack_block *stack = FIELD(struct stack_block, main_thread, at);
+        if (!stack->start && stack->bytes == (uintptr_t)__libc_stack_end)
+            return at;
+    }
+    return 0;
+}
+
+static void learn_layout(void)
+{
+    char *loader = *(char **)symbol("__nptl_rtld_global");
+    size_t used = offset_of("_thread_db_rtld_global__dl_stack_used");
+    require(offset_of("_thread_db_rtld_global__dl_stack_user") == used + sizeof(struct list),
+            "the order of the lists");
+    glibc.lists = (struct thread_lists *)(loader + used);
+    glibc.descriptor_bytes = size_of("_thread_db_sizeof_pthread");
+    glibc.key_block_bytes = size_of("_thread_db_sizeof_pthread_key_data_level2");
+    glibc.list = offset_of("_thread_db_pthread_list");
+    glibc.id = offset_of("_thread_db_pthread_tid");
+    glibc.keys = offset_of("_thread_db_pthread_specific");
+    glibc.result = offset_of("_thread_db_pthread_schedparam_sched_priority") - sizeof(void *);
+    glibc.argument = offset_of("_thread_db_pthread_start_routine") + sizeof(void *);
+#if defined(__x86_64__)
+    glibc.tls_modules = offset_of("_thread_db_pthread_dtvp");
+#else
+    glibc.tls_modules = glibc.descriptor_bytes; /* the thread pointer's first word */
+#endif
+    require(glibc.lists->user.next != &glibc.lists->user, "the main thread");
+    glibc.stack = find_stack_field();
+    require(glibc.stack, "the stack's bounds");
+
+    void (*get_static_tls)(size_t *, size_t *);
+    *(void **)&get_static_tls = symbol("_dl_get_tls_static_info");
+    size_t alignment;
+    get_static_tls(&glibc.static_tls_bytes, &alignment);
+
+    /* Without a limit, the kernel keeps other mappings terabytes away. */
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &stack);
+    glibc.main_stack_bytes = MIN(stack.rlim_cur, 64 * GIB);
+}
+
+static void check_layout(void)
+{
+    require(glibc_thread_id(glibc_self()) == gettid(), "the thread's id");
+    require(atomic_load_explicit(&glibc.lists->lock, memory_order_relaxed) <= 2, "the lock");
+    while (!glibc_try_lock_threads())
+        os_yield();
+    struct glibc_thread *thread = glibc_next_thread(NULL);
+    while (thread && thread != glibc_self())
+        thread = glibc_next_thread(thread);
+    const struct list *cache = &glibc.lists->cache;
+    bool cache_fits = cache->next->previous == cache && !glibc.lists->in_flight &&
+                      (cache->next == cache) == !glibc.lists->cache_bytes;
+    glibc_unlock_threads();
+    require(thread, "the list of threads");
+    require(cache_fits, "the cache of stacks");
+}
+
+void glibc_start(void)
+{
+    if (glibc.lists)
+        return;
+    learn_layout();
+    check_layout();
+}
+
+struct glibc_thread *glibc_self(void)
+{
+    return (struct glibc_thread *)pthread_self();
+}
+
+size_t glibc_static_tls_bytes(void)
+{
+    return glibc.static_tls_bytes;
+}
+
+bool glibc_try_lock_threads(void)
+{
+    uint32_t free = 0;
+    return atomic_compare_exchange_strong_explicit(&glibc.lists->lock, &free, 1,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+void glibc_unlock_threads(void)
+{
+    if (atomic_exchange_explicit(&glibc.lists->lock, 0, memory_order_release) > 1)
+        os_wake(&glibc.lists->lock, 1);
+}
+
+UNSANITIZED struct glibc_thread *glibc_next_thread(struct glibc_thread *thread)
+{
+    struct list *next = (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->used)->next;
+    if (next == &glibc.lists->used)
+        next = glibc.lists->user.next;
+    return next == &glibc.lists->user ? NULL : FIELD(struct glibc_thread, next, -glibc.list);
+}
+
+UNSANITIZED struct glibc_thread *glibc_next_joined(struct glibc_thread *thread)
+{
+    struct list *next =
+        (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->cache)->next;
+    return next == &glibc.lists->cache ? NULL : FIELD(struct glibc_thread, next, -glibc.list);
+}
+
+int glibc_thread_id(const struct glibc_thread *thread)
+{
+    /* Pairs with the kernel's clearing of the id, which follows the store of the result. */
+    int id = atomic_load_explicit(FIELD(_Atomic int, thread, glibc.id), memory_order_acquire);
+    return MAX(id, 0);
+}
+
+void **glibc_argument(struct glibc_thread *thread)
+{
+    return FIELD(void *, thread, glibc.argument);
+}
+
+void **glibc_result(struct glibc_thread *thread)
+{
+    return FIELD(void *, thread, glibc.result);
+}
+
+UNSANITIZED struct glibc_stack glibc_stack_of(const struct glibc_thread *thread)
+{
+    const struct stack_block *block = FIELD(struct stack_block, thread, glibc.stack);
+    if (!block->start) {
+        const char *end = __libc_stack_end;
+        return (struct glibc_stack){end - glibc.main_stack_bytes, end};
+    }
+    /* The descriptor and static TLS are at the top of the block. */
+#if defined(__x86_64__)
+    const char *high = (const char *)thread + glibc.descriptor_bytes - glibc.static_tls_bytes;
+#else
+    const char *high = (const char *)thread;
+#endif
+    return (struct glibc_stack){block->start + block->guard_bytes, high};
+}
+
+UNSANITIZED static bool visit_dynamic_tls(struct glibc_thread *thread, os_range_fn *visit,
+                                          void *context)
+{
+    const struct tls_module *modules = *FIELD(const struct tls_module *, thread, glibc.tls_modules);
+    /* realloc leaves a link or a key where the length was. */
+    size_t count = (uintptr_t)modules[-1].start;
+    if (count > MOST_TLS_MODULES)
+        return false;
+    for (size_t i = 1; i <= count; i++) {
+        char *allocation = modules[i].allocation;
+        /* After dlclose, the block is freed before its entry is cleared. */
+        if (allocation && os_is_mapped(allocation))
+            visit(allocation, allocation + malloc_usable_size(allocation), context);
+    }
+    return true;
+}
+
+UNSANITIZED bool glibc_visit_locals(struct glibc_thread *thread, os_range_fn *visit, void *context)
+{
+    /* The descriptor holds the argument, the result and the first block of key values. */
+    const char *end = (const char *)thread + glibc.descriptor_bytes;
+#if defined(__x86_64__)
+    visit(end - glibc.static_tls_bytes, end, context);
+#else
+    visit((const char *)thread, end + glibc.static_tls_bytes, context);
+#endif
+    for (size_t i = 1; i < KEY_BLOCKS; i++) {
+        const char *block = FIELD(const char *, thread, glibc.keys)[i];
+        if (block)
+            visit(block, block + glibc.key_block_bytes, context);
+    }
+    return visit_dynamic_tls(thread, visit, context);
+}
+
+_Static_assert(sizeof(struct glibc_guard) == sizeof(struct _pthread_cleanup_buffer), "one buffer");
+
+void glibc_guard_push(struct glibc_guard *guard, void (*run)(void *))
+{
+    _pthread_cleanup_push((struct _pthread_cleanup_buffer *)guard, run, NULL);
+}
+
+void glibc_guard_pop(struct glibc_guard *guard)
+{
+    _pthread_cleanup_pop((struct _pthread_cleanup_buffer *)guard, 0);
+}

@@ -1,0 +1,27 @@
+/* The signal that makes a thread answer a handshake. It is number 33, which glibc keeps for
+ * setuid: programs cannot block it, sigwait does not take it and gdb does not stop at it. */
+#ifndef MAYFLY_OS_INTERRUPT_H
+#define MAYFLY_OS_INTERRUPT_H
+
+#include <stdbool.h>
+
+/* The interrupted thread's registers. They lie on the stack, above the handler's frames. */
+struct os_interruption;
+
+/* glibc installs its own handler when it first creates a thread, so call this after that. The
+ * handler runs with all signals blocked. */
+void os_on_interrupt(void (*handle)(struct os_interruption *));
+bool os_interrupt(int thread_id);
+
+/* Whether the thread was asleep in a system call. */
+bool os_was_blocked(const struct os_interruption *interruption);
+
+/* Whether the thread is about to wait on a futex again, in a way that a handler can do for it. */
+bool os_can_finish_wait(const struct os_interruption *interruption);
+/* Does that wait, open to the thread's own signals, and leaves the result in its registers. */
+void os_finish_wait(struct os_interruption *interruption);
+
+/* The calling thread's sigaltstack, if it is running on it: the end of it, or else NULL. */
+const char *os_signal_stack_end(void);
+
+#endif

@@ -1,0 +1,107 @@
+/* Address space and the pages behind it, on Linux. */
+#include "os/memory.h"
+
+#include "os/cpu.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+size_t os_page_bytes(void)
+{
+    return getauxval(AT_PAGESZ);
+}
+
+static void *map(size_t bytes, int protection)
+{
+    void *start = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static void advise(uintptr_t start, uintptr_t end, int advice)
+{
+    if (start < end)
+        os_syscall(SYS_madvise, (long)start, (long)(end - start), advice, 0, 0, 0);
+}
+
+void *os_reserve(size_t bytes)
+{
+    bytes = round_up(bytes, os_page_bytes());
+    char *mapped = map(bytes + HUGE_PAGE, PROT_READ);
+    if (!mapped)
+        return NULL;
+    char *start = (char *)round_up((uintptr_t)mapped, HUGE_PAGE);
+    os_unmap(mapped, (size_t)(start - mapped));
+    os_unmap(start + bytes, (size_t)(mapped + HUGE_PAGE - start));
+    return start;
+}
+
+void *os_map(size_t bytes)
+{
+    return map(bytes, PROT_READ | PROT_WRITE);
+}
+
+void os_unmap(void *start, size_t bytes)
+{
+    if (start && bytes)
+        munmap(start, bytes);
+}
+
+bool os_commit(void *start, size_t bytes)
+{
+    uintptr_t first = round_down((uintptr_t)start, os_page_bytes());
+    size_t length = (uintptr_t)start + bytes - first;
+    return os_syscall(SYS_mprotect, (long)first, (long)length, PROT_READ | PROT_WRITE, 0, 0, 0) == 0;
+}
+
+void os_release(void *start, size_t bytes)
+{
+    size_t page = os_page_bytes();
+    advise(round_up((uintptr_t)start, page), round_down((uintptr_t)start + bytes, page),
+           MADV_DONTNEED);
+}
+
+UNSANITIZED void os_touch(void *start, size_t bytes)
+{
+    for (size_t at = 0, page = os_page_bytes(); at < bytes; at += page) {
+        char zero = 0;
+        __atomic_compare_exchange_n((volatile char *)start + at, &zero, 0, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    }
+}
+
+void os_use_huge_pages(void *start, size_t bytes, bool wanted)
+{
+    advise((uintptr_t)start, (uintptr_t)start + bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+bool os_is_mapped(const void *address)
+{
+    unsigned char resident;
+    uintptr_t page = round_down((uintptr_t)address, os_page_bytes());
+    return os_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
+}
+
+void os_visit_touched(const char *start, const char *end, os_range_fn *visit, void *context)
+{
+    /* Unlike mincore, pagemap also tells of pages in swap. */
+    static const uint64_t present_or_swapped = UINT64_C(3) << 62;
+    enum { BATCH = 128 };
+    size_t page = os_page_bytes();
+    long map =
+        os_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/pagemap", O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    while (start < end) {
+        uint64_t entries[BATCH] = {0};
+        size_t first = (uintptr_t)start / page;
+        long bytes = os_syscall(SYS_pread64, map, (long)entries, sizeof entries,
+                                (long)(first * sizeof *entries), 0, 0);
+        for (size_t i = 0; i < BATCH && start < end; i++) {
+            const char *next = MIN(end, (const char *)((first + i + 1) * page));
+            if (bytes != sizeof entries || entries[i] & present_or_swapped)
+                visit(start, next, context);
+            start = next;
+        }
+    }
+    os_syscall(SYS_close, map, 0, 0, 0, 0, 0);
+}

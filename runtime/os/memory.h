@@ -1,0 +1,41 @@
+/* Address space and the pages behind it. */
+#ifndef MAYFLY_OS_MEMORY_H
+#define MAYFLY_OS_MEMORY_H
+
+#include "os/system.h"
+
+#define HUGE_PAGE (2 * MIB)
+
+static inline size_t round_up(size_t value, size_t power_of_two)
+{
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline size_t round_down(size_t value, size_t power_of_two)
+{
+    return value & ~(power_of_two - 1);
+}
+
+size_t os_page_bytes(void);
+
+/* Address space, aligned to a huge page, that reads as zero and is not charged against commit. */
+void *os_reserve(size_t bytes);
+/* Zeroed, writable memory that does not come from malloc. Both return NULL on failure. */
+void *os_map(size_t bytes);
+void os_unmap(void *start, size_t bytes);
+
+/* Makes every page that the range touches writable. */
+bool os_commit(void *start, size_t bytes);
+/* Gives back the pages that lie wholly inside the range; they then read as zero. */
+void os_release(void *start, size_t bytes);
+/* Faults pages in without changing what they hold, even while others write to them. */
+void os_touch(void *start, size_t bytes);
+void os_use_huge_pages(void *start, size_t bytes, bool wanted);
+
+bool os_is_mapped(const void *address);
+
+/* Visits the range, leaving out pages that were never touched. The range must be anonymous
+ * memory. Safe in a signal handler. */
+void os_visit_touched(const char *start, const char *end, os_range_fn *visit, void *context);
+
+#endif

@@ -1,0 +1,118 @@
+/* Finds globals with dl_iterate_phdr, whose lock keeps a module mapped during a visit. */
+#include "os/modules.h"
+
+#include "os/cpu.h"
+#include "os/memory.h"
+
+#include <link.h>
+
+/* The most that one piece reads of a big segment, and the most untouched memory that it skips. */
+#define PIECE_BYTES (256 * KIB)
+#define WINDOW_BYTES (16 * MIB)
+
+struct segment {
+    uintptr_t start, anonymous, end; /* from `anonymous` on, no file is behind it */
+};
+
+struct pass {
+    struct os_globals_walk *walk;
+    os_range_fn *visit;
+    void *context;
+    struct segment next; /* the lowest part of a big segment that is still to visit */
+    size_t visited;
+};
+
+/* What the loader makes read-only after relocation cannot hold a collected pointer. */
+static uintptr_t skip_relro(const struct dl_phdr_info *module, uintptr_t start)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+        if (header->p_type == PT_GNU_RELRO && module->dlpi_addr + header->p_vaddr == start)
+            return start + header->p_memsz;
+    }
+    return start;
+}
+
+static void meet_segment(struct pass *pass, struct segment segment)
+{
+    if (segment.start >= segment.end)
+        return;
+    if (segment.end - segment.start <= PIECE_BYTES) {
+        if (!pass->walk->small_done)
+            pass->visit((const char *)segment.start, (const char *)segment.end, pass->context);
+        return;
+    }
+    segment.start = MAX(segment.start, pass->walk->large_from);
+    if (segment.start < segment.end && (!pass->next.end || segment.start < pass->next.start))
+        pass->next = segment;
+}
+
+static int meet_module(struct dl_phdr_info *module, size_t size, void *pass)
+{
+    (void)size;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W)
+            meet_segment(pass, (struct segment){skip_relro(module, start),
+                                                round_up(start + header->p_filesz, os_page_bytes()),
+                                                start + header->p_memsz});
+    }
+    return 0;
+}
+
+static void visit_within_budget(const char *start, const char *end, void *context)
+{
+    struct pass *pass = context;
+    if (pass->visited >= PIECE_BYTES) {
+        pass->walk->large_from = MIN(pass->walk->large_from, (uintptr_t)start);
+        return;
+    }
+    pass->visit(start, end, pass->context);
+    pass->visited += (size_t)(end - start);
+}
+
+static void visit_piece(void *context)
+{
+    struct pass *pass = context;
+    dl_iterate_phdr(meet_module, pass);
+    pass->walk->small_done = true;
+    struct segment next = pass->next;
+    if (!next.end)
+        return;
+    /* A page of a file may be absent and yet hold a pointer, if it is in the swap cache. */
+    bool anonymous = next.start >= next.anonymous;
+    uintptr_t end = anonymous ? next.start + WINDOW_BYTES
+                              : MIN(next.anonymous, round_down(next.start, 8) + PIECE_BYTES);
+    end = pass->walk->large_from = MIN(end, next.end);
+    if (anonymous)
+        os_visit_touched((const char *)next.start, (const char *)end, visit_within_budget, pass);
+    else
+        pass->visit((const char *)next.start, (const char *)end, pass->context);
+}
+
+bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context)
+{
+    struct pass pass = {.walk = walk, .visit = visit, .context = context};
+    os_with_modules_locked(visit_piece, &pass);
+    return !pass.next.end;
+}
+
+struct call {
+    void (*run)(void *);
+    void *context;
+};
+
+static int call_once(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)module, (void)size;
+    struct call *call = data;
+    call->run(call->context);
+    return 1;
+}
+
+void os_with_modules_locked(void (*run)(void *), void *context)
+{
+    /* The lock is recursive. */
+    dl_iterate_phdr(call_once, &(struct call){run, context});
+}

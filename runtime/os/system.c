@@ -1,0 +1,109 @@
+/* Time, waiting, messages and the collector's own threads, on Linux. */
+#include "os/system.h"
+
+#include "os/cpu.h"
+#include "os/glibc.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t os_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t os_process_cpu_time(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
+{
+    struct timespec time = {(time_t)(timeout / SECOND), (long)(timeout % SECOND)};
+    os_syscall(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected,
+               timeout == FOREVER ? 0 : (long)&time, 0, 0);
+}
+
+void os_wake(_Atomic uint32_t *word, unsigned waiters)
+{
+    os_syscall(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, MIN(waiters, INT_MAX), 0, 0, 0);
+}
+
+void os_sleep(uint64_t duration)
+{
+    static _Atomic uint32_t never_woken;
+    os_wait(&never_woken, 0, duration);
+}
+
+void os_yield(void)
+{
+    os_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
+{
+    char line[1024] = "mayfly: ";
+    size_t length = sizeof "mayfly: " - 1;
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): both callers start the list */
+    int wanted = vsnprintf(line + length, sizeof line - length, format, arguments);
+    length = MIN(length + (size_t)MAX(wanted, 0), sizeof line - 1);
+    line[length++] = '\n';
+    os_syscall(SYS_write, STDERR_FILENO, (long)line, (long)length, 0, 0, 0);
+}
+
+void os_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void os_die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    abort();
+}
+
+bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, MAX(stack_bytes, 256 * KIB) + glibc_static_tls_bytes());
+    sigset_t own;
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    pthread_t thread;
+    int error = pthread_create(&thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    pthread_attr_destroy(&attributes);
+    return error == 0;
+}
+
+void os_become_background(const char *name)
+{
+    struct sched_param priority = {0};
+    os_syscall(SYS_prctl, PR_SET_NAME, (long)name, 0, 0, 0, 0);
+    os_syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, (long)&priority, 0, 0, 0);
+}

@@ -1,0 +1,51 @@
+/* Time, waiting, messages and the collector's own threads. All but os_spawn are safe in a signal
+ * handler and leave errno alone. */
+#ifndef MAYFLY_OS_SYSTEM_H
+#define MAYFLY_OS_SYSTEM_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+#define FOREVER UINT64_MAX
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+/* Receives a piece of memory, [start, end). */
+typedef void os_range_fn(const char *start, const char *end, void *context);
+
+/* Nanoseconds. */
+uint64_t os_now(void);
+uint64_t os_process_cpu_time(void);
+
+/* Sleeps while *word == expected, for at most `timeout`. It may return early. */
+void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
+void os_wake(_Atomic uint32_t *word, unsigned waiters);
+void os_sleep(uint64_t duration);
+void os_yield(void);
+
+/* A number below `shards` that tends to differ between threads, as their stacks do. */
+static inline unsigned os_thread_shard(unsigned shards)
+{
+    uint64_t stack = (uintptr_t)__builtin_frame_address(0) >> 18;
+    return (unsigned)(stack * UINT64_C(0x9e3779b97f4a7c15) >> 32) % shards;
+}
+
+/* Writes "mayfly: ", the text and a newline to stderr, in one piece. */
+__attribute__((format(printf, 1, 2))) void os_say(const char *format, ...);
+/* The same, and then aborts. */
+__attribute__((format(printf, 1, 2), noreturn)) void os_die(const char *format, ...);
+
+/* Starts a detached thread that takes none of the program's signals. A stack of 0 bytes means one
+ * that is just big enough for the collector's own code. */
+bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes);
+/* Names the calling thread, and keeps it from pre-empting others when it wakes. */
+void os_become_background(const char *name);
+
+#endif

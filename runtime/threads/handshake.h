@@ -1,0 +1,30 @@
+/* The asker's part in handshakes. One thread at a time may call these, and none of them blocks. */
+#ifndef MAYFLY_THREADS_HANDSHAKE_H
+#define MAYFLY_THREADS_HANDSHAKE_H
+
+#include "threads/thread.h"
+
+struct round {
+    unsigned threads; /* the program's */
+    unsigned running; /* those that were not parked or blocked */
+    unsigned signals;
+    bool lost_thread; /* one ended unheard, so its result may have been missed */
+};
+
+/* Sets the message for threads that have not yet been asked anything. */
+void handshake_start(uint32_t message);
+
+/* Begins a round in which every thread answers `message`. */
+void handshake_ask(uint32_t message);
+
+/* Answers for parked threads until `deadline`, and signals those that are late, or all that have
+ * not answered if `impatient`. Returns true once every thread has answered. */
+bool handshake_poll(uint64_t deadline, bool impatient);
+
+/* Of the last round that ended. */
+struct round handshake_last_round(void);
+
+/* Whether any of the program's threads is left. */
+bool handshake_anyone_left(void);
+
+#endif

@@ -1,0 +1,41 @@
+/* Stands in front of functions of the C library. */
+#ifndef MAYFLY_THREADS_INTERPOSE_H
+#define MAYFLY_THREADS_INTERPOSE_H
+
+#include <mayfly.h>
+
+#include <stdatomic.h>
+
+/* On both processors a function of up to six integers and pointers can be called as this. */
+typedef long word_function(long, long, long, long, long, long);
+
+struct original {
+    const char *name;
+    word_function *_Atomic function;
+};
+
+word_function *interpose_find(struct original *original);
+
+static inline word_function *original_function(struct original *original)
+{
+    word_function *function = atomic_load_explicit(&original->function, memory_order_relaxed);
+    return function ? function : interpose_find(original);
+}
+
+/* Begins the definition that takes the place of `name`, with parameters a to f and the real one in
+ * `original_name`. That is looked up at load time, as a signal handler may make the first call.
+ * The definition is weak, so a program may have a function of the same name. */
+#define INTERPOSE(name)                                                                            \
+    static struct original original_##name = {#name, NULL};                                        \
+    __attribute__((constructor)) static void find_##name(void)                                     \
+    {                                                                                              \
+        interpose_find(&original_##name);                                                          \
+    }                                                                                              \
+    MF_API __attribute__((weak)) word_function interposed_##name __asm__(#name);                   \
+    long interposed_##name(long a, long b, long c, long d, long e, long f)
+
+/* Whether the program's calls come to these definitions. They do not if Mayfly was loaded by
+ * dlopen, or after the C library. */
+bool interposers_are_called(void);
+
+#endif

@@ -1,0 +1,317 @@
+/* Answering, parking and exiting, as the thread itself does them. */
+#include "threads/thread.h"
+
+#include "os/interrupt.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+__thread struct thread this_thread;
+/* Every store takes the slow path until the thread's first answer. */
+__thread struct mf_thread_ mf_this_thread_ = {(struct mf_run_ *)allocator_no_runs, 1 << 16};
+struct request request;
+
+/* Set by threads_start, before the first request. */
+static const struct thread_actions *_Atomic actions;
+static pthread_key_t exit_key;
+static _Atomic bool parks_futex_waits, main_thread_ended;
+
+static _Alignas(CACHE_LINE) _Atomic size_t awaited;
+
+const struct thread_actions *thread_actions(void)
+{
+    return atomic_load_explicit(&actions, memory_order_acquire);
+}
+
+void thread_await(struct thread *thread)
+{
+    if (!atomic_load_explicit(&thread->awaited, memory_order_relaxed)) {
+        atomic_fetch_add(&awaited, 1);
+        atomic_store(&thread->awaited, true);
+    }
+}
+
+void thread_stop_awaiting(struct thread *thread)
+{
+    if (atomic_load_explicit(&thread->awaited, memory_order_relaxed) &&
+        atomic_exchange(&thread->awaited, false))
+        atomic_fetch_sub(&awaited, 1);
+}
+
+size_t threads_awaited(void)
+{
+    return atomic_load_explicit(&awaited, memory_order_relaxed);
+}
+
+void threads_forget_awaited(void)
+{
+    atomic_store(&awaited, 0);
+}
+
+static bool change_state(struct thread *thread, uint32_t from, uint32_t to)
+{
+    return atomic_load_explicit(&thread->state, memory_order_relaxed) == from &&
+           atomic_compare_exchange_strong(&thread->state, &from, to);
+}
+
+bool thread_try_hold(struct thread *thread)
+{
+    return change_state(thread, THREAD_PARKED, THREAD_HELD);
+}
+
+void thread_let_go(struct thread *thread)
+{
+    /* Pairs with the CAS in become_running. */
+    atomic_store_explicit(&thread->state, THREAD_PARKED, memory_order_release);
+}
+
+bool thread_signal(struct thread *thread, int id)
+{
+    if (!change_state(thread, THREAD_RUNNING, THREAD_SIGNALLING))
+        return false;
+    change_state(thread, THREAD_SIGNALLING, os_interrupt(id) ? THREAD_SIGNALLED : THREAD_RUNNING);
+    return true;
+}
+
+/* A signal that is on its way must land before the blocking call, which it would cut short. Once
+ * it is sent, any system call delivers it. */
+static void become_parked(void)
+{
+    while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
+        bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
+        os_yield();
+        if (sent)
+            change_state(&this_thread, THREAD_SIGNALLED, THREAD_RUNNING);
+    }
+}
+
+static bool is_parked(void)
+{
+    return atomic_load_explicit(&this_thread.state, memory_order_relaxed) >= THREAD_PARKED;
+}
+
+/* A signal handler may do this in the midst of it, so it ends on any state of a running thread. */
+static void become_running(void)
+{
+    for (unsigned tries = 0; is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING);)
+        if (++tries < 100)
+            os_yield();
+        else
+            os_sleep(100 * MICROSECOND);
+}
+
+static uint64_t await_request(void)
+{
+    uint64_t word;
+    while ((word = atomic_load(&request.word)) >> 32 == STOP_TICKET) {
+        this_thread.signal_stack_end = os_signal_stack_end();
+        become_parked();
+        while (atomic_load(&request.word) == word)
+            os_wait((_Atomic uint32_t *)&request.word + 1, STOP_TICKET, FOREVER);
+        become_running();
+    }
+    return word;
+}
+
+void thread_answer_for(struct glibc_thread *owner, enum answer_place place)
+{
+    struct thread *thread = thread_of(owner);
+    uint64_t word = await_request();
+    uint32_t ticket = (uint32_t)(word >> 32);
+    if (ticket == atomic_load_explicit(&thread->answered, memory_order_relaxed) ||
+        !thread_actions()->answer(owner, (uint32_t)word, place))
+        return;
+    thread_stop_awaiting(thread);
+    /* Pairs with the asker's load, and publishes the answer's work. */
+    atomic_store_explicit(&thread->answered, ticket, memory_order_release);
+}
+
+NOINLINE void thread_roots_begin_here(void)
+{
+    this_thread.stack_pointer = __builtin_frame_address(0);
+}
+
+static NOINLINE void answer_from_here(enum answer_place place)
+{
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    thread_answer_for(glibc_self(), place);
+    this_thread.stack_pointer = NULL;
+}
+
+void thread_answer(enum answer_place place)
+{
+    if (!thread_is_asked() || atomic_load_explicit(&this_thread.background, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
+    atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
+    if (this_thread.stack_pointer)
+        thread_answer_for(glibc_self(), place);
+    else
+        answer_from_here(place);
+}
+
+static void answer_if_asked(void)
+{
+    if (!thread_is_asked())
+        return;
+    thread_set_busy(true);
+    this_thread.stack_pointer = NULL; /* set if a handler cut its parking short */
+    thread_answer(ANYWHERE);
+    thread_set_busy(false);
+}
+
+static void watch_exit(void);
+
+void thread_enter_slow(void)
+{
+    /* A handler of the program's that Mayfly does not know of may have interrupted a parked call. */
+    thread_unpark();
+    if (!this_thread.enrolled && !this_thread.allocator.closed) {
+        this_thread.enrolled = true;
+        watch_exit();
+    }
+    while (!this_thread.allocator.young)
+        answer_if_asked();
+}
+
+void thread_leave_slow(void)
+{
+    /* Past its destructor a thread may vanish at any moment, so it keeps nothing. */
+    if (this_thread.allocator.closed) {
+        thread_set_busy(true);
+        allocator_bill(&this_thread.allocator);
+        shader_report(&this_thread.shader);
+        thread_set_busy(false);
+    }
+    answer_if_asked();
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    if (this_thread.enrolled) {
+        thread_enter();
+        allocator_close(&this_thread.allocator);
+        this_thread.enrolled = false;
+        thread_leave();
+    }
+    if (gettid() != getpid())
+        return;
+    atomic_store(&main_thread_ended, true);
+    if (thread_actions())
+        thread_actions()->main_thread_ended();
+}
+
+static void make_exit_key(void)
+{
+    if (pthread_key_create(&exit_key, on_thread_exit))
+        os_die("cannot start: the program has used up all pthread keys");
+}
+
+/* Runs at load time too, since the main thread may end without ever having called Mayfly. */
+__attribute__((constructor)) static void watch_exit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_exit_key);
+    pthread_setspecific(exit_key, &exit_key);
+}
+
+bool threads_main_has_ended(void)
+{
+    return atomic_load(&main_thread_ended);
+}
+
+NOINLINE void thread_park(void)
+{
+    thread_unpark();
+    const char *here = __builtin_frame_address(0);
+    this_thread.signal_stack_end = NULL;
+    if (thread_actions()) {
+        struct glibc_stack stack = glibc_stack_of(glibc_self());
+        if (here < stack.low || here >= stack.high)
+            this_thread.signal_stack_end = os_signal_stack_end();
+    }
+    /* Busy, so that no handler sees the stack pointer of a thread that is still running. */
+    thread_set_busy(true);
+    this_thread.rested = 0;
+    this_thread.stack_pointer = here;
+    become_parked();
+    thread_set_busy(false);
+}
+
+void thread_unpark(void)
+{
+    if (!is_parked())
+        return;
+    /* A handler that has caught the thread parking or unparking leaves the rest to it. */
+    if (this_thread.busy) {
+        become_running();
+        return;
+    }
+    thread_set_busy(true);
+    become_running();
+    this_thread.stack_pointer = NULL;
+    thread_set_busy(false);
+    answer_if_asked();
+    if (thread_actions())
+        thread_actions()->woke();
+}
+
+void thread_sleep_parked(uint64_t duration)
+{
+    this_thread.rested = 0;
+    this_thread.signal_stack_end = os_signal_stack_end();
+    become_parked();
+    os_sleep(duration);
+    become_running();
+}
+
+static void unpark_on_unwind(void *unused)
+{
+    (void)unused;
+    thread_unpark();
+}
+
+static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
+{
+    struct glibc_guard guard;
+    glibc_guard_push(&guard, unpark_on_unwind);
+    thread_park();
+    os_finish_wait(interruption);
+    thread_unpark();
+    glibc_guard_pop(&guard);
+}
+
+static void on_interrupt(struct os_interruption *interruption)
+{
+    uint32_t state = atomic_load(&this_thread.state);
+    while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
+           !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))
+        continue;
+    if (this_thread.busy || state >= THREAD_PARKED)
+        return;
+    answer_if_asked();
+    atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
+    atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
+    if (atomic_load_explicit(&parks_futex_waits, memory_order_relaxed) &&
+        os_can_finish_wait(interruption))
+        finish_wait_parked(interruption);
+}
+
+void threads_park_futex_waits(void)
+{
+    atomic_store_explicit(&parks_futex_waits, true, memory_order_relaxed);
+}
+
+void threads_start(const struct thread_actions *collector_actions)
+{
+    atomic_store_explicit(&actions, collector_actions, memory_order_release);
+    os_on_interrupt(on_interrupt);
+}
+
+void thread_become_background(const char *name)
+{
+    atomic_store(&this_thread.background, true);
+    os_become_background(name);
+}

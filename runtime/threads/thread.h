@@ -1,0 +1,152 @@
+/* A thread's own part in handshakes. Its record is a thread-local that starts as zeros, so any
+ * thread can be asked without having been introduced.
+ *
+ * A thread answers by itself when it enters or leaves a slow path, is answered for while it is
+ * parked in a blocking call, and otherwise answers in a signal handler. Between thread_enter and
+ * thread_leave it is "busy", and nothing answers for it. */
+#ifndef MAYFLY_THREADS_THREAD_H
+#define MAYFLY_THREADS_THREAD_H
+
+#include "grey/shade.h"
+#include "heap/allocator.h"
+#include "os/glibc.h"
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_SIGNALLING, /* the asker is about to send the signal */
+    THREAD_SIGNALLED,  /* it is sent, and may not have arrived */
+    THREAD_PARKED,
+    THREAD_HELD, /* parked, and being answered for: the thread may not leave */
+};
+
+/* Unless a field says otherwise, it belongs to the thread, or to the asker while it is held. */
+struct thread {
+    _Atomic uint32_t state;    /* an enum thread_state, changed by CAS */
+    _Atomic uint32_t answered; /* the ticket of the last request answered */
+    _Atomic bool awaited;      /* counted among the laggards; whoever clears it uncounts it */
+    _Atomic bool background;   /* one of the collector's own, which holds no roots */
+    _Atomic bool needs_signal; /* its last answer was in the handler */
+    _Atomic bool blocked;      /* and found it asleep in a system call */
+    volatile bool busy;
+    bool enrolled; /* its exit will be noticed */
+    /* Where its roots begin, while it is parked or in a call that may answer; otherwise NULL. The
+     * registers are saved above this. */
+    const char *stack_pointer;
+    const char *signal_stack_end; /* set while it is parked on a sigaltstack */
+    /* Where a parked pthread_join puts the result, before glibc lets go of the ended thread. */
+    void *volatile joined;
+    uint32_t scanned_in; /* the cycle that last scanned it while parked */
+    uint32_t rested;     /* how many have, since it parked */
+    struct allocator allocator;
+    struct shader shader;
+};
+
+extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* A ticket in the upper half and the collector's message in the lower. Only the asker writes it. */
+extern struct request {
+    _Alignas(CACHE_LINE) _Atomic uint64_t word;
+} request;
+
+/* Not a handshake: under this ticket, threads park until the word changes. */
+#define STOP_TICKET UINT32_MAX
+
+enum answer_place {
+    AT_ALLOCATION, /* the thread is in a call that a signal handler may not make */
+    ANYWHERE,      /* it may be in the midst of an inline path */
+    WHILE_PARKED,  /* likewise, and another thread is answering for it */
+};
+
+/* The collector's side of a thread's life. All but the last may run in a signal handler. */
+struct thread_actions {
+    /* Returns false if the roots cannot be read now. */
+    bool (*answer)(struct glibc_thread *owner, uint32_t message, enum answer_place place);
+    /* A pointer that belongs to a thread that has not started, or has ended. */
+    void (*hand_over)(const void *pointer);
+    void (*woke)(void);
+    void (*main_thread_ended)(void);
+};
+
+void threads_start(const struct thread_actions *actions);
+const struct thread_actions *thread_actions(void);
+bool threads_main_has_ended(void);
+
+ALWAYS_INLINE struct thread *thread_of(struct glibc_thread *owner)
+{
+    return glibc_variable_of(owner, &this_thread);
+}
+
+ALWAYS_INLINE bool thread_is_asked(void)
+{
+    uint64_t word = atomic_load_explicit(&request.word, memory_order_relaxed);
+    return (uint32_t)(word >> 32) != atomic_load_explicit(&this_thread.answered,
+                                                          memory_order_relaxed);
+}
+
+/* The calling thread must be busy. */
+void thread_answer(enum answer_place place);
+/* The owner must be the caller and busy, or be held. */
+void thread_answer_for(struct glibc_thread *owner, enum answer_place place);
+
+/* For the asker, with glibc's lock on threads held. The first two act only on a thread that is
+ * parked, and one that is running, and return whether they did. */
+bool thread_try_hold(struct thread *thread);
+bool thread_signal(struct thread *thread, int id);
+void thread_let_go(struct thread *thread);
+
+/* The count of laggards. What is left of it after a round are threads that ended unheard. */
+void thread_await(struct thread *thread);
+void thread_stop_awaiting(struct thread *thread);
+size_t threads_awaited(void);
+void threads_forget_awaited(void);
+
+void thread_enter_slow(void);
+void thread_leave_slow(void);
+
+ALWAYS_INLINE void thread_set_busy(bool busy)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.busy = busy;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* The thread must not be busy already. */
+ALWAYS_INLINE void thread_enter(void)
+{
+    if (unlikely(!this_thread.enrolled ||
+                 atomic_load_explicit(&this_thread.state, memory_order_relaxed) >= THREAD_PARKED))
+        thread_enter_slow();
+    thread_set_busy(true);
+}
+
+/* It may answer, so whatever the caller made must be in a variable that it goes on to use. */
+ALWAYS_INLINE void thread_leave(void)
+{
+    thread_set_busy(false);
+    if (unlikely(thread_is_asked() || !this_thread.enrolled))
+        thread_leave_slow();
+}
+
+/* Saves the registers in the calling function's frame, which the next call then stands below. */
+#define SAVE_REGISTERS() __builtin_unwind_init()
+
+/* After SAVE_REGISTERS: makes the caller's frame the start of the thread's roots, so that the
+ * leftovers in deeper frames are not scanned. The thread must be busy. */
+void thread_roots_begin_here(void);
+
+/* Parks the thread, after SAVE_REGISTERS. Until it unparks, the caller may use only pointers that
+ * it had stored in memory before. It must not be busy. */
+void thread_park(void);
+void thread_unpark(void);
+
+/* From the handler, the program's futex waits go on parked. That is safe only if its own signal
+ * handlers unpark first. */
+void threads_park_futex_waits(void);
+
+/* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. */
+void thread_sleep_parked(uint64_t duration);
+
+/* Marks the calling thread as the collector's own. */
+void thread_become_background(const char *name);
+
+#endif

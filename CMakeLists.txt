@@ -27,6 +27,12 @@ if(PROJECT_IS_TOP_LEVEL)
   option(MAYFLY_BENCH "Build the benchmark" OFF)
 endif()
 
+add_subdirectory(runtime)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
 if(MAYFLY_BENCH)
   add_subdirectory(bench)
 endif()

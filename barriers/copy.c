@@ -61,8 +61,8 @@ void *mf_copy(void *to, const void *from, size_t bytes)
     ptrdiff_t distance = (ptrdiff_t)((uintptr_t)from - (uintptr_t)to);
     bool backwards = (uintptr_t)to - (uintptr_t)from < bytes;
     while (end - start > PIECE_BYTES) {
-        char *cut = (char *)round_down((uintptr_t)(backwards ? end - PIECE_BYTES : start + PIECE_BYTES),
-                                       WORD);
+        char *cut = (char *)round_down(
+            (uintptr_t)(backwards ? end - PIECE_BYTES : start + PIECE_BYTES), WORD);
         if (backwards) {
             move_piece(cut, cut + distance, (size_t)(end - cut));
             end = cut;

@@ -35,7 +35,8 @@ struct watch {
 
 void coordinator_ring(void)
 {
-    if (!atomic_load_explicit(&shared.bell, memory_order_relaxed) && !atomic_exchange(&shared.bell, 1))
+    if (!atomic_load_explicit(&shared.bell, memory_order_relaxed) &&
+        !atomic_exchange(&shared.bell, 1))
         os_wake(&shared.bell, 1);
 }
 
@@ -88,7 +89,8 @@ static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 static void release_memory(struct watch *watch, bool quiet)
 {
     size_t goal = schedule_history().goal;
-    watch->keep_bytes = MAX(watch->keep_bytes - watch->keep_bytes / 64, goal + goal / 8 + SPARE_BYTES);
+    watch->keep_bytes =
+        MAX(watch->keep_bytes - watch->keep_bytes / 64, goal + goal / 8 + SPARE_BYTES);
     if (!quiet) {
         for (int i = 0; i < RELEASES_PER_TICK && pages_release_some(watch->keep_bytes); i++)
             continue;

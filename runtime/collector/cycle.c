@@ -201,7 +201,8 @@ static void shade_pinned(size_t object, void *shader)
     shade_roots((const char *)&pointer, (const char *)(&pointer + 1), shader);
 }
 
-/* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6). */
+/* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6).
+ */
 static bool shade_some_roots(void)
 {
     bool last = false;
@@ -254,7 +255,8 @@ static bool after_rescan(void)
 static bool end_marking(void)
 {
     unsigned clean = marking_word() | MARKING_CLEAN;
-    if (!atomic_compare_exchange_strong(&marking.word, &clean, clean ^ MARKING_CLEAN ^ MARKING_DONE))
+    if (!atomic_compare_exchange_strong(&marking.word, &clean,
+                                        clean ^ MARKING_CLEAN ^ MARKING_DONE))
         return enter(PHASE_MARK);
     markers_dismiss();
     observe(SWEEP_BEGINS);

@@ -11,9 +11,9 @@ enum phase {
     PHASE_IDLE,
     PHASE_DISARM, /* step 1 */
     PHASE_DROP,
-    PHASE_ARM,    /* step 2 */
-    PHASE_FLIP,   /* step 3 */
-    PHASE_ROOTS,  /* step 4 */
+    PHASE_ARM,   /* step 2 */
+    PHASE_FLIP,  /* step 3 */
+    PHASE_ROOTS, /* step 4 */
     PHASE_MARK,
     PHASE_RESCAN, /* step 5 */
     PHASE_GLOBALS,
@@ -29,7 +29,8 @@ void cycle_unlock(void);
 /* ---- With the baton ---- */
 
 /* Takes one step, of about the time until `deadline` at most. Returns false if there is none to
- * take until markers, sweepers or laggards are done. An `impatient` step signals laggards at once. */
+ * take until markers, sweepers or laggards are done. An `impatient` step signals laggards at once.
+ */
 bool cycle_step(uint64_t deadline, bool impatient);
 
 /* Starts a young cycle, if none is running and the barrier is on. */

@@ -14,9 +14,9 @@
 #define CACHE_BYTES (24 * MIB)
 
 enum {
-    BYTES_PER_GREY = 256,     /* the default threshold is the nursery over this */
+    BYTES_PER_GREY = 256,      /* the default threshold is the nursery over this */
     NURSERY_PER_ROOT_BYTE = 8, /* keeps a cycle's fixed cost to a few percent */
-    SHADE_WORK = 12,          /* the barrier's slow path */
+    SHADE_WORK = 12,           /* the barrier's slow path */
     LONGEST_BACKOFF = 15,
     EXHAUSTED_SHARE = 50,
     FULL_EVERY = 3, /* with a period */
@@ -48,7 +48,8 @@ static size_t headroom(const struct pacer *pacer)
 
 static void set_goal(struct pacer *pacer)
 {
-    size_t room = pacer->live / 100 * pacer->settings.growth + BASE_HEADROOM + smallest_nursery(pacer);
+    size_t room =
+        pacer->live / 100 * pacer->settings.growth + BASE_HEADROOM + smallest_nursery(pacer);
     pacer->goal = MIN(pacer->live + room, pacer->settings.capacity);
 }
 
@@ -70,8 +71,9 @@ static size_t room_before_full(const struct pacer *pacer, size_t used)
 struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
 {
     /* Near the limit, an allocation that fails asks for a cycle itself. */
-    size_t shortest_gap = MAX(headroom(pacer) / 16, MIN(pacer->settings.capacity / EXHAUSTED_SHARE,
-                                                       subtract(pacer->live / 64, headroom(pacer))));
+    size_t shortest_gap =
+        MAX(headroom(pacer) / 16, MIN(pacer->settings.capacity / EXHAUSTED_SHARE,
+                                      subtract(pacer->live / 64, headroom(pacer))));
     return (struct plan){
         .full = true,
         .barrier_off = !pacer->young_pays,
@@ -109,7 +111,8 @@ static bool cost_more_than_full_cycles(const struct pacer *pacer, double young_c
 {
     double room = (double)(headroom(pacer) - full_runway(pacer)) + 1;
     double full_cost = (double)pacer->old_work / room;
-    return young_cost > full_cost + (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
+    return young_cost >
+           full_cost + (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
 }
 
 static void learn_from_young(struct pacer *pacer, const struct cycle_report *report)

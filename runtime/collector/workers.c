@@ -16,7 +16,7 @@ enum { WORK_WORTH_A_WAKE = 192 * 1024 };
 static struct {
     unsigned most;
     bool always;
-    _Atomic uint32_t spawned;                    /* written by the coordinator */
+    _Atomic uint32_t spawned;                     /* written by the coordinator */
     _Alignas(CACHE_LINE) _Atomic uint32_t wanted; /* those with a lower number work */
     _Atomic bool paused;
     _Alignas(CACHE_LINE) _Atomic uint32_t inside; /* marking or sweeping */
@@ -113,7 +113,8 @@ static void *run_worker(void *argument)
 /* If a thread cannot be made, assists do its share. */
 void workers_spawn(void)
 {
-    for (uint32_t number; (number = atomic_load(&workers.spawned)) < atomic_load(&workers.wanted);) {
+    for (uint32_t number;
+         (number = atomic_load(&workers.spawned)) < atomic_load(&workers.wanted);) {
         if (os_spawn(run_worker, (void *)(uintptr_t)number, 0))
             atomic_store(&workers.spawned, number + 1);
         else

@@ -20,7 +20,8 @@ bool workers_are_working(void);
  * false if there was nothing to do. */
 bool workers_work_once(void);
 
-/* For the baton holder: returns when no background thread is marking or sweeping, and keeps it so. */
+/* For the baton holder: returns when no background thread is marking or sweeping, and keeps it so.
+ */
 void workers_pause(void);
 void workers_resume(void);
 

@@ -108,8 +108,7 @@ bool grey_has_overflowed(unsigned parity)
 
 bool grey_take_overflow(unsigned parity)
 {
-    return grey_has_overflowed(parity) &&
-           atomic_exchange(&sets[parity].overflowed, false);
+    return grey_has_overflowed(parity) && atomic_exchange(&sets[parity].overflowed, false);
 }
 
 bool grey_drop(void)

@@ -5,7 +5,6 @@
 #include "grey/shade.h"
 #include "heap/layout.h"
 
-
 enum {
     QUEUE = 8,
     /* An entry's top byte is 0 for a whole object, or else the log of its slice's bytes. */
@@ -35,9 +34,9 @@ struct view {
 
 static struct view view_under(unsigned word)
 {
-    return (struct view){(uintptr_t)heap.base, mf_the_heap_.pointer_mask, heap_top(),
-                         heap.colours,         heap.blocks,               condemned_in(word),
-                         black_in(word)};
+    return (struct view){
+        (uintptr_t)heap.base, mf_the_heap_.pointer_mask, heap_top(),    heap.colours,
+        heap.blocks,          condemned_in(word),        black_in(word)};
 }
 
 /* Every thread has answered step 3, so the paint and the blocks of what is condemned are fixed. */

@@ -119,7 +119,8 @@ static struct block *take_own_span(struct allocator *allocator, struct cell_clas
     }
     if (!reserve->blocks) {
         heap_lock();
-        *reserve = spans_reserve(MIN(1 + allocator->spans_taken, LARGEST_RESERVE), allocator->young);
+        *reserve =
+            spans_reserve(MIN(1 + allocator->spans_taken, LARGEST_RESERVE), allocator->young);
         heap_unlock();
         if (!reserve->blocks)
             return NULL;
@@ -175,8 +176,8 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
         run->cursor += class->bytes;
         return (void *)(run->cursor - class->bytes);
     }
-    if (run && run->bytes_now + run->bytes_before >=
-                   class->span_blocks * (BLOCK_BYTES / OWN_SPAN_SHARE)) {
+    if (run &&
+        run->bytes_now + run->bytes_before >= class->span_blocks * (BLOCK_BYTES / OWN_SPAN_SHARE)) {
         for (struct block *span; (span = take_own_span(allocator, class));) {
             struct claim claim = claim_hole(allocator, span, run_length(run));
             if (claim.bytes) {

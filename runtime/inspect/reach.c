@@ -36,7 +36,8 @@ static size_t stack_bytes(const struct reach *reach)
 
 bool reach_search(struct reach *reach, void (*visit_roots)(root_fn *, void *))
 {
-    *reach = (struct reach){.seen_bytes = bitmap_words(heap_top() / GRANULE + 1) * sizeof(uint64_t)};
+    *reach =
+        (struct reach){.seen_bytes = bitmap_words(heap_top() / GRANULE + 1) * sizeof(uint64_t)};
     world_visit_objects(count_object, &reach->objects);
     reach->seen = os_map(reach->seen_bytes);
     reach->stack = os_map(stack_bytes(reach));

@@ -79,7 +79,8 @@ UNSANITIZED static void visit_words(const struct root_walk *walk, enum root_kind
         struct root root = {kind, walk->thread_id, slot, world_object_of(word)};
         if (root.object)
             walk->visit(&root, walk->context);
-        size_t before = kind == ROOT_STACK ? world_object_of((word & mf_the_heap_.pointer_mask) - 1) : 0;
+        size_t before =
+            kind == ROOT_STACK ? world_object_of((word & mf_the_heap_.pointer_mask) - 1) : 0;
         if (before && before != root.object) {
             root.object = before;
             walk->visit(&root, walk->context);

@@ -14,7 +14,8 @@ void mf_pin(const void *pointer)
     if (!roots_pin(object))
         os_die("mf_pin: no memory to record the pin of %p", pointer);
     /* The count comes first: a scan of pins that missed it had begun, so this shades (rule 6). */
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &this_thread.shader);
+    unsigned word = marking_word();
+    shade(&this_thread.shader, word, object, heap_paint_at(object));
     thread_leave();
 }
 

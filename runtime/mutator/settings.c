@@ -91,7 +91,8 @@ static size_t read_count(const char *name, size_t unset, size_t most, const char
         return unset;
     long double count = read_number(&text);
     count *= most == MOST_GROWTH && is_word(text, "%") ? 1 : read_unit(text, false);
-    if (count < 1 || count > (long double)most || count - (long double)(size_t)(count + 1e-6L) > 1e-6L)
+    if (count < 1 || count > (long double)most ||
+        count - (long double)(size_t)(count + 1e-6L) > 1e-6L)
         reject(name, wanted);
     return (size_t)(count + 1e-6L);
 }

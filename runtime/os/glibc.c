@@ -178,7 +178,8 @@ void glibc_unlock_threads(void)
 
 UNSANITIZED struct glibc_thread *glibc_next_thread(struct glibc_thread *thread)
 {
-    struct list *next = (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->used)->next;
+    struct list *next =
+        (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->used)->next;
     if (next == &glibc.lists->used)
         next = glibc.lists->user.next;
     return next == &glibc.lists->user ? NULL : FIELD(struct glibc_thread, next, -glibc.list);

@@ -95,8 +95,9 @@ static bool will_call(const struct os_interruption *at)
 
 bool os_was_blocked(const struct os_interruption *at)
 {
-    return will_call(at) || ((long)RESULT(at) == -EINTR &&
-                             code_is(at, -(long)sizeof system_call, system_call, sizeof system_call));
+    return will_call(at) ||
+           ((long)RESULT(at) == -EINTR &&
+            code_is(at, -(long)sizeof system_call, system_call, sizeof system_call));
 }
 
 bool os_can_finish_wait(const struct os_interruption *at)

@@ -52,7 +52,8 @@ bool os_commit(void *start, size_t bytes)
 {
     uintptr_t first = round_down((uintptr_t)start, os_page_bytes());
     size_t length = (uintptr_t)start + bytes - first;
-    return os_syscall(SYS_mprotect, (long)first, (long)length, PROT_READ | PROT_WRITE, 0, 0, 0) == 0;
+    return os_syscall(SYS_mprotect, (long)first, (long)length, PROT_READ | PROT_WRITE, 0, 0, 0) ==
+           0;
 }
 
 void os_release(void *start, size_t bytes)

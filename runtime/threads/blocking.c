@@ -3,7 +3,6 @@
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
-
 static void unpark_on_unwind(void *unused)
 {
     (void)unused;
@@ -64,14 +63,14 @@ PARKED(sendfile, 4) PARKED(sendfile64, 4) PARKED(splice, 6) PARKED(getrandom, 3)
 
 PARKED(wait, 1) PARKED(waitpid, 3) PARKED(waitid, 4) PARKED(wait4, 4)
 /* NOLINTEND(misc-redundant-expression) */
-/* clang-format on */
+    /* clang-format on */
 
-/* The result goes where the asker looks for it, for no stack scan covers it on its way. */
-INTERPOSE(pthread_join)
+    /* The result goes where the asker looks for it, for no stack scan covers it on its way. */
+    INTERPOSE(pthread_join)
 {
     (void)c, (void)d, (void)e, (void)f;
-    int error = (int)call_parked(a, b ? (long)&this_thread.joined : 0, 0, 0, 0, 0,
-                                 &original_pthread_join);
+    int error =
+        (int)call_parked(a, b ? (long)&this_thread.joined : 0, 0, 0, 0, 0, &original_pthread_join);
     if (!error && b)
         *(void *volatile *)b = this_thread.joined;
     this_thread.joined = NULL;

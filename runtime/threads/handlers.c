@@ -15,7 +15,7 @@ static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
 static void trampoline(int number, siginfo_t *info, void *context)
 {
     thread_unpark();
-    atomic_load(&handlers[number])(number, info, context);
+    atomic_load (&handlers[number])(number, info, context);
 }
 
 /* Returns what to install in place of `wanted`. */

@@ -93,7 +93,8 @@ static bool is_parked(void)
 /* A signal handler may do this in the midst of it, so it ends on any state of a running thread. */
 static void become_running(void)
 {
-    for (unsigned tries = 0; is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING);)
+    for (unsigned tries = 0;
+         is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING);)
         if (++tries < 100)
             os_yield();
         else
@@ -165,7 +166,8 @@ static void watch_exit(void);
 
 void thread_enter_slow(void)
 {
-    /* A handler of the program's that Mayfly does not know of may have interrupted a parked call. */
+    /* A handler of the program's that Mayfly does not know of may have interrupted a parked call.
+     */
     thread_unpark();
     if (!this_thread.enrolled && !this_thread.allocator.closed) {
         this_thread.enrolled = true;

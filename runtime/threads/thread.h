@@ -79,8 +79,8 @@ ALWAYS_INLINE struct thread *thread_of(struct glibc_thread *owner)
 ALWAYS_INLINE bool thread_is_asked(void)
 {
     uint64_t word = atomic_load_explicit(&request.word, memory_order_relaxed);
-    return (uint32_t)(word >> 32) != atomic_load_explicit(&this_thread.answered,
-                                                          memory_order_relaxed);
+    return (uint32_t)(word >> 32) !=
+           atomic_load_explicit(&this_thread.answered, memory_order_relaxed);
 }
 
 /* The calling thread must be busy. */

@@ -11,8 +11,9 @@
         struct mf_type mf_description_;                                                            \
         __typeof__(T) *mf_pointer_;                                                                \
         char (*mf_bytes_)[sizeof(T)];                                                              \
-    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), __alignof__(T), tail_offset,          \
-                                       tail_bytes, name##_mf_fields, MF_NULL_, MF_NULL_},          \
+    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), __alignof__(T),       \
+                                       tail_offset, tail_bytes, name##_mf_fields, MF_NULL_,        \
+                                       MF_NULL_},                                                  \
                                       MF_NULL_,                                                    \
                                       MF_NULL_}
 #define MF_QUOTE_(text) #text

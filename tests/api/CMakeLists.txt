@@ -1,0 +1,2 @@
+mayfly_suite(census census.c)
+mayfly_suite(stress stress.c)

@@ -22,9 +22,7 @@ function(add_peer peer)
   endforeach()
 endfunction()
 
-if(TARGET Mayfly::mayfly)
-  add_peer(mayfly Mayfly::mayfly)
-endif()
+add_peer(mayfly Mayfly::mayfly)
 if(NOT MAYFLY_BENCH_PEERS)
   return()
 endif()
@@ -35,6 +33,25 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_peer(boehm PkgConfig::BOEHM)
 add_peer(malloc)
 add_peer(mimalloc mimalloc)
+
+# A project has one C compiler, so mayfly-cc builds the Boehm form by a custom command.
+function(add_mayfly_cc_program program)
+  file(GLOB headers CONFIGURE_DEPENDS harness/*.h peers/*.h workloads/*.h)
+  add_custom_command(
+    OUTPUT ${program}
+    COMMAND mayfly-cc -std=c11 -O2 -g -DNDEBUG -D_GNU_SOURCE [[-DPEER_HEADER="with_boehm.h"]]
+            -I${CMAKE_CURRENT_SOURCE_DIR}/harness -I${CMAKE_CURRENT_SOURCE_DIR}/peers
+            ${workload_flags} ${ARGN} -o ${program} -pthread -lgc
+    DEPENDS mayfly-cc insert-barriers ${ARGN} ${headers}
+    VERBATIM)
+  add_custom_target(build-${program} ALL DEPENDS ${program})
+  add_dependencies(bench build-${program})
+endfunction()
+
+if(TARGET mayfly-cc)
+  add_mayfly_cc_program(bench-mayfly-cc ${workload_sources})
+  add_mayfly_cc_program(startup-mayfly-cc ${CMAKE_CURRENT_SOURCE_DIR}/probes/startup.c)
+endif()
 
 file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.c)
 add_executable(bench-runner ${runner_sources})
@@ -54,5 +71,11 @@ if(BUILD_TESTING)
   add_test(NAME bench-checksums
            COMMAND bench-runner --check --suites core,more --repeats 1 --work 0.03 --live 0.02
                    --peers mayfly,mayfly-cc,boehm,malloc,mimalloc)
-  set_tests_properties(bench-checksums PROPERTIES TIMEOUT 300)
+
+  pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+  add_executable(bench-delays tests/delays.c harness/delays.c)
+  target_include_directories(bench-delays PRIVATE harness)
+  target_link_libraries(bench-delays PRIVATE PkgConfig::CRITERION)
+  add_test(NAME bench-delays COMMAND bench-delays -j1)
+  set_tests_properties(bench-checksums bench-delays PROPERTIES TIMEOUT 300)
 endif()

@@ -6,11 +6,11 @@ name(i) = word(titles, peer(i))
 colour(i) = word("#d55e00 #e69f00 #0072b2 #999999 #444444 #56b4e9 #009e73 #cc79a7", peer(i))
 panel_title(p) = word(threads, p) . (word(threads, p) eq "1" ? " thread" : " threads")
 
-set terminal pngcairo size 620 * panels, 460 font "sans,11" noenhanced
+set terminal pngcairo size 620 * panels, 480 font "sans,11" noenhanced
 set border 3
 set tics nomirror
 set grid ytics linecolor "#dddddd" linetype 1
-set key below horizontal maxcolumns 4 samplen 2 reverse Left
+set key below horizontal maxcolumns 4 samplen 2 reverse Left height 1
 
 set output "throughput.png"
 set multiplot layout 1, panels title "Throughput (higher is better)"

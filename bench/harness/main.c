@@ -5,7 +5,7 @@
 #include "memory.h"
 #include "workload.h"
 
-static const struct workload *const lists[] = {programs, scaling};
+static const struct workload *const lists[] = {programs, single_calls, weak_probes, scaling_probes};
 
 static const struct workload *workload;
 static pthread_barrier_t barrier;

@@ -27,7 +27,7 @@ struct workload {
 };
 
 /* Each list ends with a null name. */
-extern const struct workload programs[], scaling[];
+extern const struct workload programs[], single_calls[], weak_probes[], scaling_probes[];
 
 /* Each waits for all threads. */
 void meet(void);

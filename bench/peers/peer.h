@@ -7,8 +7,11 @@
  *   RESIZE(object, bytes)      realloc
  *   STORE, LOAD, CAS, EXCHANGE, COPY    pointer accesses, with the meanings of mf_store and its kin
  *   FREE(object)               nothing under a collector
- *   PEER_FREES                 whether the program must free; guards the code that exists only to
+ *   PEER_FREES                 whether the program must free; guards code that only serves that
  *   peer_start()               called first in main
+ *
+ * The probes use more. STRDUP and NEW_ALIGNED(bytes, alignment) are in every adapter, and the rest
+ * only in those of collectors. A probe is left out for a peer that lacks what it measures.
  */
 #ifndef BENCH_PEER_H
 #define BENCH_PEER_H

@@ -3,6 +3,7 @@
 #define BENCH_PLAIN_ACCESS_H
 
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TYPE(name, T, ...) typedef T name
@@ -12,5 +13,7 @@
     __atomic_compare_exchange_n(slot, expected, desired, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 #define EXCHANGE(slot, value) __atomic_exchange_n(slot, value, __ATOMIC_SEQ_CST)
 #define COPY memmove
+#define ASSIGN STORE
+#define QSORT qsort
 
 #endif

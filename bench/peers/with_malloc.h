@@ -9,6 +9,8 @@
 #define NEW_POINTERS(count) calloc(count, sizeof(void *))
 #define RESIZE realloc
 #define FREE free
+#define STRDUP strdup
+#define NEW_ALIGNED(bytes, alignment) aligned_alloc(alignment, bytes)
 
 static inline void peer_start(void)
 {

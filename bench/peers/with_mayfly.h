@@ -13,7 +13,17 @@
 #define EXCHANGE mf_exchange
 #define COPY mf_copy
 #define FREE(object) ((void)(object))
+
+#define PEER_IS_MAYFLY
+#define STRDUP mf_strdup
+#define NEW_ALIGNED mf_alloc_aligned
+#define ASSIGN mf_assign
+#define QSORT mf_qsort
 #define COLLECT mf_collect
+#define BASE mf_base
+#define SIZE mf_size
+#define ADD_ROOTS mf_add_roots
+#define REMOVE_ROOTS(start, bytes) mf_remove_roots(start)
 
 static inline void peer_start(void)
 {

@@ -9,6 +9,8 @@
 #define NEW_POINTERS(count) mi_calloc(count, sizeof(void *))
 #define RESIZE mi_realloc
 #define FREE mi_free
+#define STRDUP mi_strdup
+#define NEW_ALIGNED mi_malloc_aligned
 
 static inline void peer_start(void)
 {

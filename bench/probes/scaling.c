@@ -138,7 +138,7 @@ static void run_gibibyte(struct thread *thread)
 
 #endif
 
-const struct workload scaling[] = {
+const struct workload scaling_probes[] = {
     {"startup", "startup", NULL, ANY_THREADS},
     {"idle", "alone", run_trees, ANY_THREADS},
     {"idle", "crowded", run_crowded, ANY_THREADS},

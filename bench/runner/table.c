@@ -7,7 +7,7 @@
 
 #include "plan.h"
 
-enum { COLUMNS = PEERS + 4, CELL_BYTES = 96, LEAST_WIDTH = 3 };
+enum { COLUMNS = PEERS + 4, CELL_BYTES = 96, LEAST_WIDTH = 3, MOST_DECIMALS = 5 };
 
 static struct {
     char cells[MAX_TRIALS + 1][COLUMNS][CELL_BYTES];
@@ -23,8 +23,8 @@ void cell(const char *format, ...)
     char *text = table.cells[table.rows][column];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, CELL_BYTES, format,
-              arguments); /* NOLINT(clang-analyzer-valist.Uninitialized) */
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
+    vsnprintf(text, CELL_BYTES, format, arguments);
     va_end(arguments);
     table.widths[column] = (int)fmax(fmax(table.widths[column], LEAST_WIDTH), (double)strlen(text));
     if (column == table.columns)
@@ -38,7 +38,8 @@ void figure_cell(double figure, const char *unit)
     else if (figure == 0)
         cell("0%s", unit);
     else
-        cell("%.*f%s", (int)fmax(0, 2 - floor(log10(fabs(figure)))), figure, unit);
+        cell("%.*f%s", (int)fmin(MOST_DECIMALS, fmax(0, 2 - floor(log10(fabs(figure))))), figure,
+             unit);
 }
 
 void end_row(void)

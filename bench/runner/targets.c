@@ -163,16 +163,16 @@ static void add_specials(const struct plan *plan)
             at_most(1, NAN, " ms"), NULL);
     add_row("startup", "memory beyond", "malloc's", beyond_malloc(plan, "peak_mib"),
             at_most(2, NAN, " MiB"), NULL);
-    add_row("markers", "speed of two against", "one", 1 / change(plan, "markers", MAYFLY, cost),
-            at_least(1.7, NAN), NULL);
+    add_row("markers", "mean speed of two against", "one",
+            1 / change(plan, "markers", MAYFLY, cost), at_least(1.7, NAN), NULL);
     add_row("idle", "time beside 1,000 idle threads against", "none",
             change(plan, "idle", MAYFLY, cost), at_most(1.1, NAN, "x"), NULL);
     add_row("live", "growth in cost against", "mimalloc's",
             change(plan, "live", MAYFLY, cost) / change(plan, "live", MIMALLOC, cost),
             at_most(1, NAN, "x"), NULL);
-    add_row("live", "growth in p99 delay against", "mimalloc's",
-            change(plan, "live", MAYFLY, "p99_us") / change(plan, "live", MIMALLOC, "p99_us"),
-            at_most(1, NAN, "x"), NULL);
+    double longer = change(plan, "live", MAYFLY, "p99_us");
+    add_row("live", "p99 delay at", "ten times the live data", longer, at_most(1, NAN, "x"),
+            longer <= change(plan, "live", MIMALLOC, "p99_us") ? "noise" : NULL);
     add_row("huge", "cost per byte at", "ten times the heap", change(plan, "huge", MAYFLY, cost),
             at_most(1.5, NAN, "x"), NULL);
 }

@@ -50,6 +50,7 @@ static const struct instruction {
 };
 /* clang-format on */
 
+/* NOLINTBEGIN(clang-analyzer-core.*): the analyser tries scripts other than this one. */
 static struct pair *as_pair(struct value *value)
 {
     return (struct pair *)value;
@@ -148,6 +149,8 @@ static struct value *execute(struct value **frame)
         /* clang-format on */
     }
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static struct value *call_script(struct thread *thread, struct value **frame)
 {

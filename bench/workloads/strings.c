@@ -16,6 +16,7 @@ static struct string *new_string(size_t capacity)
     struct string *string = NEW(string_type);
     string->size = 0;
     string->capacity = capacity;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): no string is empty */
     STORE(&string->bytes, NEW_DATA(capacity));
     return string;
 }
@@ -52,12 +53,13 @@ static size_t random_size(struct thread *thread)
 static struct string *compose(struct thread *thread)
 {
     struct string *buffer = new_string(32);
-    for (size_t left = random_size(thread), piece; left; left -= piece) {
+    size_t size = random_size(thread);
+    for (size_t left = size, piece; left; left -= piece) {
         piece = 1 + random_below(thread, MAX_TEXT);
         piece = piece < left ? piece : left;
         append(buffer, source_text + left % 256, piece);
     }
-    struct string *result = new_string(buffer->size);
+    struct string *result = new_string(size);
     append(result, buffer->bytes, buffer->size);
     check_and_drop(thread, buffer);
     return result;

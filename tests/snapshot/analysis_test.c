@@ -1,0 +1,139 @@
+/* Reachability, paths and dominators agree with their definitions on random graphs. */
+#include "dominators.h"
+#include "exercise.h"
+#include "search.h"
+#include "synthetic.h"
+
+#include <criterion/criterion.h>
+
+enum { ROOTS = 3, MOST_OBJECTS = 60, NODES = ROOTS + MOST_OBJECTS, GRAPHS = 1500 };
+
+TestSuite(analysis, .timeout = 120);
+
+static uint64_t address_of(uint64_t object)
+{
+    return 4096 + object * object * 64;
+}
+
+/* Mostly short edges make deep trees, where the dominators are hard. */
+static void put_edges(struct snapshot_encoder *out, uint64_t from, uint64_t count, bool keyed,
+                      uint64_t *seed)
+{
+    for (uint64_t i = 0, edges = 1 + next_random(seed) % 3; i < edges; i++) {
+        uint64_t reach = next_random(seed) % 5 ? 4 : count;
+        snapshot_put_edge(out, (struct snapshot_edge){
+                                   8 * i, address_of((from + next_random(seed) % reach) % count),
+                                   keyed && next_random(seed) % 3 == 0 ? SNAPSHOT_KEYED : 0,
+                                   address_of(next_random(seed) % count)});
+    }
+}
+
+static struct heap random_heap(uint64_t seed, bool keyed)
+{
+    static struct snapshot_encoder out;
+    char *bytes;
+    size_t size;
+    FILE *file = open_memstream(&bytes, &size);
+    uint64_t count = 1 + seed % MOST_OBJECTS;
+    begin_in_file(&out, file);
+    snapshot_put_type(&out, "t", 0, 0, 0, 0);
+    for (uint64_t i = 0, used = 1 + next_random(&seed) % ROOTS; i < ROOTS; i++) {
+        snapshot_put_root(&out, next_random(&seed) % SNAPSHOT_ROOT_KINDS, "r", 0, 0);
+        if (i < used)
+            put_edges(&out, 0, count, false, &seed);
+    }
+    for (uint64_t i = 0; i < count; i++) {
+        snapshot_put_object(&out, address_of(i), 32, 0, SNAPSHOT_WHITE);
+        put_edges(&out, i, count, keyed, &seed);
+    }
+    snapshot_end(&out);
+    fclose(file);
+    struct heap heap;
+    cr_assert(!read_bytes(&heap, bytes, size));
+    free(bytes);
+    return heap;
+}
+
+/* Relaxes every edge until nothing changes. A keyed edge counts if its key has a `key_distance`. */
+static void find_distances(const struct heap *heap, uint32_t without, uint32_t *distance,
+                           const uint32_t *key_distance)
+{
+    for (uint32_t node = 0; node < NODES; node++)
+        distance[node] = is_root(heap, node) && node != without ? 0 : NONE;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t node = 0, edge = 0; edge < heap->edge_count; edge++) {
+            while (edge >= heap->first_edge[node + 1])
+                node++;
+            uint32_t target = heap->target[edge];
+            if (edge_is(heap, edge, SNAPSHOT_KEYED) &&
+                key_distance[heap_key_of(heap, edge)] == NONE)
+                continue;
+            if (distance[node] != NONE && target != without &&
+                distance[node] + 1 < distance[target]) {
+                distance[target] = distance[node] + 1;
+                changed = true;
+            }
+        }
+    }
+}
+
+Test(analysis, the_search_finds_what_is_reachable_by_shortest_paths)
+{
+    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+        struct heap heap = random_heap(seed / 2, seed % 2);
+        struct search search = search_from_roots(&heap);
+        uint32_t distance[NODES];
+        bool right = true;
+        find_distances(&heap, NONE, distance, distance);
+        for (uint32_t node = ROOTS; node < heap.node_count; node++) {
+            right &= is_reached(&search, node) == (distance[node] != NONE);
+            if (is_reached(&search, node) && !heap.keyed_count)
+                right &= distance[search.holder[node]] + 1 == distance[node];
+        }
+        cr_assert(right, "seed %d", (int)seed);
+        search_free(&search);
+        heap_free(&heap);
+    }
+}
+
+static bool dominates(const struct dominators *tree, uint32_t above, uint32_t vertex)
+{
+    while (vertex > above)
+        vertex = tree->dominator[vertex];
+    return vertex == above;
+}
+
+Test(analysis, a_node_dominates_exactly_what_is_lost_without_it)
+{
+    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+        struct heap heap = random_heap(seed / 2, seed % 2);
+        struct dominators tree = find_dominators(&heap);
+        uint32_t whole[NODES], without[NODES], reachable = 0;
+        find_distances(&heap, NONE, whole, whole);
+        for (uint32_t node = 0; node < heap.node_count; node++)
+            reachable += whole[node] != NONE;
+        bool right = tree.count == reachable + 1;
+        for (uint32_t above = 1; above < tree.count; above++) {
+            find_distances(&heap, tree.node[above], without, whole);
+            for (uint32_t vertex = 1; vertex < tree.count; vertex++)
+                right &= dominates(&tree, above, vertex) == (without[tree.node[vertex]] == NONE);
+        }
+        cr_assert(right, "seed %d", (int)seed);
+        dominators_free(&tree);
+        heap_free(&heap);
+    }
+}
+
+Test(analysis, an_address_finds_the_object_that_holds_it)
+{
+    struct heap heap = random_heap(MOST_OBJECTS - 1, false);
+    for (uint32_t i = 0; i < MOST_OBJECTS; i++) {
+        cr_assert(heap_find(&heap, address_of(i) - 1) == NONE);
+        cr_assert(heap_find(&heap, address_of(i)) == ROOTS + i);
+        cr_assert(heap_find(&heap, address_of(i) + 31) == ROOTS + i);
+        cr_assert(heap_find(&heap, address_of(i) + 32) == NONE);
+    }
+    cr_assert(heap_find(&heap, UINT64_MAX) == NONE);
+    heap_free(&heap);
+}

@@ -27,7 +27,16 @@ if(PROJECT_IS_TOP_LEVEL)
   option(MAYFLY_BENCH "Build the benchmark" OFF)
 endif()
 
+option(MAYFLY_INSTALL "Install Mayfly" ${PROJECT_IS_TOP_LEVEL})
+
 add_subdirectory(runtime)
+if(MAYFLY_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tools/mayfly)
+  include(cmake/deb.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

@@ -1,4 +1,4 @@
-pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-cds)
+pkg_check_modules(MAYFLY_URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-cds)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c ${PROJECT_SOURCE_DIR}/barriers/*.c)
@@ -6,7 +6,7 @@ add_library(mayfly_objects OBJECT ${sources})
 set_target_properties(mayfly_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET
                                                                              hidden)
 target_include_directories(mayfly_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(mayfly_objects PUBLIC PkgConfig::URCU Threads::Threads)
+target_link_libraries(mayfly_objects PUBLIC PkgConfig::MAYFLY_URCU Threads::Threads)
 # Signal handlers must not meet lazy binding, and cancellation unwinds through the interposers.
 # Optimised even in a debug build of a parent project: the collector is not what it debugs.
 target_compile_options(
@@ -39,7 +39,7 @@ set_target_properties(mayfly_static PROPERTIES OUTPUT_NAME mayfly EXPORT_NAME st
 foreach(library mayfly mayfly_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE PkgConfig::URCU Threads::Threads)
+  target_link_libraries(${library} PRIVATE PkgConfig::MAYFLY_URCU Threads::Threads)
 endforeach()
 add_library(Mayfly::mayfly ALIAS mayfly)
 add_library(Mayfly::static ALIAS mayfly_static)

@@ -104,6 +104,7 @@ MF_API void mf_written(const void *start, size_t bytes);
 /* Keeps alive an object that only foreign code holds. Pins are counted. */
 MF_API void mf_pin(const void *object);
 MF_API void mf_unpin(const void *object);
+MF_API bool mf_is_pinned(const void *object);
 
 /* Makes other memory, such as a malloc block, a root. Store into it as into any object. */
 MF_API void mf_add_roots(const void *start, size_t bytes);
@@ -114,6 +115,11 @@ MF_API void mf_keep_alive(const void *object);
 
 /* Returns after a whole full cycle, sweep included. Other threads run on. */
 MF_API void mf_collect(void);
+
+/* Between these nothing is freed: no cycle runs, mf_collect does nothing, and the heap grows up to
+ * its limit. They are counted. mf_disable first lets a running cycle end. */
+MF_API void mf_disable(void);
+MF_API void mf_enable(void);
 
 /* ---- Settings ---- */
 
@@ -137,6 +143,10 @@ struct mf_options {
 /* Optional; must precede the first allocation. Returns 0, or says on stderr what is wrong and
  * returns -1 with errno set to EINVAL, or to EBUSY if it is too late. */
 MF_API int mf_init(const struct mf_options *options);
+
+/* Changes the heap limit while the program runs. Returns 0, or -1 with errno set to EINVAL if
+ * `bytes` is under 1 MiB. It cannot rise past about twice the limit at the start. */
+MF_API int mf_set_heap_limit(size_t bytes);
 
 /* ---- Statistics ---- */
 

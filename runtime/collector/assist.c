@@ -145,7 +145,7 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
     allocator_bill(&this_thread.allocator);
     coordinator_revive();
     uint64_t ticket = schedule_full(out_of_memory ? TRIGGER_HEAP : TRIGGER_REQUEST);
-    for (uint64_t idle_since = 0; !schedule_has_served(ticket);)
+    for (uint64_t idle_since = 0; !schedule_has_served(ticket) && !schedule_is_disabled();)
         help_or_wait(&idle_since);
     coordinator_rouse();
     this_thread.stack_pointer = NULL;

@@ -86,8 +86,10 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
     };
 }
 
-static struct plan make_plan(const struct pacer *pacer, size_t used, size_t newborn)
+static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
 {
+    set_goal(pacer);
+    pacer->nursery = MIN(MAX(pacer->nursery, smallest_nursery(pacer)), largest_nursery(pacer));
     struct plan plan = pacer_plan_full(pacer, used);
     size_t room = room_before_full(pacer, subtract(used, newborn));
     size_t nursery = MIN(pacer->nursery, room);
@@ -174,17 +176,19 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
             pacer->young_pays = true, pacer->poor_cycles = 1;
         learn_from_full(pacer, report);
     }
-    set_goal(pacer);
-    pacer->nursery = MIN(MAX(pacer->nursery, smallest_nursery(pacer)), largest_nursery(pacer));
     return make_plan(pacer, report->used, report->allocated_during);
 }
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings)
 {
     *pacer = (struct pacer){.settings = settings, .running = 1, .young_pays = true};
-    set_goal(pacer);
-    pacer->nursery = MIN(smallest_nursery(pacer), largest_nursery(pacer));
     return make_plan(pacer, 0, 0);
+}
+
+struct plan pacer_set_capacity(struct pacer *pacer, size_t capacity, size_t used)
+{
+    pacer->settings.capacity = capacity;
+    return make_plan(pacer, used, 0);
 }
 
 uint64_t pacer_debt(const struct plan *plan, size_t allocated, uint64_t work_done)

@@ -55,6 +55,7 @@ struct pacer {
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings);
 struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report);
+struct plan pacer_set_capacity(struct pacer *pacer, size_t capacity, size_t used);
 /* For a full cycle that someone asked for, in place of the planned one. */
 struct plan pacer_plan_full(const struct pacer *pacer, size_t used);
 

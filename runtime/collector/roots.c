@@ -57,6 +57,13 @@ bool roots_unpin(size_t object)
     return pins && atomic_fetch_sub(&pins[cell_index(span, object)], 1) != 0;
 }
 
+bool roots_is_pinned(size_t object)
+{
+    const struct block *span = heap_span_at(object);
+    _Atomic uint32_t *pins = pins_of(span);
+    return pins && atomic_load(&pins[cell_index(span, object)]);
+}
+
 bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context), void *context)
 {
     if (!atomic_load(&ever_pinned))

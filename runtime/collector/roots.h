@@ -8,6 +8,7 @@
  * what it adds (rule 6). */
 bool roots_pin(size_t object);
 bool roots_unpin(size_t object);
+bool roots_is_pinned(size_t object);
 bool roots_add_range(const char *start, size_t bytes);
 bool roots_remove_range(const char *start);
 

@@ -31,6 +31,7 @@ static struct {
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t fulls_wanted;
     _Atomic enum trigger wanted_by;
+    _Atomic uint64_t disabled;
     _Alignas(CACHE_LINE) _Atomic uint64_t grey;
     _Alignas(CACHE_LINE) _Atomic uint64_t assist_work;
 } told;
@@ -74,8 +75,34 @@ static bool full_is_wanted(void)
     return atomic_load(&told.fulls_wanted) > atomic_load(&shown.fulls_begun);
 }
 
+void schedule_set_capacity(size_t bytes)
+{
+    own.plan = pacer_set_capacity(&own.pacer, bytes, sweep_used_bytes());
+    show_plan();
+}
+
+void schedule_disable(void)
+{
+    atomic_fetch_add(&told.disabled, 1);
+}
+
+bool schedule_enable(void)
+{
+    uint64_t count = get(&told.disabled);
+    while (count && !atomic_compare_exchange_weak(&told.disabled, &count, count - 1))
+        continue;
+    return count;
+}
+
+bool schedule_is_disabled(void)
+{
+    return get(&told.disabled);
+}
+
 enum trigger schedule_due(void)
 {
+    if (schedule_is_disabled())
+        return TRIGGER_NONE;
     if (full_is_wanted())
         return atomic_load(&told.wanted_by);
     if (get(&told.grey) >= get(&shown.grey_threshold))

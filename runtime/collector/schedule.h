@@ -20,7 +20,15 @@ void schedule_count_running(unsigned threads);
 /* Returns the plan for the next cycle. */
 struct plan schedule_end(size_t root_bytes);
 
+void schedule_set_capacity(size_t bytes);
+/* No cycle is due until as many calls of schedule_enable. */
+void schedule_disable(void);
+
 /* ---- From any thread ---- */
+
+/* Returns false if cycles were not disabled. */
+bool schedule_enable(void);
+bool schedule_is_disabled(void);
 
 bool schedule_is_manual(void);
 enum trigger schedule_due(void);

@@ -52,7 +52,6 @@ size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask)
         if (bytes < SMALLEST_RESERVATION)
             return 0;
     }
-    limit = MIN(limit, bytes + bytes / GRANULE);
     if (!pages_start(bytes, limit) || !spans_start(bytes / BLOCK_BYTES))
         return 0;
 
@@ -66,5 +65,5 @@ size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask)
     mf_the_heap_.colours = heap.colours;
     /* Pairs with the load in mf_needs_shading_. */
     __atomic_store_n(&mf_the_heap_.bytes, bytes, __ATOMIC_RELEASE);
-    return limit;
+    return pages_limit();
 }

@@ -19,9 +19,10 @@ struct free_map {
 /* Guarded by the heap lock. The counts, in blocks, may be read without it. */
 static struct {
     struct free_map free, warm; /* both cover only what is below heap.top */
-    size_t reserved, capacity;
+    size_t reserved;
     bool huge;
-    _Atomic size_t taken, warm_count;
+    _Atomic size_t taken, warm_count, capacity;
+    _Atomic size_t limit; /* in bytes */
 } pages;
 
 static size_t count_of(_Atomic size_t *count)
@@ -52,12 +53,25 @@ static void set_warm(size_t block, bool warm)
     put(&pages.warm, block, warm);
 }
 
+void pages_set_limit(size_t limit)
+{
+    limit = MIN(limit, pages.reserved * (BLOCK_BYTES + BLOCK_GRANULES));
+    size_t spare =
+        limit / GREY_SHARE_OF_LIMIT + MIN(pages.huge ? 2 * HUGE_PAGE : 128 * KIB, limit / 8);
+    atomic_store(&pages.capacity, MIN((limit - spare) / BLOCK_COST, pages.reserved - 1));
+    atomic_store(&pages.limit, limit);
+}
+
+size_t pages_limit(void)
+{
+    return count_of(&pages.limit);
+}
+
 bool pages_start(size_t reserved_bytes, size_t limit)
 {
     pages.reserved = reserved_bytes / BLOCK_BYTES;
     pages.huge = limit >= HUGE_PAGES_FROM_LIMIT;
-    size_t spare = limit / GREY_SHARE_OF_LIMIT + (pages.huge ? 2 * HUGE_PAGE : 128 * KIB);
-    pages.capacity = MIN((limit - spare) / BLOCK_COST, pages.reserved - 1);
+    pages_set_limit(limit);
 
     size_t words = bitmap_words(pages.reserved);
     pages.free.bits = os_map(2 * words * sizeof(uint64_t));
@@ -172,7 +186,8 @@ static bool release_highest(void)
 
 struct extent pages_take(size_t least, size_t most)
 {
-    size_t room = pages.capacity - count_of(&pages.taken);
+    size_t capacity = count_of(&pages.capacity);
+    size_t room = capacity - MIN(count_of(&pages.taken), capacity);
     if (least > room)
         return (struct extent){0, 0};
     struct extent extent = find(least, MIN(most, room));
@@ -205,7 +220,7 @@ void pages_give(struct extent extent)
 
 size_t pages_capacity(void)
 {
-    return pages.capacity * BLOCK_BYTES;
+    return count_of(&pages.capacity) * BLOCK_BYTES;
 }
 
 size_t pages_taken_bytes(void)

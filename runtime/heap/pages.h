@@ -21,6 +21,9 @@ void pages_give(struct extent extent);
 
 /* The calls below take the lock themselves, or need none. */
 
+/* The limit in force is less than the one asked for if the address space is. */
+void pages_set_limit(size_t limit);
+size_t pages_limit(void);
 /* The most bytes that spans may cover. */
 size_t pages_capacity(void);
 size_t pages_taken_bytes(void);

@@ -1,8 +1,6 @@
-/* The program's calls for roots, and mf_collect. */
+/* The program's calls for roots. */
 #include "collector/roots.h"
 
-#include "collector/assist.h"
-#include "mutator/start.h"
 #include "threads/thread.h"
 
 void mf_pin(const void *pointer)
@@ -27,6 +25,12 @@ void mf_unpin(const void *pointer)
         os_die("mf_unpin: %p is not pinned", pointer);
 }
 
+bool mf_is_pinned(const void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    return object && roots_is_pinned(object);
+}
+
 void mf_add_roots(const void *start, size_t bytes)
 {
     if (!start || bytes > UINTPTR_MAX - (uintptr_t)start)
@@ -47,12 +51,4 @@ void mf_remove_roots(const void *start)
 void(mf_keep_alive)(const void *object)
 {
     mf_keep_alive(object);
-}
-
-void mf_collect(void)
-{
-    runtime_start();
-    thread_enter();
-    assist_full_cycle(false);
-    thread_leave();
 }

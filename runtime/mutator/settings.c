@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum { MOST_WORKERS = 1024, MOST_GROWTH = 100000 };
-#define SMALLEST_LIMIT MIB
 
 static const char blanks[] = " \t\r\n";
 

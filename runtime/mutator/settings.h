@@ -4,6 +4,8 @@
 
 #include <mayfly.h>
 
+#define SMALLEST_LIMIT ((size_t)1 << 20)
+
 /* Returns false, having said why, if a field is out of range. */
 bool settings_check(const struct mf_options *options);
 

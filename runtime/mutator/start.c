@@ -32,8 +32,7 @@ static void start(void)
     runtime.grey_step = options->grey_threshold
                             ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)
                             : LARGEST_GREY_STEP;
-    runtime.limit = collector_start(options);
-    if (!runtime.limit)
+    if (!collector_start(options))
         os_die("cannot start: no address space is left for a heap");
     atomic_store_explicit(&runtime.started, true, memory_order_release);
     errno = error;
@@ -74,7 +73,7 @@ void mf_stats(struct mf_stats *stats)
         .live_bytes = history.live,
         .resident_bytes = resident_blocks * BLOCK_COST,
         .goal_bytes = history.goal,
-        .limit_bytes = runtime.limit,
+        .limit_bytes = pages_limit(),
         .workers = workers_most(),
     };
     events_read(stats);

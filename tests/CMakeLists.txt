@@ -1,23 +1,41 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+find_package(Threads REQUIRED)
+
+# Set, for CMake and for C, where everything takes many times as long. See support/pace.h.
+if(CMAKE_CROSSCOMPILING OR CMAKE_C_FLAGS MATCHES -fsanitize)
+  set(TESTS_ARE_SLOWED ON)
+  add_compile_definitions(TESTS_ARE_SLOWED)
+endif()
+
+add_library(criterion_host OBJECT support/criterion_host.c)
+target_link_libraries(criterion_host PUBLIC PkgConfig::CRITERION Threads::Threads)
+target_include_directories(criterion_host PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  target_compile_definitions(criterion_host PRIVATE EMULATOR="${emulator}")
+endif()
+
+# Criterion exits with 0 after a report, a crash once the test is over, or no tests at all.
+set(SIGNS_OF_FAILURE "Sanitizer:" "runtime error:" "crashed during" "exited during" "Tested: 0 ")
 
 # A Criterion suite. Each of its tests runs in a process of its own, with a fresh heap. An INTERNAL
 # suite may include the runtime's headers and call what it does not export.
 function(mayfly_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 suite INTERNAL "" "")
   add_executable(test_${name} ${suite_UNPARSED_ARGUMENTS})
-  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(test_${name} PRIVATE PkgConfig::CRITERION Threads::Threads
+  target_link_libraries(test_${name} PRIVATE criterion_host
                                              $<IF:$<BOOL:${suite_INTERNAL}>,mayfly_objects,mayfly>)
   if(suite_INTERNAL)
     target_sources(test_${name} PRIVATE $<TARGET_OBJECTS:mayfly_objects>)
   endif()
   add_test(NAME ${name} COMMAND test_${name} -j1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "${SIGNS_OF_FAILURE}")
 endfunction()
 
-find_package(Threads REQUIRED)
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list ${folders})
+# Each test is labelled with its folder's name, by which tools/test chooses.
+file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+foreach(list ${lists})
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
+  set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})
 endforeach()

@@ -1,6 +1,7 @@
 /* More threads than cores pass the only pointers to objects between the heap and their stacks,
  * through thousands of cycles, and must lose none. */
 #include "support/nodes.h"
+#include "support/pace.h"
 
 #include <criterion/criterion.h>
 #include <pthread.h>
@@ -97,17 +98,17 @@ static void run_until(uint64_t cycles, bool collect)
 
 Test(stress, with_default_settings)
 {
-    run_until(2000, false);
+    run_until(SCALED(2000), false);
 }
 
 Test(stress, with_back_to_back_full_cycles)
 {
-    run_until(2000, true);
+    run_until(SCALED(2000), true);
 }
 
 Test(stress, with_young_cycles_and_busy_workers)
 {
     cr_assert(mf_init(&(struct mf_options){.grey_threshold = 200, .workers = 3}) == 0);
-    run_until(2000, false);
-    cr_assert(read_stats().full_cycles < 1000);
+    run_until(SCALED(2000), false);
+    cr_assert(read_stats().full_cycles < SCALED(1000));
 }

@@ -3,6 +3,7 @@
 #define MAYFLY_INSPECT_H
 
 #include <mayfly.h>
+#include <mayfly/snapshot.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,6 +2,7 @@
 #include "collector/answer.h"
 
 #include "collector/events.h"
+#include "collector/timeline.h"
 #include "grey/marker.h"
 #include "threads/stack.h"
 
@@ -75,7 +76,8 @@ bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place plac
 {
     /* An answer inside an assist is timed as part of it. */
     bool timed = place == ANYWHERE && message & SHADE_ROOTS;
-    uint64_t start = timed ? os_now() : 0;
+    bool traced = place != WHILE_PARKED && trace_is_on();
+    uint64_t start = timed || traced ? os_now() : 0;
     struct shader *shader = &thread_of(owner)->shader;
     take_state(owner, message, place);
 
@@ -89,6 +91,8 @@ bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place plac
         marker_run(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
     if (timed)
         events_delay(DELAY_HANDSHAKE, start, os_now());
+    else if (traced)
+        timeline_delay(DELAY_HANDSHAKE, start, os_now());
     return whole;
 }
 

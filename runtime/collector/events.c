@@ -1,5 +1,7 @@
-/* Counts cycles and delays, and writes the log. */
+/* Counts cycles and delays, writes the log, and feeds the trace. */
 #include "collector/events.h"
+
+#include "collector/timeline.h"
 
 #include "os/cpu.h"
 #include "os/system.h"
@@ -58,11 +60,14 @@ void events_delay(enum delay kind, uint64_t start, uint64_t end)
     uint64_t longest = get(&tally->longest);
     while (duration > longest && !atomic_compare_exchange_weak(&tally->longest, &longest, duration))
         continue;
+    if (trace_is_on())
+        timeline_delay(kind, start, end);
 }
 
 void events_phase(enum phase phase)
 {
-    (void)phase;
+    if (trace_is_on())
+        timeline_phase(phase);
 }
 
 void events_cycle(const struct cycle_report *report, enum trigger trigger, size_t goal,
@@ -74,6 +79,8 @@ void events_cycle(const struct cycle_report *report, enum trigger trigger, size_
                                            [TRIGGER_REQUEST] = "request"};
     add(&cycles, 1);
     add(&full_cycles, report->full);
+    if (trace_is_on())
+        timeline_cycle(report, triggers[trigger], goal);
     if (logging)
         os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
                "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u",

@@ -76,7 +76,7 @@ UNSANITIZED static void visit_words(const struct root_walk *walk, enum root_kind
     for (const char *slot = (const char *)round_up((uintptr_t)start, WORD); slot + WORD <= end;
          slot += WORD) {
         uintptr_t word = *(const volatile mf_word_ *)slot;
-        struct root root = {kind, walk->thread_id, slot, world_object_of(word)};
+        struct root root = {kind, walk->thread_id, slot, world_object_of(word), start};
         if (root.object)
             walk->visit(&root, walk->context);
         size_t before =

@@ -19,6 +19,7 @@ struct root {
     int thread_id;    /* the owner of a stack or thread-local, if it is running */
     const void *slot; /* NULL for a pin */
     size_t object;
+    const void *start; /* of the stack, range or other piece of memory that the slot is in */
 };
 
 typedef void root_fn(const struct root *root, void *context);

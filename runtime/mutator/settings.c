@@ -1,6 +1,7 @@
 /* Parses and checks settings. */
 #include "mutator/settings.h"
 
+#include "os/output.h"
 #include "os/system.h"
 
 #include <ctype.h>
@@ -125,8 +126,22 @@ static void read_mask(const char *name, uintptr_t *mask)
 
 static void read_path(const char *name, const char **path)
 {
-    if (value_of(name))
-        *path = secure_getenv(name);
+    if (!value_of(name))
+        return;
+    *path = secure_getenv(name);
+    int error = os_check_path(*path);
+    if (error) {
+        os_say("%s=%s: cannot write there: %s", name, *path, strerror(error));
+        _exit(EXIT_FAILURE);
+    }
+}
+
+static bool check_path(const char *field, const char *path)
+{
+    int error = path ? os_check_path(path) : 0;
+    if (error)
+        os_say("mf_init: %s is %s, which cannot be written: %s", field, path, strerror(error));
+    return !error;
 }
 
 void settings_read_environment(struct mf_options *options)
@@ -155,6 +170,6 @@ bool settings_check(const struct mf_options *options)
     else if (options->growth > MOST_GROWTH)
         os_say("mf_init: growth is %u, and must be at most %d", options->growth, MOST_GROWTH);
     else
-        return true;
+        return check_path("trace", options->trace) && check_path("snapshot", options->snapshot);
     return false;
 }

@@ -3,9 +3,11 @@
 
 #include "collector/collector.h"
 #include "collector/events.h"
+#include "collector/trace.h"
 #include "collector/workers.h"
 #include "heap/pages.h"
 #include "heap/sweep.h"
+#include "inspect/snapshot.h"
 #include "mutator/settings.h"
 #include "threads/thread.h"
 
@@ -28,6 +30,10 @@ static void start(void)
         *options = *offered;
     offered = NULL;
     settings_read_environment(options);
+    if (options->trace)
+        trace_start(options->trace);
+    if (options->snapshot)
+        snapshot_at_exit(options->snapshot);
     runtime.bill_bytes = options->torture ? 1 : BLOCK_BYTES;
     runtime.grey_step = options->grey_threshold
                             ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)

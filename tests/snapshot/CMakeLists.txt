@@ -1,3 +1,16 @@
+# Runs SCRIPT.sh with the given targets' files as its arguments.
+function(script_test name script)
+  if(NOT CMAKE_CROSSCOMPILING)
+    list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_FILE:\\1>")
+    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${ARGN})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  endif()
+endfunction()
+
+add_executable(inspected_subject subject.c)
+target_link_libraries(inspected_subject PRIVATE mayfly Threads::Threads)
+script_test(trace traces inspected_subject)
+
 if(NOT TARGET mayfly_command)
   return()
 endif()
@@ -10,14 +23,9 @@ target_link_libraries(generate_snapshot PRIVATE synthetic_snapshots)
 
 mayfly_suite(snapshot_reader analysis_test.c reader_test.c exercise.c)
 target_link_libraries(test_snapshot_reader PRIVATE synthetic_snapshots)
+script_test(snapshot_commands commands mayfly_command generate_snapshot)
+script_test(snapshot_writer snapshots mayfly_command inspected_subject)
 
 # Compiled so that it stays in step with the rest; fuzz.sh links it.
 add_library(snapshot_fuzzer OBJECT fuzz.c)
 target_link_libraries(snapshot_fuzzer PRIVATE mayfly_analysis)
-
-if(NOT CMAKE_CROSSCOMPILING)
-  add_test(NAME snapshot_commands
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands.sh $<TARGET_FILE:mayfly_command>
-                   $<TARGET_FILE:generate_snapshot>)
-  set_tests_properties(snapshot_commands PROPERTIES TIMEOUT 600)
-endif()

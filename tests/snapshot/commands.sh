@@ -46,6 +46,11 @@ for shape in list wide indexed tree; do
     expect '.retainers[0] | [.retainer, .retained_objects]' "[\"global $shape\",300000]" \
         json retainers "$work/$shape"
 done
+"$generate" stale 10 >"$work/stale"
+expect '.path[0].holder' '"stack of thread 42"' json why "$work/stale" 0x7f0000000120
+expect '.path[0].holder' '"global stale"' json why "$work/stale" 0x7f0000000120 --stacks-last
+expect '[.roots[] | select(.bytes > 0) | [.root, .objects]]' '[["global stale",10]]' \
+    json diff "$old" "$work/stale"
 expect '[.steps, (.path | length)]' '[150001,2]' json why "$work/list" node
 "$generate" list 300010 | expect '[(.types, .roots)[] | [.type // .root, .objects, .bytes]]' \
     '[["struct node",10,320],["global list",10,320]]' json diff "$work/list" -

@@ -11,7 +11,8 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "sample") == 0) {
         put_sample(&out);
     } else if (argc != 3 || !put_shape(&out, argv[1], strtoull(argv[2], NULL, 10))) {
-        fprintf(stderr, "usage: %s sample | (list|wide|indexed|tree|random) OBJECTS\n", argv[0]);
+        fprintf(stderr, "usage: %s sample | (list|wide|indexed|tree|random|stale) OBJECTS\n",
+                argv[0]);
         return 2;
     }
     return snapshot_end(&out) || fflush(stdout);

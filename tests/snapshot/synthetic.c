@@ -92,13 +92,13 @@ void put_sample(struct snapshot_encoder *out)
     snapshot_put_object(out, node_at(200), 16, not_text, SNAPSHOT_WHITE);
 }
 
-enum shape_kind { LIST, WIDE, INDEXED, TREE, RANDOM, SHAPES };
+enum shape_kind { LIST, WIDE, INDEXED, TREE, RANDOM, STALE, SHAPES };
 
 static void put_links(struct snapshot_encoder *out, enum shape_kind shape, uint64_t i,
                       uint64_t count, uint64_t *seed)
 {
     uint64_t left = count, right = count;
-    if (shape == LIST) {
+    if (shape == LIST || shape == STALE) {
         left = i - 1;
         right = i + 1;
     } else if (shape == INDEXED && i % 2 == 0) {
@@ -129,7 +129,7 @@ static void put_array(struct snapshot_encoder *out, uint64_t count, uint64_t str
 
 bool put_shape(struct snapshot_encoder *out, const char *name, uint64_t objects)
 {
-    static const char *const names[SHAPES] = {"list", "wide", "indexed", "tree", "random"};
+    static const char *const names[SHAPES] = {"list", "wide", "indexed", "tree", "random", "stale"};
     enum shape_kind shape = 0;
     while (shape < SHAPES && strcmp(names[shape], name) != 0)
         shape++;
@@ -144,6 +144,10 @@ bool put_shape(struct snapshot_encoder *out, const char *name, uint64_t objects)
         point(out, 0, 0, SNAPSHOT_CONSERVATIVE);
     if (has_array)
         point(out, 8, count, SNAPSHOT_CONSERVATIVE);
+    if (shape == STALE) {
+        snapshot_put_root(out, SNAPSHOT_STACK, "", 42, 0x7ffc0000);
+        point(out, 0, count - 1, SNAPSHOT_CONSERVATIVE);
+    }
     for (uint64_t i = 0; i < count; i++) {
         put_node(out, i, SNAPSHOT_BLACK);
         put_links(out, shape, i, count, &seed);

@@ -18,7 +18,8 @@ void put_sample(struct snapshot_encoder *out);
  *   wide     one array that holds every other object
  *   indexed  a list of entries whose values an array also holds
  *   tree     a balanced binary tree
- *   random   two pointers from each object to anywhere */
+ *   random   two pointers from each object to anywhere
+ *   stale    a list whose far end a stack points to */
 bool put_shape(struct snapshot_encoder *out, const char *shape, uint64_t objects);
 
 #endif

@@ -8,7 +8,7 @@
 void show_types(struct report *report, const struct heap *heap);
 void show_garbage(struct report *report, const struct heap *heap);
 void show_retainers(struct report *report, const struct heap *heap, uint32_t max_depth);
-bool show_why(struct report *report, const struct heap *heap, const char *object);
+bool show_why(struct report *report, const struct heap *heap, const char *object, bool stacks_last);
 /* With an `object`, only what leads to it and what it leads to. */
 bool show_graph(struct report *report, const struct heap *heap, const char *object);
 

@@ -37,7 +37,7 @@ static void add_change(struct changes *changes, const char *name, enum side side
     changes->at[changes->count++] = change;
 }
 
-/* An object counts for its nearest root. This uses up the search's paths. */
+/* An object counts for the root of its path. This uses up the search's paths. */
 static void add_roots(struct diff *diff, const struct heap *heap, struct search *search,
                       enum side side)
 {
@@ -55,7 +55,7 @@ static void add_roots(struct diff *diff, const struct heap *heap, struct search 
 
 void diff_add(struct diff *diff, const struct heap *heap, enum side side)
 {
-    struct search search = search_from_roots(heap);
+    struct search search = search_with_stacks_last(heap);
     struct tally *tallies = tally_types(heap, &search);
     for (uint32_t type = 0; type < heap->type_count; type++)
         add_change(&diff->types, tallies[type].name, side, tallies[type].reachable);

@@ -26,12 +26,13 @@ static const char help[] =
     "A SNAPSHOT of - is standard input.\n"
     "\n"
     "Options:\n"
-    "  -j, --json     print JSON\n"
-    "  -n, --top N    show at most N rows (20), or draw N objects (200); 0 means all\n"
-    "  -d, --depth N  show N levels of retainers (6); 0 means all\n"
-    "  -q, --quiet    show no progress on standard error\n"
-    "  -h, --help     print this help\n"
-    "  -V, --version  print the version\n";
+    "  -j, --json         print JSON\n"
+    "  -n, --top N        show at most N rows (20), or draw N objects (200); 0 means all\n"
+    "  -d, --depth N      show N levels of retainers (6); 0 means all\n"
+    "  -s, --stacks-last  for why: start from a stack only if no other root leads there\n"
+    "  -q, --quiet        show no progress on standard error\n"
+    "  -h, --help         print this help\n"
+    "  -V, --version      print the version\n";
 
 enum command { TYPES, RETAINERS, WHY, DIFF, GARBAGE, GRAPH, COMMANDS };
 
@@ -51,7 +52,7 @@ static const struct {
 struct request {
     enum command command;
     char **operands; /* ends with NULL */
-    bool json, quiet;
+    bool json, quiet, stacks_last;
     uint32_t top; /* 0 until given */
     uint32_t depth;
 };
@@ -82,20 +83,20 @@ static uint32_t parse_limit(const char *option, const char *text)
 
 static void parse_options(struct request *request, int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"top", required_argument, NULL, 'n'},
-                                            {"depth", required_argument, NULL, 'd'},
-                                            {"quiet", no_argument, NULL, 'q'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {0}};
-    for (int option; (option = getopt_long(argc, argv, "jn:d:qhV", options, NULL)) != -1;) {
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},        {"top", required_argument, NULL, 'n'},
+        {"depth", required_argument, NULL, 'd'}, {"stacks-last", no_argument, NULL, 's'},
+        {"quiet", no_argument, NULL, 'q'},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},     {0}};
+    for (int option; (option = getopt_long(argc, argv, "jn:d:sqhV", options, NULL)) != -1;) {
         if (option == 'j')
             request->json = true;
         else if (option == 'n')
             request->top = parse_limit("--top", optarg);
         else if (option == 'd')
             request->depth = parse_limit("--depth", optarg);
+        else if (option == 's')
+            request->stacks_last = true;
         else if (option == 'q')
             request->quiet = true;
         else if (option == 'h' || option == 'V')
@@ -171,7 +172,7 @@ static bool run(struct report *report, const struct request *request)
     else if (request->command == GARBAGE)
         show_garbage(report, &heap);
     else if (request->command == WHY)
-        succeeded = show_why(report, &heap, request->operands[1]);
+        succeeded = show_why(report, &heap, request->operands[1], request->stacks_last);
     else
         succeeded = show_graph(report, &heap, request->operands[1]);
     heap_free(&heap);

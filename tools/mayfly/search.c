@@ -65,26 +65,44 @@ static inline __attribute__((always_inline)) void prefetch(const struct heap *he
         __builtin_prefetch(&search->holder[heap->target[edge]]);
 }
 
-struct search search_from_roots(const struct heap *heap)
+/* Reaches what the roots of the kinds in the mask lead to, and what earlier ones did not. */
+static void spread(const struct heap *heap, struct search *search, const struct waiting *waiting,
+                   unsigned kinds)
+{
+    uint32_t at = search->count;
+    for (unsigned kind = 0; kind < SNAPSHOT_ROOT_KINDS; kind++)
+        for (uint32_t root = 0; root < heap->root_count; root++)
+            if (heap->roots[root].kind == kind && kinds >> kind & 1)
+                reach(search, root, root);
+    for (; at < search->count; at++) {
+        prefetch(heap, search, at);
+        scan(heap, search, waiting, search->order[at]);
+        progress_step(at);
+    }
+}
+
+static struct search search_in_turn(const struct heap *heap, unsigned last_kinds)
 {
     struct search search = {new_array(heap->node_count, sizeof(uint32_t)),
                             new_array(heap->node_count, sizeof(uint32_t)), 0};
     struct waiting waiting = start_waiting(heap);
     memset(search.holder, 0xff, heap->node_count * sizeof(uint32_t));
-    for (unsigned kind = 0; kind < SNAPSHOT_ROOT_KINDS; kind++)
-        for (uint32_t root = 0; root < heap->root_count; root++)
-            if (heap->roots[root].kind == kind)
-                reach(&search, root, root);
-
     progress_stage("searching from the roots", heap->node_count);
-    for (uint32_t at = 0; at < search.count; at++) {
-        prefetch(heap, &search, at);
-        scan(heap, &search, &waiting, search.order[at]);
-        progress_step(at);
-    }
+    spread(heap, &search, &waiting, ~last_kinds);
+    spread(heap, &search, &waiting, last_kinds);
     free(waiting.at_key);
     free(waiting.next);
     return search;
+}
+
+struct search search_from_roots(const struct heap *heap)
+{
+    return search_in_turn(heap, 0);
+}
+
+struct search search_with_stacks_last(const struct heap *heap)
+{
+    return search_in_turn(heap, 1 << SNAPSHOT_STACK | 1 << SNAPSHOT_REGISTERS);
 }
 
 void search_free(struct search *search)

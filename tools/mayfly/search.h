@@ -16,6 +16,8 @@ static inline bool is_reached(const struct search *search, uint32_t node)
 }
 
 struct search search_from_roots(const struct heap *heap);
+/* Tries threads' stacks last, so that a passing or stale word hides no lasting reason. */
+struct search search_with_stacks_last(const struct heap *heap);
 void search_free(struct search *search);
 
 /* False for a weak map's entry whose key is garbage. */

@@ -109,9 +109,9 @@ static void explain(struct report *report, const struct heap *heap, const struct
     free(path.steps);
 }
 
-bool show_why(struct report *report, const struct heap *heap, const char *word)
+bool show_why(struct report *report, const struct heap *heap, const char *word, bool stacks_last)
 {
-    struct search search = search_from_roots(heap);
+    struct search search = stacks_last ? search_with_stacks_last(heap) : search_from_roots(heap);
     uint32_t object = object_named(heap, &search, word);
     if (object != NONE)
         explain(report, heap, &search, object);

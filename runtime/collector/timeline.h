@@ -1,0 +1,13 @@
+/* What the trace shows of the collector: cycles, phases, counters and the delays of threads. Call
+ * these only if trace_is_on(); they are the traced halves of the calls in events.h. */
+#ifndef MAYFLY_COLLECTOR_TIMELINE_H
+#define MAYFLY_COLLECTOR_TIMELINE_H
+
+#include "collector/events.h"
+#include "collector/trace.h"
+
+void timeline_delay(enum delay kind, uint64_t start, uint64_t end);
+void timeline_phase(enum phase phase);
+void timeline_cycle(const struct cycle_report *report, const char *trigger, size_t goal);
+
+#endif

@@ -1,0 +1,33 @@
+/* Gathers the entries of the grey sets and of the threads' own chunks into a bitmap. */
+#include "inspect/greys.h"
+
+#include "os/memory.h"
+#include "threads/stop.h"
+
+static void note_chunk(const struct chunk *chunk, void *context)
+{
+    const struct greys *greys = context;
+    for (size_t i = 0; chunk && i < chunk->count; i++) {
+        size_t offset = chunk->entries[i] << 8 >> 8; /* a slice has its size in the top byte */
+        size_t object = heap_object_of((uintptr_t)heap.base + offset);
+        bitmap_put(greys->bits, object / GRANULE, true);
+    }
+}
+
+bool greys_find(struct greys *greys)
+{
+    greys->bytes = bitmap_words(heap_top() / GRANULE + 1) * sizeof *greys->bits;
+    greys->bits = os_map(greys->bytes);
+    for (unsigned parity = 0; greys->bits && parity < 2; parity++) {
+        grey_visit(parity, note_chunk, greys);
+        for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+            note_chunk(thread_of(owner)->shader.chunks[parity], greys);
+    }
+    return greys->bits;
+}
+
+void greys_free(struct greys *greys)
+{
+    if (greys->bits)
+        os_unmap(greys->bits, greys->bytes);
+}

@@ -1,0 +1,188 @@
+/* mf_snapshot: describes the stopped world to the snapshot encoder. */
+#include <mayfly/snapshot.h>
+
+#include "inspect/greys.h"
+#include "inspect/snapshot_encoder.h"
+#include "inspect/world.h"
+#include "os/memory.h"
+#include "os/output.h"
+#include "os/symbols.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct known_type {
+    const struct layout *layout;
+    uint64_t number;
+};
+
+/* Mapped, so that the addresses in it are not roots and the caller needs little stack. */
+struct writer {
+    struct os_output file;
+    struct greys greys;
+    struct os_symbols symbols;
+    struct known_type *types; /* open addressing, at most half full */
+    size_t type_slots;
+    bool has_root;
+    struct root root;  /* the last one written */
+    uintptr_t address; /* of the root or object being written */
+    unsigned flags;    /* of that object's edges */
+    char name[SNAPSHOT_NAME_BYTES];
+    struct snapshot_encoder out;
+};
+
+static uintptr_t address_of(size_t object)
+{
+    return (uintptr_t)heap.base + object;
+}
+
+UNSANITIZED static void put_edge(struct writer *writer, const void *slot, size_t target,
+                                 unsigned flags)
+{
+    if (slot && heap_offset_of(*(const volatile mf_word_ *)slot) != target)
+        flags |= SNAPSHOT_INTERIOR;
+    snapshot_put_edge(&writer->out, (struct snapshot_edge){(uintptr_t)slot - writer->address,
+                                                           address_of(target), flags, 0});
+}
+
+static enum snapshot_root_kind kind_of(const struct root *root)
+{
+    switch (root->kind) {
+    case ROOT_STACK:
+        return SNAPSHOT_STACK;
+    case ROOT_THREAD_LOCAL:
+        return SNAPSHOT_THREAD_LOCAL;
+    case ROOT_GLOBAL:
+        return SNAPSHOT_GLOBAL;
+    case ROOT_RANGE:
+        return SNAPSHOT_RANGE;
+    case ROOT_PIN:
+        return SNAPSHOT_PIN;
+    default:
+        return SNAPSHOT_RUNTIME;
+    }
+}
+
+static const char *join(struct writer *writer, const char *first, const char *second)
+{
+    char *end = mempcpy(writer->name, first, strnlen(first, sizeof writer->name / 2 - 1));
+    *(char *)mempcpy(end, second, strnlen(second, sizeof writer->name / 2)) = '\0';
+    return writer->name;
+}
+
+/* A record is one variable, one range, one piece of a thread's memory, or all the pins. */
+static void put_root(const struct root *root, void *context)
+{
+    struct writer *writer = context;
+    struct os_symbol holder = {"", root->slot ? (uintptr_t)root->start : 0, false};
+    if (root->kind == ROOT_GLOBAL)
+        holder = os_symbol_at(&writer->symbols, root->slot);
+    if (!writer->has_root || root->kind != writer->root.kind ||
+        root->thread_id != writer->root.thread_id || holder.start != writer->address)
+        snapshot_put_root(&writer->out, kind_of(root),
+                          holder.is_module ? join(writer, "in ", holder.name) : holder.name,
+                          (uint64_t)root->thread_id, holder.start);
+    writer->has_root = true;
+    writer->root = *root;
+    writer->address = holder.start;
+    put_edge(writer, root->slot, root->object, root->slot ? SNAPSHOT_CONSERVATIVE : 0);
+}
+
+/* The fields of a type made at run time are named by their offsets, which says nothing new. */
+static uint64_t put_type(struct writer *writer, const struct layout *layout)
+{
+    size_t fields = 0, head = layout->head_words * WORD, period = layout->period_words * WORD;
+    while (layout->fields && layout->fields[fields].name && *layout->fields[fields].name != '+')
+        fields++;
+    uint64_t number = snapshot_put_type(
+        &writer->out, join(writer, layout->name, layout->shared ? " (or a type like it)" : ""),
+        head ? head : period, head, head ? period : 0, fields);
+    for (size_t i = 0; i < fields; i++)
+        snapshot_put_field(&writer->out, layout->fields[i].name, layout->fields[i].offset,
+                           layout->fields[i].bytes);
+    return number;
+}
+
+static uint64_t type_number(struct writer *writer, const struct layout *layout)
+{
+    size_t slot = (uintptr_t)layout * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    for (;; slot++) {
+        struct known_type *known = &writer->types[slot & (writer->type_slots - 1)];
+        if (!known->layout)
+            *known = (struct known_type){layout, put_type(writer, layout)};
+        if (known->layout == layout)
+            return known->number;
+    }
+}
+
+static void put_field_edge(size_t word, size_t target, void *context)
+{
+    struct writer *writer = context;
+    put_edge(writer, (const mf_word_ *)writer->address + word, target, writer->flags);
+}
+
+static void put_object(size_t object, void *context)
+{
+    struct writer *writer = context;
+    if (writer->out.error)
+        return;
+    const struct layout *layout = world_layout_of(object);
+    enum snapshot_colour colour = greys_have(&writer->greys, object) ? SNAPSHOT_GREY
+                                  : is_shaded(object)                ? SNAPSHOT_BLACK
+                                                                     : SNAPSHOT_WHITE;
+    writer->address = address_of(object);
+    writer->flags = layout->conservative ? SNAPSHOT_CONSERVATIVE : 0;
+    snapshot_put_object(&writer->out, writer->address,
+                        round_up(MAX(world_bytes_of(object), 1), GRANULE),
+                        type_number(writer, layout), colour);
+    world_visit_edges(object, put_field_edge, writer);
+}
+
+static void put_world(void *context)
+{
+    struct writer *writer = context;
+    size_t classes = 0;
+    for (const struct cell_class *class = layout_all_classes(); class; class = class->next)
+        classes++;
+    for (writer->type_slots = 1; writer->type_slots <= 2 * classes;)
+        writer->type_slots *= 2;
+    writer->types = os_map(writer->type_slots * sizeof *writer->types);
+    if (writer->types && greys_find(&writer->greys)) {
+        world_visit_roots(put_root, writer);
+        world_visit_objects(put_object, writer);
+    } else {
+        writer->out.error = ENOMEM;
+    }
+    os_symbols_free(&writer->symbols);
+    greys_free(&writer->greys);
+    if (writer->types)
+        os_unmap(writer->types, writer->type_slots * sizeof *writer->types);
+}
+
+static int append(void *file, const void *bytes, size_t count)
+{
+    return os_output_append(file, bytes, count);
+}
+
+static int write_to(struct writer *writer, const char *path)
+{
+    int error = os_output_open(&writer->file, path);
+    if (error)
+        return error;
+    snapshot_begin(&writer->out, append, &writer->file);
+    world_stop(put_world, writer);
+    error = snapshot_end(&writer->out);
+    int closing_error = os_output_close(&writer->file);
+    return error ? error : closing_error;
+}
+
+int mf_snapshot(const char *path)
+{
+    struct writer *writer = os_map(sizeof *writer);
+    int error = !writer ? ENOMEM : !path ? EINVAL : write_to(writer, path);
+    if (writer)
+        os_unmap(writer, sizeof *writer);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
+}

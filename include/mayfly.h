@@ -177,5 +177,7 @@ MF_API void mf_stats(struct mf_stats *stats);
 #endif
 
 #include <mayfly/detail/macros.h>
+#include <mayfly/fibers.h>
+#include <mayfly/weak.h>
 
 #endif

@@ -72,6 +72,7 @@ void *mf_copy(void *to, const void *from, size_t bytes)
         }
     }
     move_piece(start, start + distance, (size_t)(end - start));
+    mf_keep_alive(from); /* between pieces, `distance` is all that would be left of it */
     return to;
 }
 

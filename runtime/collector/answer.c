@@ -51,6 +51,9 @@ static bool scan_parked_roots(struct glibc_thread *owner, bool full)
         return true;
     if (!scan_roots(owner))
         return false;
+    /* Step 2's scan does not count: a thread whose barrier is off may yet write to this stack. */
+    if (thread->allocator.young & condemned_in(marking_word()))
+        return true;
     thread->scanned_in = cycle;
     thread->rested = MIN(thread->rested + 1, 2);
     return true;

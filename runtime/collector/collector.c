@@ -25,9 +25,16 @@ static const struct thread_actions actions = {
     .main_thread_ended = coordinator_ring,
 };
 
+/* Keeps a fork and the start apart. */
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t started_limit;
+
 /* The child gets a heap that is between cycles, and whose tables nobody is changing. */
 static void before_fork(void)
 {
+    pthread_mutex_lock(&start_lock);
+    if (!started_limit)
+        return;
     thread_enter();
     assist_take_baton(true);
     roots_lock();
@@ -36,22 +43,34 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
-    heap_unlock();
-    roots_unlock();
-    cycle_unlock();
-    thread_leave();
+    if (started_limit) {
+        heap_unlock();
+        roots_unlock();
+        cycle_unlock();
+        thread_leave();
+    }
+    pthread_mutex_unlock(&start_lock);
 }
 
 /* What the other threads had shaded went with them, and so did any signal on its way. */
 static void after_fork_in_child(void)
 {
-    atomic_store(&this_thread.state, THREAD_RUNNING);
-    grey_forget_holders();
-    cycle_distrust_grey_set();
-    workers_forget_after_fork();
-    if (!schedule_is_manual())
-        coordinator_forget_after_fork();
+    if (started_limit) {
+        atomic_store(&this_thread.state, THREAD_RUNNING);
+        grey_forget_holders();
+        cycle_distrust_grey_set();
+        workers_forget_after_fork();
+        if (!schedule_is_manual())
+            coordinator_forget_after_fork();
+    }
     after_fork_in_parent();
+}
+
+/* The first handlers to be registered are the innermost. The program's own may then allocate, or
+ * wait for a thread that does. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 static struct pacer_settings pacer_settings_for(const struct mf_options *options)
@@ -68,7 +87,7 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
     };
 }
 
-size_t collector_start(const struct mf_options *options)
+static size_t start_parts(const struct mf_options *options)
 {
     glibc_start();
     struct os_limits machine = os_read_limits("");
@@ -93,6 +112,15 @@ size_t collector_start(const struct mf_options *options)
     if (interposers_are_called())
         threads_park_futex_waits();
     cycle_start(options->verify);
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     return limit;
+}
+
+size_t collector_start(const struct mf_options *options)
+{
+    pthread_mutex_lock(&start_lock);
+    /* The child of a fork repeats a pthread_once that had not returned. */
+    if (!started_limit)
+        started_limit = start_parts(options);
+    pthread_mutex_unlock(&start_lock);
+    return started_limit;
 }

@@ -7,10 +7,12 @@ struct marking marking = {MARKING_DONE | BLACK_0 << 8};
 
 bool marking_make_dirty(unsigned word)
 {
+    unsigned condemned = condemned_in(word);
     while (word & MARKING_CLEAN &&
            !atomic_compare_exchange_weak(&marking.word, &word, word & ~(unsigned)MARKING_CLEAN))
         continue;
-    return !(word & MARKING_DONE);
+    /* A caller that was held up through the sweep finds the next cycle's word. */
+    return !(word & MARKING_DONE) && condemned_in(word) == condemned;
 }
 
 static void flush_chunk(struct shader *shader, unsigned parity)

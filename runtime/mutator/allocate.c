@@ -266,6 +266,7 @@ void *mf_realloc(void *object, size_t bytes)
         mf_copy(copy, object, MIN(bytes, old_bytes));
     else if (copy)
         memcpy(copy, object, MIN(bytes, old_bytes));
+    mf_keep_alive(object); /* memcpy may hold only its distance from the copy */
     return copy;
 }
 

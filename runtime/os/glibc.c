@@ -81,14 +81,16 @@ static size_t size_of(const char *name)
     return *(const uint32_t *)symbol(name);
 }
 
-/* The main thread's descriptor gives the field away. It is on the `user` list, at its end. */
+/* The caller's own descriptor gives the field away: a block has that at its top. */
 UNSANITIZED static size_t find_stack_field(void)
 {
-    const char *main_thread = (const char *)glibc.lists->user.previous - glibc.list;
+    uintptr_t self = (uintptr_t)glibc_self();
     for (size_t at = glibc.argument; at + sizeof(struct stack_block) <= glibc.descriptor_bytes;
          at += sizeof(void *)) {
-        const struct stack_block *stack = FIELD(struct stack_block, main_thread, at);
-        if (!stack->start && stack->bytes == (uintptr_t)__libc_stack_end)
+        const struct stack_block *stack = FIELD(struct stack_block, self, at);
+        uintptr_t start = (uintptr_t)stack->start;
+        if (start ? start < self && start + stack->bytes - self < 2 * glibc.static_tls_bytes + MIB
+                  : stack->bytes == (uintptr_t)__libc_stack_end)
             return at;
     }
     return 0;
@@ -113,14 +115,13 @@ static void learn_layout(void)
 #else
     glibc.tls_modules = glibc.descriptor_bytes; /* the thread pointer's first word */
 #endif
-    require(glibc.lists->user.next != &glibc.lists->user, "the main thread");
-    glibc.stack = find_stack_field();
-    require(glibc.stack, "the stack's bounds");
 
     void (*get_static_tls)(size_t *, size_t *);
     *(void **)&get_static_tls = symbol("_dl_get_tls_static_info");
     size_t alignment;
     get_static_tls(&glibc.static_tls_bytes, &alignment);
+    glibc.stack = find_stack_field();
+    require(glibc.stack, "the stack's bounds");
 
     /* Without a limit, the kernel keeps other mappings terabytes away. */
     struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
@@ -196,7 +197,13 @@ int glibc_thread_id(const struct glibc_thread *thread)
 {
     /* Pairs with the kernel's clearing of the id, which follows the store of the result. */
     int id = atomic_load_explicit(FIELD(_Atomic int, thread, glibc.id), memory_order_acquire);
-    return MAX(id, 0);
+    /* From glibc 2.43 the kernel clears another word, and an ended main thread keeps its id. This
+     * call looks at the right one, and makes no system call. */
+    clockid_t clock;
+    if (id > 0 && !pthread_getcpuclockid((pthread_t)thread, &clock))
+        return id;
+    atomic_thread_fence(memory_order_acquire);
+    return 0;
 }
 
 void **glibc_argument(struct glibc_thread *thread)

@@ -110,13 +110,29 @@ bool os_can_finish_wait(const struct os_interruption *at)
            !code_is(at, sizeof system_call, function_return, sizeof function_return);
 }
 
+/* A futex wait ignores its fifth argument, so that can tell whose it is. */
+#define OWN_WAIT ((long)&handler)
+
+static void end_call(struct os_interruption *at, long result)
+{
+    RESULT(at) = result;
+    PC(at) += sizeof system_call;
+}
+
+bool os_call_off_wait(struct os_interruption *at)
+{
+    if (ARGUMENT(at, 4) != OWN_WAIT)
+        return false;
+    end_call(at, 0);
+    return true;
+}
+
 void os_finish_wait(struct os_interruption *at)
 {
     static const uint64_t all = UINT64_MAX;
     os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&at->context.uc_sigmask, 0, sizeof all, 0, 0);
-    RESULT(at) = os_syscall(SYS_futex, ARGUMENT(at, 0), ARGUMENT(at, 1), ARGUMENT(at, 2),
-                            ARGUMENT(at, 3), ARGUMENT(at, 4), ARGUMENT(at, 5));
-    PC(at) += sizeof system_call;
+    end_call(at, os_syscall(SYS_futex, ARGUMENT(at, 0), ARGUMENT(at, 1), ARGUMENT(at, 2),
+                            ARGUMENT(at, 3), OWN_WAIT, ARGUMENT(at, 5)));
     os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, 0, sizeof all, 0, 0);
 }
 

@@ -20,6 +20,9 @@ bool os_was_blocked(const struct os_interruption *interruption);
 bool os_can_finish_wait(const struct os_interruption *interruption);
 /* Does that wait, open to the thread's own signals, and leaves the result in its registers. */
 void os_finish_wait(struct os_interruption *interruption);
+/* If the wait is that of an os_finish_wait, ends it as a stray wake-up, which every futex wait must
+ * expect, and returns true. Finishing it in turn would pile up handlers without bound. */
+bool os_call_off_wait(struct os_interruption *interruption);
 
 /* The calling thread's sigaltstack, if it is running on it: the end of it, or else NULL. */
 const char *os_signal_stack_end(void);

@@ -14,6 +14,7 @@ static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
 /* A handler of one parameter ignores the other two. */
 static void trampoline(int number, siginfo_t *info, void *context)
 {
+    this_thread.ran_handler = true;
     thread_unpark();
     atomic_load (&handlers[number])(number, info, context);
 }

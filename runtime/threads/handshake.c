@@ -75,10 +75,16 @@ UNSANITIZED static void take_joined_results(bool wanted)
     }
 }
 
-/* Returns whether all have answered. */
-UNSANITIZED static bool walk(uint64_t deadline, bool impatient)
+struct walk {
+    bool all_answered;
+    bool out_of_time;
+    bool met_idle; /* a thread that has not started, or has ended */
+};
+
+/* Once out of time it only counts the laggards, so that none of them can end unnoticed. */
+UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
 {
-    bool all = true;
+    struct walk found = {.all_answered = true};
     unsigned urged = 0;
     handshake.round.threads = handshake.round.running = 0;
     for (struct glibc_thread *owner = NULL; (owner = glibc_next_thread(owner));) {
@@ -88,6 +94,7 @@ UNSANITIZED static bool walk(uint64_t deadline, bool impatient)
             thread_actions()->hand_over(*glibc_argument(owner));
             thread_actions()->hand_over(*glibc_result(owner));
             thread_stop_awaiting(thread);
+            found.met_idle = true;
             continue;
         }
         if (atomic_load_explicit(&thread->background, memory_order_relaxed)) {
@@ -98,16 +105,17 @@ UNSANITIZED static bool walk(uint64_t deadline, bool impatient)
         handshake.round.running +=
             atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED &&
             !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
-        if (has_answered(thread))
+        bool answered = has_answered(thread);
+        if (!answered && !found.out_of_time)
+            found.out_of_time = ++urged % 16 == 0 && os_now() > deadline;
+        if (answered || (!found.out_of_time && urge(owner, id, impatient))) {
             thread_stop_awaiting(thread);
-        else if (++urged % 16 == 0 && os_now() > deadline)
-            return false;
-        else if (urge(owner, id, impatient))
-            thread_stop_awaiting(thread);
-        else
-            all = false;
+        } else {
+            thread_await(thread);
+            found.all_answered = false;
+        }
     }
-    return all;
+    return found;
 }
 
 static void end_round(void)
@@ -129,15 +137,19 @@ bool handshake_poll(uint64_t deadline, bool impatient)
         handshake.published = true;
         handshake.published_at = now;
     }
-    bool all = walk(deadline, impatient || now - handshake.published_at > PATIENCE);
+    impatient |= now - handshake.published_at > PATIENCE;
+    struct walk found = walk(deadline, impatient);
+    /* Its creator may have given that thread its argument, and then answered, behind the walk. */
+    if (found.all_answered && found.met_idle)
+        found = walk(deadline, impatient);
     glibc_unlock_threads();
-    if (all) {
+    if (found.all_answered) {
         end_round();
-    } else {
+    } else if (!found.out_of_time) {
         uint64_t end = os_now();
         handshake.next_walk = end + MAX(end - now, SHORTEST_PAUSE);
     }
-    return all;
+    return found.all_answered;
 }
 
 struct round handshake_last_round(void)

@@ -23,10 +23,11 @@ bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
     const struct thread *thread = thread_of(owner);
     const char *pointer = thread->stack_pointer;
     struct glibc_stack own = glibc_stack_of(owner);
-    if (likely(pointer >= own.low && pointer < own.high)) {
+    /* A sigaltstack may be an array in the thread's own stack, with live frames below it. */
+    const char *end = thread == &this_thread ? os_signal_stack_end() : thread->signal_stack_end;
+    if (likely(!end && pointer >= own.low && pointer < own.high)) {
         visit_stack(pointer, own.high, context);
     } else {
-        const char *end = thread == &this_thread ? os_signal_stack_end() : thread->signal_stack_end;
         if (end)
             visit_stack(pointer, end, context);
         visit_whole(own, visit_stack, context);

@@ -77,6 +77,7 @@ bool thread_signal(struct thread *thread, int id)
  * it is sent, any system call delivers it. */
 static void become_parked(void)
 {
+    this_thread.rested = 0;
     while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
         os_yield();
@@ -231,12 +232,11 @@ NOINLINE void thread_park(void)
     this_thread.signal_stack_end = NULL;
     if (thread_actions()) {
         struct glibc_stack stack = glibc_stack_of(glibc_self());
-        if (here < stack.low || here >= stack.high)
+        if (here < stack.low || here >= stack.high || this_thread.ran_handler)
             this_thread.signal_stack_end = os_signal_stack_end();
     }
     /* Busy, so that no handler sees the stack pointer of a thread that is still running. */
     thread_set_busy(true);
-    this_thread.rested = 0;
     this_thread.stack_pointer = here;
     become_parked();
     thread_set_busy(false);
@@ -262,7 +262,6 @@ void thread_unpark(void)
 
 void thread_sleep_parked(uint64_t duration)
 {
-    this_thread.rested = 0;
     this_thread.signal_stack_end = os_signal_stack_end();
     become_parked();
     os_sleep(duration);
@@ -297,7 +296,7 @@ static void on_interrupt(struct os_interruption *interruption)
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
     if (atomic_load_explicit(&parks_futex_waits, memory_order_relaxed) &&
-        os_can_finish_wait(interruption))
+        os_can_finish_wait(interruption) && !os_call_off_wait(interruption))
         finish_wait_parked(interruption);
 }
 

@@ -28,7 +28,8 @@ struct thread {
     _Atomic bool needs_signal; /* its last answer was in the handler */
     _Atomic bool blocked;      /* and found it asleep in a system call */
     volatile bool busy;
-    bool enrolled; /* its exit will be noticed */
+    bool enrolled;    /* its exit will be noticed */
+    bool ran_handler; /* one of the program's, so it may be on a sigaltstack */
     /* Where its roots begin, while it is parked or in a call that may answer; otherwise NULL. The
      * registers are saved above this. */
     const char *stack_pointer;

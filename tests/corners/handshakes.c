@@ -1,0 +1,213 @@
+/* Narrow interleavings of handshakes, each held open by hand. */
+#include "support/nodes.h"
+
+#include "collector/cycle.h"
+#include "collector/schedule.h"
+#include "threads/handshake.h"
+#include "threads/stop.h"
+
+#include <criterion/criterion.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
+static _Atomic int stage;
+static uintptr_t hidden;
+static sem_t wake;
+
+static void start_manual(void)
+{
+    cr_assert_eq(mf_init(&(struct mf_options){.manual = true}), 0);
+    sem_init(&wake, 0, 0);
+}
+
+TestSuite(handshakes, .init = start_manual, .timeout = 120);
+
+static void await_stage(int wanted)
+{
+    while (stage != wanted)
+        os_yield();
+}
+
+static pthread_t spawn(void *(*run)(void *))
+{
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, run, NULL), 0);
+    return thread;
+}
+
+static struct thread *record_of(pthread_t thread)
+{
+    return thread_of((struct glibc_thread *)thread);
+}
+
+static void await_parked(pthread_t thread)
+{
+    while (record_of(thread)->state != THREAD_PARKED)
+        os_yield();
+}
+
+static void step(void)
+{
+    thread_enter();
+    cycle_step(FOREVER, true);
+    thread_leave();
+}
+
+TEST_HELPER void make_hidden_node(void)
+{
+    hidden = hide(new_node(1));
+}
+
+static struct node *volatile *_Atomic mailbox;
+
+static void *wait_for_mail(void *unused)
+{
+    struct node *volatile mail = NULL;
+    mailbox = &mail;
+    sem_wait(&wake);
+    mailbox = NULL;
+    return unused;
+}
+
+TEST_HELPER void post_hidden_node(void)
+{
+    mf_store(mailbox, unhide(hidden));
+}
+
+static void *post_before_answering(void *unused)
+{
+    await_stage(1);
+    thread_enter();
+    stage = 2;
+    await_stage(3);
+    post_hidden_node();
+    clear_stack();
+    thread_leave();
+    return unused;
+}
+
+Test(handshakes, a_parked_stack_is_scanned_again_once_every_barrier_is_on)
+{
+    make_hidden_node();
+    clear_stack();
+    pthread_t waiter = spawn(wait_for_mail);
+    await_parked(waiter);
+    pthread_t poster = spawn(post_before_answering);
+    schedule_full(TRIGGER_REQUEST);
+    while (cycle_phase() != PHASE_DROP)
+        step();
+    stage = 1;
+    await_stage(2);
+    for (uint32_t before = record_of(waiter)->answered; record_of(waiter)->answered == before;)
+        step();
+    cr_assert_eq(cycle_phase(), PHASE_ARM);
+    stage = 3;
+    pthread_join(poster, NULL);
+    mf_collect();
+    cr_assert_not(is_swept(hidden));
+    sem_post(&wake);
+    pthread_join(waiter, NULL);
+}
+
+static void *rest_then_run(void *unused)
+{
+    sem_wait(&wake);
+    stage = 1;
+    await_stage(2);
+    return unused;
+}
+
+static void read_rested(void *thread)
+{
+    hidden = ((struct thread *)thread)->rested;
+}
+
+/* It may still be parked when the next cycle asks it, long after the world was let go. */
+Test(handshakes, a_stopped_thread_does_not_count_as_scanned)
+{
+    pthread_t thread = spawn(rest_then_run);
+    await_parked(thread);
+    mf_collect();
+    cr_assert_gt(record_of(thread)->rested, 0);
+    sem_post(&wake);
+    await_stage(1);
+    thread_enter();
+    threads_stop(read_rested, record_of(thread));
+    thread_leave();
+    stage = 2;
+    pthread_join(thread, NULL);
+    cr_assert_eq(hidden, 0);
+}
+
+Test(handshakes, a_slow_path_that_slept_through_a_sweep_finds_its_object_dead)
+{
+    unsigned seen = YOUNG_0 | BLACK_0 << 8 | MARKING_CLEAN;
+    marking.word = seen;
+    cr_assert(marking_make_dirty(seen));
+    cr_assert(marking_make_dirty(seen), "someone else came first");
+    marking.word = YOUNG_1 | BLACK_0 << 8;
+    cr_assert_not(marking_make_dirty(seen), "the next cycle has begun");
+}
+
+static void *end_unheard(void *unused)
+{
+    thread_set_busy(true);
+    stage = 1;
+    await_stage(2);
+    return unused;
+}
+
+static void *sleep_until_woken(void *unused)
+{
+    sem_wait(&wake);
+    return unused;
+}
+
+Test(handshakes, a_walk_that_runs_out_of_time_still_notices_who_ends_unheard)
+{
+    pthread_t sleepers[40];
+    pthread_t leaver = spawn(end_unheard);
+    await_stage(1);
+    /* The newest threads are walked first. */
+    for (size_t i = 0; i < 40; i++)
+        await_parked(sleepers[i] = spawn(sleep_until_woken));
+    uint32_t before = record_of(sleepers[39])->answered;
+    handshake_ask((uint32_t)request.word);
+    while (record_of(sleepers[39])->answered == before)
+        cr_assert_not(handshake_poll(0, false));
+    stage = 2;
+    pthread_join(leaver, NULL);
+    thread_enter();
+    while (!handshake_poll(FOREVER, true))
+        continue;
+    thread_leave();
+    cr_assert(handshake_last_round().lost_thread);
+}
+
+static void collect_on_signal_stack(int number)
+{
+    (void)number;
+    mf_collect();
+}
+
+TEST_HELPER bool survives_a_signal(void)
+{
+    struct node *volatile held[4096] = {unhide(hidden)};
+    raise(SIGUSR1);
+    return held[0] && !is_swept(hidden);
+}
+
+Test(handshakes, a_signal_stack_inside_the_threads_own_hides_no_frames)
+{
+    char inner[256 * 1024] = {0};
+    stack_t before;
+    sigaltstack(&(stack_t){.ss_sp = inner, .ss_size = sizeof inner}, &before);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = collect_on_signal_stack, .sa_flags = SA_ONSTACK},
+              NULL);
+    make_hidden_node();
+    clear_stack();
+    cr_assert(survives_a_signal());
+    sigaltstack(&before, NULL);
+}

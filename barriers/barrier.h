@@ -8,8 +8,11 @@
 /* How sure a slow path is that a value is meant as a pointer. */
 enum claim_kind { SURELY_A_POINTER, MAYBE_A_POINTER };
 
-/* If set, it is told of each store of an address in the heap, while the thread is busy. */
+/* If set, it is told of each store of an address in the heap, after the shading. */
 extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
+/* Only if that is set: not 0 if foreign code may be writing pointers that the barrier sees later.
+ */
+extern _Atomic size_t barrier_foreign_writers;
 
 /* The program's signal handlers may store pointers, also while their thread is busy. Such a store
  * uses a shader of its own, which the caller provides zeroed. */

@@ -25,9 +25,16 @@ UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const
         size_t offset = (value & mask) - base;
         if (offset >= top)
             continue;
-        if (unlikely(barrier_check_store))
-            barrier_check_store(to + at, value, MAYBE_A_POINTER);
         barrier_shade(shader, word, offset, slot_colour);
+    }
+}
+
+UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, size_t bytes)
+{
+    for (size_t at = -(uintptr_t)to % WORD; at + WORD <= bytes; at += WORD) {
+        uintptr_t value = *(const volatile unaligned_word *)(from + at);
+        if (heap_offset_of(value) < mf_the_heap_.bytes)
+            barrier_check_store(to + at, value, MAYBE_A_POINTER);
     }
 }
 
@@ -37,6 +44,8 @@ static void move_piece(char *to, const char *from, size_t bytes)
     struct shader *shader = barrier_enter(&spare);
     if (mf_this_thread_.barrier)
         shade_piece(shader, to, from, bytes);
+    if (unlikely(barrier_check_store))
+        check_piece(to, from, bytes);
     if (to != from)
         memmove(to, from, bytes);
     barrier_leave(shader);
@@ -81,8 +90,18 @@ void(mf_assign)(void *slot, const void *value, size_t bytes)
     mf_copy(slot, value, bytes);
 }
 
+_Atomic size_t barrier_foreign_writers;
+
+static void count_foreign_writers(int change)
+{
+    if (unlikely(barrier_check_store))
+        atomic_fetch_add(&barrier_foreign_writers, (size_t)change);
+}
+
+/* Nothing says when the next foreign write begins, so this one counts for ever. */
 void mf_written(const void *start, size_t bytes)
 {
+    count_foreign_writers(1);
     mf_copy((void *)start, start, bytes);
 }
 
@@ -114,8 +133,10 @@ void mf_qsort(void *base, size_t count, size_t size, int (*compare)(const void *
     memcpy(copy + skew, base, bytes);
     if (copy != (char *)on_stack)
         mf_add_roots(copy, skew + bytes);
+    count_foreign_writers(1);
     qsort(base, count, size, compare);
-    mf_written(base, bytes);
+    mf_copy(base, base, bytes);
+    count_foreign_writers(-1);
     mf_keep_alive(copy);
     if (copy != (char *)on_stack) {
         mf_remove_roots(copy);

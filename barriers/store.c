@@ -20,13 +20,16 @@ void barrier_count_grey(struct shader *shader)
 ALWAYS_INLINE void guard(const volatile void *slot, uintptr_t value, enum claim_kind kind)
 {
     size_t offset = heap_offset_of(value);
-    if (offset >= heap_top())
+    if (offset >= heap_top()) {
+        if (unlikely(barrier_check_store))
+            barrier_check_store(slot, value, kind);
         return;
+    }
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
+    barrier_shade(shader, marking_word(), offset, colour_of_slot(slot));
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, kind);
-    barrier_shade(shader, marking_word(), offset, colour_of_slot(slot));
     barrier_leave(shader);
 }
 

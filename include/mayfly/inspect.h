@@ -27,6 +27,42 @@ enum mf_roots { MF_ROOTS_ALL, MF_ROOTS_PINNED };
 MF_API int mf_census_take(struct mf_census *census, enum mf_roots roots);
 MF_API void mf_census_free(struct mf_census *census);
 
+/* ---- The invariant: no black object points to a white one ---- */
+
+/* Not seen; seen and not yet scanned; scanned. Survivors stay black until a full cycle. */
+enum mf_colour { MF_WHITE, MF_GREY, MF_BLACK };
+
+/* Any address in the object will do. What is not a collected object counts as white. */
+MF_API enum mf_colour mf_colour_of(const void *object);
+
+/* Returns the number of words that break the invariant, and names the first few on stderr. */
+MF_API size_t mf_verify(void);
+
+/* ---- Stepping ----
+ * With mf_options.manual, the collector moves only in these calls, in mf_collect, and when an
+ * allocation meets the heap limit. Without it they work too, but others take steps as well. */
+
+enum mf_phase {
+    MF_IDLE,
+    MF_WHITENING,     /* a full cycle turns the barrier off, and drops the grey set */
+    MF_SHADING_ROOTS, /* handshakes, and a full cycle's globals, pins and ranges */
+    MF_MARKING,
+    MF_RESCANNING, /* the roots again; marking resumes if they hold anything white */
+    MF_SWEEPING
+};
+enum mf_cycle { MF_YOUNG_CYCLE, MF_FULL_CYCLE };
+
+MF_API enum mf_phase mf_current_phase(void);
+
+/* Finishes the running cycle, if any, and begins another. A young one becomes full if a full one
+ * is needed, as after a fork. Returns the phase that it is in. */
+MF_API enum mf_phase mf_begin_cycle(enum mf_cycle kind);
+
+/* Does one handshake, scans one grey object (or a slice of a big one), or sweeps one piece. If no
+ * cycle is running, it begins a full one. Returns the new phase, so that `while (mf_step())` runs
+ * to the end of a cycle. */
+MF_API enum mf_phase mf_step(void);
+
 #ifdef __cplusplus
 }
 #endif

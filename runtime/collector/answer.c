@@ -69,10 +69,10 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
         thread->shader.uncounted = 0;
     }
     struct mf_thread_ *fast = glibc_variable_of(owner, &mf_this_thread_);
-    if (!(message & BARRIER_ON))
-        fast->barrier = 0;
+    if (message & CHECK_STORES)
+        fast->barrier = BARRIER_ON;
     else
-        fast->barrier = BARRIER_ON | (message & CHECK_STORES ? 0 : message & 0xffff);
+        fast->barrier = message & BARRIER_ON ? BARRIER_ON | (message & 0xffff) : 0;
 }
 
 bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place place)

@@ -172,9 +172,16 @@ static bool begin(enum trigger trigger)
     return cycle.barrier_on ? disarm() : arm();
 }
 
-bool cycle_begin_young(void)
+void cycle_begin_young(void)
 {
-    return cycle_phase() == PHASE_IDLE && cycle.barrier_on && begin(TRIGGER_REQUEST);
+    schedule_prefer_young();
+    begin(TRIGGER_REQUEST);
+}
+
+bool cycle_knows_all_grey(void)
+{
+    return (cycle.grey_is_whole || cycle.forgetful) && !cycle.next_rescan_block &&
+           !grey_has_overflowed(0) && !grey_has_overflowed(1);
 }
 
 static bool start_marking(void)

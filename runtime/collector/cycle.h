@@ -33,8 +33,11 @@ void cycle_unlock(void);
  */
 bool cycle_step(uint64_t deadline, bool impatient);
 
-/* Starts a young cycle, if none is running and the barrier is on. */
-bool cycle_begin_young(void);
+/* Between cycles: starts a young one, or a full one if the grey set is not to be trusted. */
+void cycle_begin_young(void);
+
+/* False if some objects that are painted black are grey without being in any chunk. */
+bool cycle_knows_all_grey(void);
 
 /* Some of the grey set is lost, as in the child of a fork: the next cycle must be full. */
 void cycle_distrust_grey_set(void);

@@ -102,10 +102,15 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
         plan.runway = MAX(nursery / 2, 64 * KIB);
         plan.work = pacer->young_work;
     }
+    if (pacer->settings.period) {
+        /* The verifier reads the whole heap and all roots in each cycle. */
+        size_t gap = pacer->settings.period;
+        gap += gap > 1 ? subtract(used, newborn) / 2 + pacer->root_bytes : 0;
+        plan.start_after = MIN(pacer_plan_full(pacer, used).start_after, gap);
+        plan.grey_threshold = SIZE_MAX;
+    }
     if (pacer->settings.grey_threshold)
         plan.grey_threshold = pacer->settings.grey_threshold;
-    if (pacer->settings.period)
-        plan.start_after = MIN(plan.start_after, pacer->settings.period);
     return plan;
 }
 

@@ -125,6 +125,11 @@ bool schedule_has_served(uint64_t ticket)
     return atomic_load(&shown.fulls_ended) >= ticket;
 }
 
+void schedule_prefer_young(void)
+{
+    own.plan.full = own.plan.barrier_off;
+}
+
 struct plan schedule_begin(enum trigger trigger, bool must_be_full)
 {
     own.used_before = sweep_used_bytes();

@@ -11,6 +11,8 @@ void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
 
 /* ---- With the baton ---- */
 
+/* Plans a young cycle in place of a full one, unless young cycles have been given up. */
+void schedule_prefer_young(void);
 /* Starts the clock, and returns the cycle's plan. */
 struct plan schedule_begin(enum trigger trigger, bool must_be_full);
 /* The young colour changes. */

@@ -7,10 +7,20 @@
 static void note_chunk(const struct chunk *chunk, void *context)
 {
     const struct greys *greys = context;
-    for (size_t i = 0; chunk && i < chunk->count; i++) {
+    for (size_t i = 0; i < chunk->count; i++) {
         size_t offset = chunk->entries[i] << 8 >> 8; /* a slice has its size in the top byte */
         size_t object = heap_object_of((uintptr_t)heap.base + offset);
         bitmap_put(greys->bits, object / GRANULE, true);
+    }
+}
+
+void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *context)
+{
+    for (unsigned parity = 0; parity < 2; parity++) {
+        grey_visit(parity, visit, context);
+        for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+            if (thread_of(owner)->shader.chunks[parity])
+                visit(thread_of(owner)->shader.chunks[parity], context);
     }
 }
 
@@ -18,11 +28,8 @@ bool greys_find(struct greys *greys)
 {
     greys->bytes = bitmap_words(heap_top() / GRANULE + 1) * sizeof *greys->bits;
     greys->bits = os_map(greys->bytes);
-    for (unsigned parity = 0; greys->bits && parity < 2; parity++) {
-        grey_visit(parity, note_chunk, greys);
-        for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
-            note_chunk(thread_of(owner)->shader.chunks[parity], greys);
-    }
+    if (greys->bits)
+        greys_visit_chunks(note_chunk, greys);
     return greys->bits;
 }
 

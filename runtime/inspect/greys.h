@@ -11,6 +11,8 @@ struct greys {
     size_t bytes;
 };
 
+void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *context);
+
 /* Returns false if there is no memory for it. */
 bool greys_find(struct greys *greys);
 void greys_free(struct greys *greys);

@@ -137,20 +137,33 @@ void world_visit_roots(root_fn *visit, void *context)
     world_visit_pins(visit, context);
 }
 
-void world_visit_objects(void (*visit)(size_t object, void *context), void *context)
+void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context)
 {
     /* In the midst of a sweep, spans that await it are in no bitmap. */
-    for (size_t index = 1; index < heap_top() / BLOCK_BYTES; index++) {
-        const struct block *span = &heap.blocks[index];
-        if (span->first != index || !span->class)
-            continue;
-        for (size_t cell = 0; cell < span->class->span_cells; cell++) {
-            size_t object = span_offset(span) + cell * span->class->bytes;
-            unsigned colour = heap_paint_at(object);
-            if (colour != FREE && heap_is_handed_out(object, colour))
-                visit(object, context);
-        }
+    for (size_t index = 1; index < heap_top() / BLOCK_BYTES; index++)
+        if (heap.blocks[index].first == index && heap.blocks[index].class)
+            visit(&heap.blocks[index], context);
+}
+
+struct object_walk {
+    void (*visit)(size_t object, void *context);
+    void *context;
+};
+
+static void visit_cells(const struct block *span, void *context)
+{
+    const struct object_walk *walk = context;
+    for (size_t cell = 0; cell < span->class->span_cells; cell++) {
+        size_t object = span_offset(span) + cell * span->class->bytes;
+        unsigned colour = heap_paint_at(object);
+        if (colour != FREE && heap_is_handed_out(object, colour))
+            walk->visit(object, walk->context);
     }
+}
+
+void world_visit_objects(void (*visit)(size_t object, void *context), void *context)
+{
+    world_visit_spans(visit_cells, &(struct object_walk){visit, context});
 }
 
 UNSANITIZED void world_visit_edges(size_t object,

@@ -27,6 +27,7 @@ void world_visit_pins(root_fn *visit, void *context);
 /* Pins too. */
 void world_visit_roots(root_fn *visit, void *context);
 
+void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context);
 /* Every object that is not yet swept, by ascending offset. */
 void world_visit_objects(void (*visit)(size_t object, void *context), void *context);
 

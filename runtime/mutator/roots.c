@@ -39,7 +39,7 @@ void mf_add_roots(const void *start, size_t bytes)
         os_die("mf_add_roots: %p is in a collected object; use mf_pin", start);
     if (!roots_add_range(start, bytes))
         os_die("mf_add_roots: no memory to record the range at %p", start);
-    mf_written(start, bytes);
+    mf_copy((void *)start, start, bytes);
 }
 
 void mf_remove_roots(const void *start)

@@ -8,6 +8,7 @@
 #include "heap/pages.h"
 #include "heap/sweep.h"
 #include "inspect/snapshot.h"
+#include "inspect/verifier.h"
 #include "mutator/settings.h"
 #include "threads/thread.h"
 
@@ -40,6 +41,8 @@ static void start(void)
                             : LARGEST_GREY_STEP;
     if (!collector_start(options))
         os_die("cannot start: no address space is left for a heap");
+    if (options->verify)
+        verifier_start();
     atomic_store_explicit(&runtime.started, true, memory_order_release);
     errno = error;
 }

@@ -36,7 +36,7 @@ static const struct mf_type *make_type(const char *call, struct mf_type shape,
     char *text = (char *)(fields + count + 1);
     for (size_t i = 0; i < count; i++, text += FIELD_NAME_BYTES) {
         snprintf(text, FIELD_NAME_BYTES, "+%zu", offsets[i]);
-        fields[i] = (struct mf_field_){text, offsets[i], WORD};
+        fields[i] = (struct mf_field_){text, offsets[i], WORD, false};
     }
     *type = shape;
     type->name = memcpy(text, shape.name, strlen(shape.name) + 1);

@@ -5,6 +5,7 @@
 #include "os/memory.h"
 
 #include <link.h>
+#include <string.h>
 
 /* The most that one piece reads of a big segment, and the most untouched memory that it skips. */
 #define PIECE_BYTES (256 * KIB)
@@ -96,6 +97,32 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
     struct pass pass = {.walk = walk, .visit = visit, .context = context};
     os_with_modules_locked(visit_piece, &pass);
     return !pass.next.end;
+}
+
+/* A static program has none. */
+#pragma weak _DYNAMIC
+
+static int imports(struct dl_phdr_info *module, size_t size, void *name)
+{
+    (void)size;
+    const ElfW(Dyn) *entry = NULL;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            entry = (const ElfW(Dyn) *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+    uintptr_t names = 0;
+    size_t bytes = 0;
+    for (const ElfW(Dyn) *at = entry; at && entry != _DYNAMIC && at->d_tag != DT_NULL; at++) {
+        names = at->d_tag == DT_STRTAB ? at->d_un.d_ptr : names;
+        bytes = at->d_tag == DT_STRSZ ? at->d_un.d_val : bytes;
+    }
+    /* The loader relocates the address only if the table is writable. */
+    names += names < module->dlpi_addr ? module->dlpi_addr : 0;
+    return bytes && names && memmem((const void *)names, bytes, name, strlen(name) + 1);
+}
+
+bool os_is_imported(const char *name)
+{
+    return dl_iterate_phdr(imports, (void *)name);
 }
 
 struct call {

@@ -13,6 +13,9 @@ struct os_globals_walk {
 /* Visits the next piece. Returns true when that was the last. */
 bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context);
 
+/* Whether the dynamic symbols of a module other than Mayfly's own have the name. */
+bool os_is_imported(const char *name);
+
 /* Calls `run` while no other thread can load or unload a module. */
 void os_with_modules_locked(void (*run)(void *), void *context);
 

@@ -41,6 +41,7 @@ typedef uintptr_t __attribute__((may_alias)) mf_word_;
 struct mf_field_ {
     const char *name;
     size_t offset, bytes;
+    bool opaque; /* its type is no pointer or array of pointers, so it may hold numbers too */
 };
 
 struct mf_type {

@@ -9,13 +9,23 @@
 #ifdef __cplusplus
 #define MF_NULL_ nullptr
 #define MF_SIZEOF_(T, field) sizeof(decltype(static_cast<T *>(nullptr)->field))
+#define MF_OPAQUE_(T, field) mf_detail_::opaque<decltype(static_cast<T *>(nullptr)->field)>
 #else
 #define MF_NULL_ NULL
 #define MF_SIZEOF_(T, field) sizeof(__typeof__(((T *)0)->field))
+/* An array passes for a pointer, and is told from one by its size. */
+#define MF_POINTS_(value)                                                                          \
+    (__builtin_classify_type(((void)0, value)) == __builtin_classify_type((void *)0))
+#define MF_ELEMENT_(value)                                                                         \
+    __builtin_choose_expr(MF_POINTS_(value) && sizeof(__typeof__(value)) > sizeof(void *), value,  \
+                          (void **)0)[0]
+#define MF_OPAQUE_(T, field)                                                                       \
+    !(MF_POINTS_(((T *)0)->field) && MF_POINTS_(MF_ELEMENT_(((T *)0)->field)) &&                   \
+      sizeof(__typeof__(MF_ELEMENT_(((T *)0)->field))) == sizeof(void *))
 #endif
 
 /* clang-format off */
-#define MF_FIELD_(T, field) {#field, offsetof(T, field), MF_SIZEOF_(T, field)},
+#define MF_FIELD_(T, field) {#field, offsetof(T, field), MF_SIZEOF_(T, field), MF_OPAQUE_(T, field)},
 #define MF_FIELDS_(...) MF_JOIN_(MF_FIELDS_, MF_COUNT_(__VA_ARGS__))(__VA_ARGS__)
 #define MF_COUNT_(...) MF_PICK_(__VA_ARGS__, \
     64_, 63_, 62_, 61_, 60_, 59_, 58_, 57_, 56_, 55_, 54_, 53_, 52_, 51_, 50_, 49_, 48_, 47_, \

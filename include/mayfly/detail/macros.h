@@ -6,7 +6,8 @@
 #include <mayfly/detail/fields.h>
 
 #define MF_DEFINE_TYPE_(name, T, tail_offset, tail_bytes, ...)                                     \
-    static const struct mf_field_ name##_mf_fields[] = {MF_FIELDS_(__VA_ARGS__){MF_NULL_, 0, 0}};  \
+    static const struct mf_field_ name##_mf_fields[] = {                                           \
+        MF_FIELDS_(__VA_ARGS__){MF_NULL_, 0, 0, 0}};                                               \
     static struct name##_mf_wrapper {                                                              \
         struct mf_type mf_description_;                                                            \
         __typeof__(T) *mf_pointer_;                                                                \
@@ -79,6 +80,10 @@ template <class T> struct held<std::atomic<T>> {
     using type = T;
 };
 template <class Slot> using value = typename held<std::remove_cv_t<Slot>>::type;
+
+template <class Field>
+inline constexpr bool opaque =
+    !std::is_pointer_v<value<std::remove_all_extents_t<std::remove_reference_t<Field>>>>;
 
 template <class To, class From> MF_INLINE_ To convert(From from)
 {

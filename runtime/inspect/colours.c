@@ -1,0 +1,86 @@
+/* mf_colour_of. Only telling grey from black needs the world stopped. */
+#include <mayfly/inspect.h>
+
+#include "collector/cycle.h"
+#include "collector/schedule.h"
+#include "grey/marker.h"
+#include "inspect/colours.h"
+#include "inspect/greys.h"
+#include "inspect/world.h"
+
+/* Objects stop being grey only by marking or by a full cycle's first step, and otherwise only add
+ * to the entries. So while this stays the same, so do the grey objects. */
+struct grey_state {
+    uint64_t work, last_full_cycle;
+    size_t entries, top;
+    unsigned word;
+};
+
+/* Belongs to whoever has stopped the world. It makes asking about every object take linear time. */
+static struct {
+    struct grey_state state;
+    struct greys greys;
+} known;
+
+static void count_entries(const struct chunk *chunk, void *entries)
+{
+    *(size_t *)entries += chunk->count;
+}
+
+static const struct greys *current_greys(void)
+{
+    struct grey_state now = {marker_total_work(), schedule_history().full_ended_at, 0, heap_top(),
+                             marking_word()};
+    greys_visit_chunks(count_entries, &now.entries);
+    const struct grey_state *then = &known.state;
+    if (now.work != then->work || now.last_full_cycle != then->last_full_cycle ||
+        now.entries != then->entries || now.top != then->top || now.word != then->word) {
+        greys_free(&known.greys);
+        if (!greys_find(&known.greys))
+            os_die("mf_colour_of: no memory for a map of the grey set");
+        known.state = now;
+    }
+    return &known.greys;
+}
+
+struct question {
+    const void *pointer;
+    enum mf_colour colour;
+};
+
+static void note_if_white(size_t word, size_t target, void *question)
+{
+    (void)word;
+    if (heap_paint_at(target) & white_in(marking_word()))
+        ((struct question *)question)->colour = MF_GREY;
+}
+
+static void answer_question(void *context)
+{
+    struct question *question = context;
+    size_t object = heap_object_of((uintptr_t)question->pointer);
+    if (!object || heap_paint_at(object) & white_in(marking_word()))
+        question->colour = MF_WHITE;
+    else if (greys_have(current_greys(), object))
+        question->colour = MF_GREY;
+    else if (!cycle_knows_all_grey())
+        world_visit_edges(object, note_if_white, question);
+}
+
+enum mf_colour mf_colour_of(const void *object)
+{
+    size_t offset = heap_offset_of((uintptr_t)object);
+    if (offset >= heap_top())
+        return MF_WHITE;
+    unsigned word = marking_word();
+    unsigned colour = heap_colour_at(&offset);
+    if (word == marking_word()) {
+        if (colour == FREE || colour & white_in(word))
+            return MF_WHITE;
+        if (colour & ANY_YOUNG || !heap_block_at(offset)->pointers)
+            return MF_BLACK;
+    }
+    struct question question = {object, MF_BLACK};
+    world_stop(answer_question, &question);
+    return question.colour;
+}

@@ -1,0 +1,125 @@
+/* Finds the field or the variable that a slot is, and remembers where there were warnings. */
+#include "inspect/describe.h"
+
+#include "inspect/world.h"
+#include "os/symbols.h"
+
+#include <stdio.h>
+
+/* Past this many places, more warnings would not be read. */
+enum { MOST_PLACES = 1024 };
+
+struct place {
+    size_t object; /* 0 if the slot is in none */
+    size_t offset; /* in the object */
+    const struct layout *layout;
+    size_t position; /* the same offset in the head, or in the first element */
+    const struct mf_field_ *field;
+};
+
+static struct place place_of(const volatile void *slot)
+{
+    struct place place = {.object = heap_object_of((uintptr_t)slot)};
+    if (!place.object)
+        return place;
+    place.offset = heap_offset_of((uintptr_t)slot) - place.object;
+    place.layout = world_layout_of(place.object);
+    place.position = layout_position(place.layout, place.offset / WORD) * WORD;
+    for (const struct mf_field_ *field = place.layout->fields; field && field->name; field++)
+        if (place.position - field->offset < field->bytes && (!place.field || field->opaque))
+            place.field = field;
+    return place;
+}
+
+#define DESCRIBE(description, ...)                                                                 \
+    snprintf((description).text, sizeof(description).text, __VA_ARGS__)
+
+struct description describe_object(size_t object)
+{
+    struct description description;
+    const struct layout *layout = world_layout_of(object);
+    if (layout->fields)
+        DESCRIBE(description, "%s at %p", layout->name, (void *)(heap.base + object));
+    else
+        DESCRIBE(description, "%s(%zu) at %p", layout->name, world_bytes_of(object),
+                 (void *)(heap.base + object));
+    return description;
+}
+
+static struct description describe_variable(const void *slot)
+{
+    struct description description;
+    struct os_symbols symbols = {0};
+    struct os_symbol symbol = os_symbol_at(&symbols, slot);
+    size_t offset = (uintptr_t)slot - symbol.start;
+    if (!*symbol.name)
+        DESCRIBE(description, "the word at %p, in a range from mf_add_roots,", slot);
+    else if (symbol.is_module)
+        DESCRIBE(description, "a global at %s+%#zx", symbol.name, offset);
+    else
+        DESCRIBE(description, offset ? "global %s+%zu" : "global %s", symbol.name, offset);
+    os_symbols_free(&symbols);
+    return description;
+}
+
+struct description describe_slot(const volatile void *slot)
+{
+    struct place place = place_of(slot);
+    if (!place.object)
+        return describe_variable((const void *)slot);
+    struct description description;
+    struct description object = describe_object(place.object);
+    if (!place.field)
+        DESCRIBE(description, "offset %zu of %.200s", place.offset, object.text);
+    else if (place.offset == place.field->offset)
+        DESCRIBE(description, "field %.80s of %.140s", place.field->name, object.text);
+    else
+        DESCRIBE(description, "field %.70s (offset %zu) of %.140s", place.field->name, place.offset,
+                 object.text);
+    return description;
+}
+
+bool slot_is_pointer(const volatile void *slot)
+{
+    const struct mf_field_ *field = place_of(slot).field;
+    return field && !field->opaque;
+}
+
+/* All ranges together are one place: they are often many, and made by one line of code. */
+static uintptr_t variable_key(const void *slot)
+{
+    struct os_symbols symbols = {0};
+    struct os_symbol symbol = os_symbol_at(&symbols, slot);
+    uintptr_t key = *symbol.name ? symbol.start : 0;
+    os_symbols_free(&symbols);
+    return key + 1;
+}
+
+static uintptr_t key_of(const volatile void *slot)
+{
+    struct place place = place_of(slot);
+    if (!place.object)
+        return variable_key((const void *)slot);
+    if (place.field)
+        return (uintptr_t)place.field;
+    if (place.layout->fields)
+        return (uintptr_t)place.layout ^ place.position << 40;
+    bool is_array = !place.layout->traced || world_bytes_of(place.object) > CACHE_LINE;
+    return is_array ? (uintptr_t)place.layout
+                    : (uintptr_t)heap_span_at(place.object)->class ^ place.offset << 40;
+}
+
+bool first_warning_at(const volatile void *slot, enum warning warning)
+{
+    static _Atomic uintptr_t warned[MOST_PLACES];
+    /* Complemented, so that no scan of globals takes it for a pointer. */
+    uintptr_t key = ~(key_of(slot) * WARNINGS + warning);
+    for (size_t i = 0; i < MOST_PLACES; i++) {
+        uintptr_t found = atomic_load(&warned[i]);
+        if (!found && atomic_compare_exchange_strong(&warned[i], &found, key))
+            return true;
+        if (found == key)
+            break;
+    }
+    return false;
+}

@@ -1,0 +1,104 @@
+/* Walks the heap for edges that break the invariant; and mf_verify. */
+#include <mayfly/inspect.h>
+
+#include "inspect/invariant.h"
+
+#include "collector/cycle.h"
+#include "inspect/colours.h"
+#include "inspect/describe.h"
+#include "inspect/greys.h"
+#include "inspect/store_checks.h"
+#include "inspect/world.h"
+
+enum { MOST_REPORTS = 10 };
+
+struct check {
+    violation_fn *visit;
+    void *context;
+    unsigned word;
+    struct greys greys;
+};
+
+/* The colours that the object may not point to. */
+static unsigned forbidden_from(const struct check *check, size_t object, unsigned colour,
+                               bool greys_are_known)
+{
+    unsigned condemned = condemned_in(check->word);
+    if (colour & condemned || colour == FREE)
+        return 0;
+    if (colour & ANY_YOUNG)
+        return condemned;
+    if (greys_are_known && !bitmap_get(check->greys.bits, object / GRANULE))
+        return white_in(check->word);
+    return check->word & MARKING_DONE ? condemned : 0;
+}
+
+UNSANITIZED static inline void check_slot(const struct check *check, size_t slot,
+                                          unsigned forbidden)
+{
+    uintptr_t word = *(const volatile mf_word_ *)(heap.base + slot);
+    size_t offset = heap_offset_of(word);
+    if (offset >= heap_top() || !(heap_colour_at(&offset) & forbidden))
+        return;
+    size_t target = world_object_of(word);
+    if (target && !store_checks_excuse(heap.base + slot))
+        check->visit(slot, target, check->context);
+}
+
+UNSANITIZED static void check_object(const struct check *check, const struct block *span,
+                                     size_t object, unsigned forbidden)
+{
+    if (span->pointers != UINT64_MAX) {
+        for (uint64_t pointers = span->pointers; pointers;)
+            check_slot(check, object + bitmap_pop(&pointers) * WORD, forbidden);
+        return;
+    }
+    const struct layout *layout = span->class->layout;
+    for (size_t word = 0, words = span_object_bytes(span) / WORD; word < words; word++)
+        if (layout->conservative || layout_traces(layout, word))
+            check_slot(check, object + word * WORD, forbidden);
+}
+
+static void check_span(const struct block *span, void *check)
+{
+    bool greys_are_known = cycle_knows_all_grey();
+    for (size_t cell = 0; span->pointers && cell < span->class->span_cells; cell++) {
+        size_t object = span_offset(span) + cell * span->class->bytes;
+        unsigned colour = heap_paint_at(object);
+        unsigned forbidden = forbidden_from(check, object, colour, greys_are_known);
+        if (forbidden && heap_is_handed_out(object, colour))
+            check_object(check, span, object, forbidden);
+    }
+}
+
+void invariant_check(violation_fn *visit, void *context)
+{
+    struct check check = {visit, context, marking_word(), {0}};
+    if (!black_in(check.word))
+        return;
+    if (!greys_find(&check.greys))
+        os_die("cannot verify the heap: no memory for a map of the grey set");
+    world_visit_spans(check_span, &check);
+    greys_free(&check.greys);
+}
+
+static void report(size_t slot, size_t target, void *count)
+{
+    if (++*(size_t *)count <= MOST_REPORTS)
+        os_say("mf_verify: %s points to the white %s; was it written without mf_store?",
+               describe_slot(heap.base + slot).text, describe_object(target).text);
+}
+
+static void count_violations(void *count)
+{
+    invariant_check(report, count);
+}
+
+size_t mf_verify(void)
+{
+    size_t count = 0;
+    world_stop(count_violations, &count);
+    if (count > MOST_REPORTS)
+        os_say("mf_verify: and %zu more", count - MOST_REPORTS);
+    return count;
+}

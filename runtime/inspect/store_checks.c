@@ -1,0 +1,98 @@
+/* Catches stores into words that nobody traces, and remembers which slots to excuse. */
+#include "inspect/store_checks.h"
+
+#include "../barriers/barrier.h"
+#include "inspect/describe.h"
+#include "inspect/world.h"
+#include "os/memory.h"
+
+/* A bit for each word of the heap. Slots outside it share those of block 0, which is never used. */
+static _Atomic uint64_t *excused;
+static _Atomic bool any_excused;
+
+static size_t bit_of(const volatile void *slot)
+{
+    size_t offset = (uintptr_t)slot - (uintptr_t)heap.base;
+    return (offset < heap_top() ? offset : (uintptr_t)slot % BLOCK_BYTES) / WORD;
+}
+
+bool store_checks_excuse(const volatile void *slot)
+{
+    size_t bit = bit_of(slot);
+    return atomic_load(&any_excused) && atomic_load(&excused[bit / 64]) >> bit % 64 & 1;
+}
+
+void store_checks_forget(size_t offset, size_t bytes)
+{
+    size_t end = atomic_load(&any_excused) ? (offset + bytes) / WORD : 0;
+    for (size_t bit = offset / WORD; bit < end; bit = (bit | 63) + 1) {
+        uint64_t gone = UINT64_MAX >> (64 - MIN(end - bit, 64)) << bit % 64;
+        if (atomic_load(&excused[bit / 64]) & gone)
+            atomic_fetch_and(&excused[bit / 64], ~gone);
+    }
+}
+
+static void excuse(const volatile void *slot)
+{
+    size_t bit = bit_of(slot);
+    atomic_fetch_or(&excused[bit / 64], UINT64_C(1) << bit % 64);
+    atomic_store(&any_excused, true);
+}
+
+static void report_untraced(const volatile void *slot, size_t source, size_t target,
+                            enum claim_kind kind)
+{
+    const char *cure = world_layout_of(source)->fields
+                           ? "its MF_TYPE does not name that field. Add the field to MF_TYPE"
+                           : "that memory is pointer-free. Allocate it with mf_alloc or mf_new";
+    if (kind == SURELY_A_POINTER)
+        os_die("verify: mf_store of a pointer to the %s into %s, which will not keep it alive: %s.",
+               describe_object(target).text, describe_slot(slot).text, cure);
+    if (first_warning_at(slot, WARN_UNTRACED))
+        os_say("verify: warning: a word that may be a pointer to the %s was copied into %s, which "
+               "will not keep it alive: %s, unless the word is a number.",
+               describe_object(target).text, describe_slot(slot).text, cure);
+}
+
+static bool is_traced(const struct block *block, size_t offset)
+{
+    if (!block->pointers)
+        return false;
+    size_t word = (offset - cell_start(block, offset)) / WORD;
+    if (block->pointers != UINT64_MAX)
+        return block->pointers >> word & 1;
+    return layout_traces(heap.blocks[block->first].class->layout, word);
+}
+
+/* Follows the shading, so a value that is not black by now was left alone for some reason. */
+static void check_store(const volatile void *slot, uintptr_t value, enum claim_kind kind)
+{
+    size_t offset = heap_offset_of(value);
+    unsigned colour = offset < heap_top() ? heap_colour_at(&offset) : FREE;
+    unsigned word = marking_word();
+    unsigned slot_colour = colour_of_slot(slot);
+    size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
+    if (colour != FREE && slot_colour != FREE && unlikely(!is_traced(heap_block_at(at), at)))
+        report_untraced(slot, cell_start(heap_block_at(at), at),
+                        cell_start(heap_block_at(offset), offset), kind);
+
+    unsigned guarded = black_in(word) ? black_in(word) | (slot_colour & this_thread.allocator.young)
+                                      : ANY_YOUNG | ANY_BLACK;
+    if (likely(colour & guarded))
+        return;
+    excuse(slot);
+    if (colour == FREE && kind == SURELY_A_POINTER && slot_is_pointer(slot) &&
+        heap_offset_of(value) < heap_top() && !heap_object_of(value - GRANULE) &&
+        first_warning_at(slot, WARN_STALE))
+        os_say("verify: warning: mf_store of %p, which is in freed memory, into %s. Was it kept "
+               "only where Mayfly does not look, such as in memory from malloc? Use mf_pin.",
+               (void *)value, describe_slot(slot).text);
+}
+
+void store_checks_start(void)
+{
+    excused = os_map(bitmap_words(mf_the_heap_.bytes / WORD) * sizeof *excused);
+    if (!excused)
+        os_die("cannot start: no address space is left for the verifier");
+    barrier_check_store = check_store;
+}

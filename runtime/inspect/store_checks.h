@@ -1,0 +1,17 @@
+/* What the verifier does at each store of an address in the heap. */
+#ifndef MAYFLY_INSPECT_STORE_CHECKS_H
+#define MAYFLY_INSPECT_STORE_CHECKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+void store_checks_start(void);
+
+/* Whether the barrier has let an address into the slot that was no object's then, such as the one
+ * just past an array. An object may be born there later, and it is no fault that it is white. */
+bool store_checks_excuse(const volatile void *slot);
+
+/* With the world stopped: the slots in this part of the heap are no more. */
+void store_checks_forget(size_t offset, size_t bytes);
+
+#endif

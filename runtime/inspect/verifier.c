@@ -1,0 +1,134 @@
+/* MAYFLY_VERIFY. It stops the world before each cycle and before each sweep, checks the invariant,
+ * and poisons what is about to be freed.
+ *
+ * Any path from a root to a condemned object has a first edge into the condemned, so before the
+ * sweep it is enough to check the invariant and the roots themselves. */
+#include "inspect/verifier.h"
+
+#include "../barriers/barrier.h"
+#include "collector/cycle.h"
+#include "inspect/colours.h"
+#include "inspect/describe.h"
+#include "inspect/invariant.h"
+#include "inspect/store_checks.h"
+#include "inspect/world.h"
+#include "os/memory.h"
+#include "os/modules.h"
+
+/* As a pointer it faults, and as a length it is absurd. */
+enum { POISON = 0xdb };
+
+enum { WATCHED_ROOTS = 1024 };
+
+/* The roots that lately held a white object. It belongs to whoever has stopped the world. */
+static struct watched {
+    const void *slot;
+    size_t object;
+    bool warned;
+} watched[WATCHED_ROOTS];
+
+static bool is_doomed(size_t object)
+{
+    unsigned word = marking_word();
+    return word & MARKING_DONE && heap_paint_at(object) & condemned_in(word);
+}
+
+/* Between a foreign write and its mf_written, a correct program has a black object that points to a
+ * white one. Something else keeps that one from the sweep. */
+static bool foreign_code_may_write(void)
+{
+    return atomic_load(&barrier_foreign_writers) || os_is_imported("mf_written");
+}
+
+static void judge_edge(size_t offset, size_t target, void *unused)
+{
+    (void)unused;
+    const char *slot = heap.base + offset;
+    bool doomed = is_doomed(target);
+    const char *fate = doomed ? "is about to be freed" : "the barrier has not seen";
+    if (slot_is_pointer(slot) && (doomed || !foreign_code_may_write()))
+        os_die("verify: missed barrier: %s points to the %s, which %s. Write that field with "
+               "mf_store, or with mf_assign or mf_copy if it is copied along with others.",
+               describe_slot(slot).text, describe_object(target).text, fate);
+    if (first_warning_at(slot, doomed ? WARN_FREED : WARN_WHITE))
+        os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
+               "write it with mf_store.",
+               describe_slot(slot).text, describe_object(target).text, fate);
+}
+
+static void warn_of_root(const struct root *root, enum warning warning, const char *fate)
+{
+    if (first_warning_at(root->slot, warning))
+        os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
+               "write it with mf_store.",
+               describe_slot(root->slot).text, describe_object(root->object).text, fate);
+}
+
+/* Stacks are left out: they are full of stale words. A global may be assigned once without the
+ * barrier, so it takes two white objects in the same one to draw a warning. */
+static void judge_root(const struct root *root, void *unused)
+{
+    (void)unused;
+    if (root->kind == ROOT_PIN && is_doomed(root->object))
+        os_die("verify: the pinned %s is about to be freed. Was it dead before mf_pin?",
+               describe_object(root->object).text);
+    if ((root->kind != ROOT_GLOBAL && root->kind != ROOT_RANGE) ||
+        !(heap_paint_at(root->object) & white_in(marking_word())) ||
+        store_checks_excuse(root->slot))
+        return;
+    struct watched *entry = &watched[(uintptr_t)root->slot / WORD % WATCHED_ROOTS];
+    if (entry->slot != root->slot)
+        *entry = (struct watched){root->slot, root->object, false};
+    if (is_doomed(root->object)) {
+        warn_of_root(root, WARN_FREED, "is about to be freed");
+    } else if (entry->object != root->object && !entry->warned) {
+        entry->warned = true;
+        warn_of_root(root, WARN_WHITE, "is not the first that it took without the barrier");
+    }
+}
+
+UNSANITIZED static void fill_with_poison(const char *start, const char *end, void *unused)
+{
+    (void)unused;
+    for (char *at = (char *)start; at < end; at += GRANULE)
+        *(volatile byte_vector *)at = (byte_vector){0} + POISON;
+}
+
+/* The pages of a large object that were never touched stay so. */
+static void poison_span(const struct block *span, void *unused)
+{
+    unsigned condemned = condemned_in(marking_word());
+    size_t bytes = round_up(span_object_bytes(span), GRANULE);
+    for (size_t cell = 0; cell < span->class->span_cells; cell++) {
+        size_t object = span_offset(span) + cell * bytes;
+        if (!(heap_paint_at(object) & condemned))
+            continue;
+        store_checks_forget(object, bytes);
+        if (span->large)
+            os_visit_touched(heap.base + object, heap.base + object + bytes, fill_with_poison,
+                             NULL);
+        else
+            fill_with_poison(heap.base + object, heap.base + object + bytes, unused);
+    }
+}
+
+static void check(void *point)
+{
+    if (!black_in(marking_word()))
+        return;
+    invariant_check(judge_edge, NULL);
+    world_visit_roots(judge_root, NULL);
+    if (*(enum cycle_point *)point == SWEEP_BEGINS)
+        world_visit_spans(poison_span, NULL);
+}
+
+static void observe(enum cycle_point point)
+{
+    world_stop_with_baton(check, &point);
+}
+
+void verifier_start(void)
+{
+    store_checks_start();
+    cycle_observe(observe);
+}

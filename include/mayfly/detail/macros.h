@@ -23,15 +23,16 @@
     ((void)sizeof((type)->mf_bytes_), MF_CAST_(const struct mf_type *, type))
 
 #define mf_new(type) MF_TYPED_(type, mf_new_(MF_DESCRIPTION_(type), sizeof *(type)->mf_bytes_))
-#define mf_new_array(type, count) MF_TYPED_(type, (mf_new_array)(MF_DESCRIPTION_(type), count))
-#define mf_new_flex(type, count) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), count))
-#define mf_alloc(bytes) mf_alloc_(bytes, MF_ANY_RUNS_)
-#define mf_alloc_data(bytes) mf_alloc_(bytes, MF_DATA_RUNS_)
+#define mf_new_array(type, ...) MF_TYPED_(type, (mf_new_array)(MF_DESCRIPTION_(type), __VA_ARGS__))
+#define mf_new_flex(type, ...) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), __VA_ARGS__))
+#define mf_alloc(...) mf_alloc_((__VA_ARGS__), MF_ANY_RUNS_)
+#define mf_alloc_data(...) mf_alloc_((__VA_ARGS__), MF_DATA_RUNS_)
 
 #ifndef __cplusplus
 
-/* A statement expression, so that a caller may ignore the value without a warning. */
-#define MF_RESULT_(T, value) __extension__({ (T)(value); })
+/* An assignment, so that a caller may ignore the value without a warning. A statement expression
+ * would end the life of any compound literal among the arguments. */
+#define MF_RESULT_(T, value) ((T){0} = (T)(value))
 #define MF_TYPED_(type, object) MF_RESULT_(__typeof__((void)0, (type)->mf_pointer_), object)
 
 /* The comma drops _Atomic and other qualifiers. */
@@ -45,25 +46,34 @@
         char unused;                                                                               \
     })
 #define MF_REQUIRE_WRITABLE_(slot) (void)sizeof(__typeof__(*(slot) = (MF_VALUE_TYPE_(slot))0))
+/* Drops any qualifier without a warning. */
+#define MF_SLOT_(slot) ((void *)(uintptr_t)(slot))
 /* The compound literal converts as an assignment does. */
 #define MF_WORD_FOR_(slot, ...)                                                                    \
     (MF_REQUIRE_WORD_(slot), MF_REQUIRE_WRITABLE_(slot),                                           \
      (uintptr_t)(MF_VALUE_TYPE_(slot)){(__VA_ARGS__)})
 
 #define mf_store(slot, ...)                                                                        \
-    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_store_(slot, MF_WORD_FOR_(slot, __VA_ARGS__)))
-#define mf_load(slot) MF_RESULT_(MF_VALUE_TYPE_(slot), (MF_REQUIRE_WORD_(slot), mf_load_(slot)))
+    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_store_(MF_SLOT_(slot), MF_WORD_FOR_(slot, __VA_ARGS__)))
+#define mf_load(slot)                                                                              \
+    MF_RESULT_(MF_VALUE_TYPE_(slot), (MF_REQUIRE_WORD_(slot), mf_load_(MF_SLOT_(slot))))
 #define mf_exchange(slot, ...)                                                                     \
-    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_exchange_(slot, MF_WORD_FOR_(slot, __VA_ARGS__)))
+    MF_RESULT_(MF_VALUE_TYPE_(slot), mf_exchange_(MF_SLOT_(slot), MF_WORD_FOR_(slot, __VA_ARGS__)))
 #define mf_cas(slot, expected, ...)                                                                \
-    mf_cas_(slot, ((void)sizeof(__typeof__(*(expected) = *(slot))), (void *)(expected)),           \
+    mf_cas_(MF_SLOT_(slot), ((void)sizeof(__typeof__(*(expected) = *(slot))), (void *)(expected)), \
             (MF_REQUIRE_WORD_(expected), MF_WORD_FOR_(slot, __VA_ARGS__)))
+/* An array's initializer takes braces too, but would also take the struct's first member alone. */
+#define MF_REQUIRE_INITIALIZER_(slot, ...)                                                         \
+    (void)sizeof(__typeof__(__extension__({                                                        \
+        MF_VALUE_TYPE_(slot) mf_assigned_ = __VA_ARGS__;                                           \
+        *(slot) = mf_assigned_;                                                                    \
+        0;                                                                                         \
+    })))
 #define mf_assign(slot, ...)                                                                       \
-    __extension__({                                                                                \
-        MF_VALUE_TYPE_(slot) mf_assigned_ = (__VA_ARGS__);                                         \
-        mf_assign_(slot, &mf_assigned_, sizeof mf_assigned_, __alignof__(*(slot)));                \
-    })
-#define mf_keep_alive(object) mf_keep_alive_((uintptr_t)(object))
+    (MF_REQUIRE_INITIALIZER_(slot, __VA_ARGS__),                                                   \
+     mf_assign_(MF_SLOT_(slot), __extension__(MF_VALUE_TYPE_(slot)[1]){__VA_ARGS__},               \
+                sizeof(MF_VALUE_TYPE_(slot)), __alignof__(*(slot))))
+#define mf_keep_alive(...) mf_keep_alive_((uintptr_t)(__VA_ARGS__))
 
 #else
 
@@ -117,8 +127,11 @@ template <class Slot> MF_INLINE_ bool cas(Slot *slot, value<Slot> *expected, val
 }
 template <class Slot> MF_INLINE_ void assign(Slot *slot, value<Slot> assigned)
 {
-    static_assert(std::is_trivially_copyable_v<Slot>, "mf_assign copies bytes");
-    mf_assign_(slot, &assigned, sizeof(Slot), alignof(Slot));
+    static_assert(std::is_trivially_copyable_v<value<Slot>> &&
+                      std::is_copy_assignable_v<value<Slot>>,
+                  "mf_assign copies bytes, in place of an assignment");
+    mf_assign_(const_cast<void *>(static_cast<volatile void *>(slot)), &assigned, sizeof(Slot),
+               alignof(Slot));
 }
 } // namespace mf_detail_
 }
@@ -129,7 +142,7 @@ template <class Slot> MF_INLINE_ void assign(Slot *slot, value<Slot> assigned)
 #define mf_exchange(...) mf_detail_::exchange(__VA_ARGS__)
 #define mf_cas(...) mf_detail_::cas(__VA_ARGS__)
 #define mf_assign(...) mf_detail_::assign(__VA_ARGS__)
-#define mf_keep_alive(object) mf_keep_alive_(mf_detail_::convert<uintptr_t>(object))
+#define mf_keep_alive(...) mf_keep_alive_(mf_detail_::convert<uintptr_t>(__VA_ARGS__))
 
 #endif
 

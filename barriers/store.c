@@ -3,6 +3,8 @@
 
 #include "collector/coordinator.h"
 #include "collector/schedule.h"
+#include "grey/cards.h"
+#include "os/modules.h"
 
 void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
 
@@ -17,6 +19,32 @@ void barrier_count_grey(struct shader *shader)
         coordinator_rouse();
 }
 
+static bool is_in_own_stack(const char *slot)
+{
+    const char *here = __builtin_frame_address(0);
+    struct glibc_stack stack = glibc_stack_of(glibc_self());
+    return here >= stack.low && slot >= here && slot < stack.high;
+}
+
+/* A young value needs no shading if the next cycle will look at the slot. Returns whether it will.
+ */
+ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, size_t value,
+                                       const volatile void *slot, unsigned slot_colour)
+{
+    unsigned young = this_thread.allocator.young;
+    if (heap_paint_at(value) != young || young & condemned_in(word))
+        return false;
+    if (slot_colour == FREE && os_is_program_global((const char *)slot)) {
+        cards_add_globals(young);
+        return true;
+    }
+    if (slot_colour == FREE)
+        return is_in_own_stack((const char *)slot);
+    return slot_colour == black_in(word) && shader == &this_thread.shader &&
+           !shader->cards_are_full && !(word & MARKING_FORGETFUL) &&
+           cards_add(shader, young, (uintptr_t)slot - (uintptr_t)heap.base);
+}
+
 ALWAYS_INLINE void guard(const volatile void *slot, uintptr_t value, enum claim_kind kind)
 {
     size_t offset = heap_offset_of(value);
@@ -27,7 +55,10 @@ ALWAYS_INLINE void guard(const volatile void *slot, uintptr_t value, enum claim_
     }
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
-    barrier_shade(shader, marking_word(), offset, colour_of_slot(slot));
+    unsigned word = marking_word();
+    unsigned slot_colour = colour_of_slot(slot);
+    if (!(word & MARKING_LAZY) || !leave_to_next_cycle(shader, word, offset, slot, slot_colour))
+        barrier_shade(shader, word, offset, slot_colour);
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, kind);
     barrier_leave(shader);

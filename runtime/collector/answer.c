@@ -66,13 +66,15 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
     if (thread->allocator.young != young) {
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
-        thread->shader.uncounted = 0;
+        thread->shader.uncounted = thread->shader.next_card = 0;
+        thread->shader.cards_are_full = false;
     }
     struct mf_thread_ *fast = glibc_variable_of(owner, &mf_this_thread_);
-    if (message & CHECK_STORES)
-        fast->barrier = BARRIER_ON;
-    else
-        fast->barrier = message & BARRIER_ON ? BARRIER_ON | (message & 0xffff) : 0;
+    bool on = message & (BARRIER_ON | CHECK_STORES);
+    /* Read with any start that the window had before, the whole length still covers every slot. */
+    fast->window_bytes = on ? 0 : UINTPTR_MAX;
+    unsigned colours = message & CHECK_STORES ? 0 : (message & 0xffff) | card_of(young) << 8;
+    fast->barrier = on ? 1 << 24 | colours : 0;
 }
 
 bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place place)

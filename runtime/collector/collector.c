@@ -7,6 +7,7 @@
 #include "collector/events.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
+#include "grey/cards.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
 #include "threads/interpose.h"
@@ -81,6 +82,7 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
         .grey_threshold = options->grey_threshold,
         .keep_barrier =
             options->grey_threshold || options->verify || options->torture || options->manual,
+        .may_be_lazy = !options->grey_threshold && !options->verify && !options->manual,
         .period = options->torture  ? TORTURE_PERIOD
                   : options->verify ? VERIFY_PERIOD
                                     : 0,
@@ -95,7 +97,7 @@ static size_t start_parts(const struct mf_options *options)
                                        : machine.memory - machine.memory / PROGRAM_SHARE_OF_MEMORY;
     limit = heap_start(limit, machine.address_space,
                        options->pointer_mask ? options->pointer_mask : UINTPTR_MAX);
-    if (!limit || !sweep_start() || !chunks_start(limit / GREY_SHARE_OF_LIMIT))
+    if (!limit || !sweep_start() || !cards_start() || !chunks_start(limit / GREY_SHARE_OF_LIMIT))
         return 0;
     if (options->verify)
         layout_never_share();

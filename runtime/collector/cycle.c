@@ -5,12 +5,12 @@
  * other black the current one, which whitens everything:
  *
  *   1 DISARM  Handshake: barrier off. DROP the grey set. Nothing counts as black now.
- *   2 ARM     Handshake: barrier on, with the other black.
  *
  * Then, for both kinds:
  *
+ *   2 ARM     Handshake: barrier on for every slot; in a full cycle, with the other black.
  *   3 FLIP    Handshake: take the other young colour, give up runs, shade own roots, flush.
- *   4 MARK    Once all have answered, drain the grey set. A full cycle adds the other ROOTS.
+ *   4 MARK    Once all have answered, drain the grey set, cards and a full cycle's ROOTS.
  *   5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded, to 4.
  *   6 SWEEP   Free what is still condemned.
  *
@@ -20,6 +20,7 @@
 #include "collector/answer.h"
 #include "collector/events.h"
 #include "collector/roots.h"
+#include "grey/cards.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
 #include "threads/handshake.h"
@@ -38,13 +39,13 @@ static struct {
     bool barrier_on;
     bool grey_is_whole; /* it holds every object that the barrier should have put there */
     bool running;       /* false between cycles, and so in a step 1 that is taken early */
-    bool full, forgetful;
+    bool full, forgetful, lazy;
     uint32_t checks;
     void (*observer)(enum cycle_point);
 
     struct shader shader;
     struct os_globals_walk globals;
-    bool globals_done, pins_done;
+    bool cards_done, globals_done, pins_done;
     size_t next_pin_block;
     size_t next_rescan_block; /* 0 unless recovering from an overflow */
     size_t root_bytes;
@@ -127,8 +128,9 @@ static bool all_answered(uint64_t deadline, bool impatient)
 
 static void condemn(unsigned colours)
 {
-    atomic_store(&marking.word,
-                 colours | cycle.black << 8 | (cycle.forgetful ? MARKING_FORGETFUL : 0));
+    atomic_store(&marking.word, colours | cycle.black << 8 |
+                                    (cycle.forgetful ? MARKING_FORGETFUL : 0) |
+                                    (cycle.lazy ? MARKING_LAZY : 0));
 }
 
 static bool disarm(void)
@@ -149,10 +151,16 @@ static bool arm(void)
     return ask(PHASE_ARM, SHADE_ROOTS);
 }
 
+/* Between cycles, stores into young objects go unguarded. That must end before there is a newborn
+ * to store. */
+static bool arm_young(void)
+{
+    condemn(cycle.young);
+    return ask(PHASE_ARM, 0);
+}
+
 static bool flip(void)
 {
-    if (!cycle.full)
-        condemn(cycle.young);
     cycle.young ^= ANY_YOUNG;
     schedule_flip();
     return ask(PHASE_FLIP, SHADE_ROOTS);
@@ -165,10 +173,11 @@ static bool begin(enum trigger trigger)
     cycle.running = true;
     cycle.full = plan.full;
     cycle.forgetful = plan.full && plan.forgetful;
+    cycle.lazy = plan.lazy;
     cycle.root_bytes = 0;
     answers_begin_cycle();
     if (!cycle.full)
-        return flip();
+        return arm_young();
     return cycle.barrier_on ? disarm() : arm();
 }
 
@@ -187,12 +196,13 @@ bool cycle_knows_all_grey(void)
 static bool start_marking(void)
 {
     markers_admit(marking_word());
-    if (!cycle.full)
-        return enter(PHASE_MARK);
     cycle.globals = (struct os_globals_walk){0};
-    cycle.globals_done = cycle.pins_done = false;
+    cycle.globals_done = !cards_take_globals(cycle.young ^ ANY_YOUNG) && !cycle.full;
+    cycle.cards_done = false;
+    cycle.pins_done = !cycle.full;
     cycle.next_pin_block = 0;
-    roots_rewind_ranges();
+    if (cycle.full)
+        roots_rewind_ranges();
     return enter(PHASE_ROOTS);
 }
 
@@ -213,12 +223,15 @@ static void shade_pinned(size_t object, void *shader)
 static bool shade_some_roots(void)
 {
     bool last = false;
-    if (!cycle.globals_done)
+    if (!cycle.cards_done) {
+        cycle.cards_done = cards_shade_some(&cycle.shader, cycle.young ^ ANY_YOUNG);
+    } else if (!cycle.globals_done) {
         cycle.globals_done = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
-    else if (!cycle.pins_done)
+    } else if (!cycle.pins_done) {
         cycle.pins_done = roots_visit_pins(&cycle.next_pin_block, shade_pinned, &cycle.shader);
-    else
-        last = roots_visit_ranges(shade_roots, &cycle.shader);
+    } else {
+        last = !cycle.full || roots_visit_ranges(shade_roots, &cycle.shader);
+    }
     shader_report(&cycle.shader);
     return !last || enter(PHASE_MARK);
 }

@@ -78,6 +78,7 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
         .full = true,
         .barrier_off = !pacer->young_pays,
         .forgetful = !pacer->young_pays && pacer->fulls_to_retry,
+        .lazy = pacer->lazy,
         .start_after = MAX(room_before_full(pacer, used), shortest_gap),
         .grey_threshold = SIZE_MAX,
         .runway = MAX(full_runway(pacer), 64 * KIB),
@@ -134,6 +135,16 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     double cost = ((double)report->work + (double)report->shaded * SHADE_WORK +
                    survived * (double)pacer->old_work / old_room) /
                   bytes;
+
+    /* Much of what the barrier shades may be temporaries. The next cycle turns cards on, and the
+     * one after it shows whether that helps. */
+    if (!pacer->lazy && pacer->settings.may_be_lazy &&
+        report->shaded >=
+            MIN(pacer->nursery / BYTES_PER_GREY / 2, report->young_bytes / 512 + 64)) {
+        pacer->lazy = true;
+        pacer->poor_cycles = 0;
+        return;
+    }
 
     bool could_grow = pacer->nursery < largest_nursery(pacer);
     if (cost > costly_cycle)

@@ -12,7 +12,8 @@ struct pacer_settings {
     unsigned growth;       /* in percent of live data */
     size_t grey_threshold; /* 0 to follow the nursery */
     bool keep_barrier;     /* never give young cycles up */
-    size_t period;         /* unless 0, the most bytes between cycles, of which many are full */
+    bool may_be_lazy;
+    size_t period; /* unless 0, the most bytes between cycles, of which many are full */
 };
 
 /* What a finished cycle measured. Work is in the marker's units. */
@@ -34,6 +35,7 @@ struct plan {
     bool full;
     bool barrier_off;      /* until the cycle starts */
     bool forgetful;        /* if a full cycle comes, no young one follows it */
+    bool lazy;             /* the barrier makes cards */
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
     size_t runway;         /* the bytes within which it should end */
@@ -49,7 +51,7 @@ struct pacer {
     unsigned running;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;
-    bool young_pays;
+    bool young_pays, lazy;
     unsigned backoff, fulls_to_retry;
 };
 

@@ -1,19 +1,23 @@
-/* The marking loop. A marker uses the chunk that it took as its stack, and passes what it pops
- * through a short queue, so that an object has been prefetched by the time it is scanned. */
+/* The marking loop. A marker uses the chunk that it took as its stack, and works in batches, so
+ * that many cache misses are under way at once: it reads the pointers of a batch of objects and
+ * prefetches their colours, then paints what is condemned and prefetches those objects. */
 #include "grey/marker.h"
 
 #include "grey/shade.h"
 #include "heap/layout.h"
 
 enum {
-    QUEUE = 8,
+    THIN = 4,
+    BATCH = 32,
+    ENOUGH_EDGES = 64,
     /* An entry's top byte is 0 for a whole object, or else the log of its slice's bytes. */
     SLICE_SHIFT = 56,
     SMALLEST_SLICE_LOG = 10,
-    /* The most that scanning one entry pushes, and room to put the queue back. */
-    STACK_RESERVE = (1 << SMALLEST_SLICE_LOG) / WORD + SLICE_SHIFT + QUEUE,
+    EDGES = ENOUGH_EDGES + (1 << SMALLEST_SLICE_LOG) / WORD + 1,
+    /* The most that one batch pushes: its edges, and the halves of an array. */
+    STACK_RESERVE = EDGES + SLICE_SHIFT - SMALLEST_SLICE_LOG,
     /* How often to look at the clock and at other markers' needs. */
-    WORK_PER_CHECK = 2048,
+    WORK_PER_CHECK = 8192,
     FEWEST_TO_SHARE = 2,
 };
 
@@ -39,16 +43,36 @@ static struct view view_under(unsigned word)
         heap.blocks,          condemned_in(word),        black_in(word)};
 }
 
-/* Every thread has answered step 3, so the paint and the blocks of what is condemned are fixed. */
-ALWAYS_INLINE size_t *visit(const struct view *view, uintptr_t word, size_t *top)
+/* Entries whose objects are on their way into the cache. */
+struct batch {
+    size_t entries[BATCH];
+    size_t count;
+};
+
+/* Pointers that have been read, and whose colours are on their way into the cache. */
+struct edges {
+    size_t offsets[EDGES];
+    size_t count;
+};
+
+/* No branch: whether a field is null is seldom predictable. */
+ALWAYS_INLINE size_t note_edge(const struct view *view, struct edges *edges, size_t count,
+                               uintptr_t word)
 {
     size_t offset = (word & view->mask) - view->base;
-    if (offset >= view->top)
-        return top;
+    bool in_heap = offset < view->top;
+    edges->offsets[count] = offset;
+    __builtin_prefetch(view->colours + (in_heap ? offset / GRANULE : 0), 1);
+    return count + in_heap;
+}
+
+/* Every thread has answered step 3, so the paint and the blocks of what is condemned are fixed. */
+ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top, bool in_order)
+{
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
     unsigned colour = view->colours[offset / GRANULE];
     if (!(colour & view->condemned)) {
-        if (likely(colour != FREE) || !block->large)
+        if (likely(colour & ANY_COLOUR) || !block->large)
             return top;
         offset = span_offset(block);
         block = &view->blocks[offset / BLOCK_BYTES];
@@ -61,15 +85,19 @@ ALWAYS_INLINE size_t *visit(const struct view *view, uintptr_t word, size_t *top
         offset = object;
         __asm__("" : "+r"(offset));
     }
-    uint64_t pointers = block->pointers;
+    bool traced = block->pointers;
     paint(view->colours + offset / GRANULE, block->granules, view->black);
-    if (pointers)
-        *top++ = offset;
-    return top;
+    *top = offset;
+    if (in_order && !traced) {
+        __asm__(""); /* a branch again, or the next pop would wait for the block */
+        return top;
+    }
+    return top + traced;
 }
 
-/* Scans a slice of an object that has no mask, and pushes the rest in halves for others to take. */
-UNSANITIZED static size_t *scan_slice(struct view view, size_t entry, size_t *top, size_t *work)
+/* Reads a slice of an object that has no mask, and pushes the rest in halves for others to take. */
+UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *top,
+                                      struct edges *edges, size_t *work)
 {
     size_t start = entry & (((size_t)1 << SLICE_SHIFT) - 1);
     const struct block *span = heap_span_at(start);
@@ -84,23 +112,99 @@ UNSANITIZED static size_t *scan_slice(struct view view, size_t entry, size_t *to
             *top++ = upper | log << SLICE_SHIFT;
     }
     const volatile mf_word_ *words = (const mf_word_ *)(view.base + start);
-    size_t count = MIN(end - start, (size_t)1 << log) / WORD;
-    *work += count;
+    size_t length = MIN(end - start, (size_t)1 << log) / WORD;
+    *work += length;
 
     const struct layout *layout = span->class->layout;
+    size_t count = edges->count;
     if (layout->conservative) {
-        for (size_t i = 0; i < count; i++)
-            top = visit(&view, words[i], top);
-        return top;
+        for (size_t i = 0; i < length; i++)
+            count = note_edge(&view, edges, count, words[i]);
+    } else {
+        size_t head = layout->head_words;
+        size_t wrap = head + layout->period_words;
+        size_t position = layout_position(layout, (start - object) / WORD);
+        for (size_t i = 0; i < length; i++) {
+            if (bitmap_get(layout->bits, position))
+                count = note_edge(&view, edges, count, words[i]);
+            position = position + 1 < wrap ? position + 1 : head;
+        }
     }
-    size_t head = layout->head_words;
-    size_t wrap = head + layout->period_words;
-    size_t position = layout_position(layout, (start - object) / WORD);
-    for (size_t i = 0; i < count; i++) {
-        if (bitmap_get(layout->bits, position))
-            top = visit(&view, words[i], top);
-        position = position + 1 < wrap ? position + 1 : head;
+    edges->count = count;
+    return top;
+}
+
+ALWAYS_INLINE uint64_t pointers_of(const struct view *view, size_t entry)
+{
+    return entry >> SLICE_SHIFT ? UINT64_MAX : view->blocks[entry / BLOCK_BYTES].pointers;
+}
+
+/* For a thin structure, such as a list: there are no misses to overlap, so each object is scanned
+ * at once. Stops at an object that has no mask. */
+ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
+                                    size_t most_work, size_t *work)
+{
+    while ((size_t)(top - bottom) - 1 < THIN && *work < most_work) {
+        uint64_t pointers = pointers_of(view, top[-1]);
+        if (unlikely(pointers == UINT64_MAX))
+            break;
+        const volatile mf_word_ *words = (const mf_word_ *)(view->base + *--top);
+        *work += WORK_PER_OBJECT;
+        do {
+            size_t offset = (words[bitmap_pop(&pointers)] & view->mask) - view->base;
+            if (offset < view->top) {
+                top = visit(view, offset, top, true);
+                ++*work;
+            }
+        } while (pointers);
     }
+    return top;
+}
+
+/* Reads the pointers of objects in the batch, until there are enough. The rest go back. */
+ALWAYS_INLINE size_t *read_batch(const struct view *view, const struct batch *batch, size_t *top,
+                                 struct edges *edges, size_t *work)
+{
+    size_t count = 0;
+    size_t done = 0;
+    for (; done < batch->count && count < ENOUGH_EDGES; done++) {
+        size_t entry = batch->entries[done];
+        uint64_t pointers = pointers_of(view, entry);
+        if (unlikely(pointers == UINT64_MAX)) {
+            size_t words = 0;
+            edges->count = count;
+            top = read_slice(*view, entry, top, edges, &words);
+            count = edges->count;
+            *work += words;
+            done++;
+            break;
+        }
+        const volatile mf_word_ *words = (const mf_word_ *)(view->base + entry);
+        do
+            count = note_edge(view, edges, count, words[bitmap_pop(&pointers)]);
+        while (pointers);
+    }
+    for (size_t i = batch->count; i > done;)
+        *top++ = batch->entries[--i];
+    edges->count = count;
+    *work += done * WORK_PER_OBJECT + count;
+    return top;
+}
+
+ALWAYS_INLINE size_t *pop_batch(const struct view *view, size_t *top, size_t count,
+                                struct batch *batch)
+{
+    batch->count = count;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((const char *)view->base + (batch->entries[i] = *--top));
+    return top;
+}
+
+ALWAYS_INLINE size_t *visit_all(const struct view *view, struct edges *edges, size_t *top)
+{
+    for (size_t i = edges->count; i--;)
+        top = visit(view, edges->offsets[i], top, false);
+    edges->count = 0;
     return top;
 }
 
@@ -109,36 +213,22 @@ UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t mos
 {
     size_t *const bottom = chunk->entries;
     size_t *top = bottom + chunk->count;
-    size_t queue[QUEUE];
-    size_t in = 0;
-    size_t out = 0;
+    struct batch batch;
+    struct edges edges;
+    edges.count = 0;
     size_t work = 0;
-    while (work < most_work && top <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
-        while (top > bottom && in - out < QUEUE) {
-            size_t entry = queue[in++ % QUEUE] = *--top;
-            __builtin_prefetch((const char *)view.base + entry);
+    while (work < most_work && top + edges.count <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
+        if (top - bottom <= THIN) {
+            top = scan_directly(&view, bottom, visit_all(&view, &edges, top), most_work, &work);
+            if (top == bottom || work >= most_work)
+                break;
         }
-        if (in == out)
-            break;
-        size_t entry = queue[out++ % QUEUE];
-        work += WORK_PER_OBJECT;
-        uint64_t pointers =
-            entry >> SLICE_SHIFT ? UINT64_MAX : view.blocks[entry / BLOCK_BYTES].pointers;
-        if (unlikely(pointers == UINT64_MAX)) {
-            size_t slice_work = 0;
-            top = scan_slice(view, entry, top, &slice_work);
-            work += slice_work;
-            continue;
-        }
-        const volatile mf_word_ *words = (const mf_word_ *)(view.base + entry);
-        do {
-            top = visit(&view, words[bitmap_pop(&pointers)], top);
-            work++;
-        } while (pointers);
+        /* The last batch's edges are visited while this one's objects arrive. */
+        top = pop_batch(&view, top, MIN((size_t)(top - bottom), MIN(most_work, BATCH)), &batch);
+        top = visit_all(&view, &edges, top);
+        top = read_batch(&view, &batch, top, &edges, &work);
     }
-    while (in > out)
-        *top++ = queue[--in % QUEUE];
-    chunk->count = (size_t)(top - bottom);
+    chunk->count = (size_t)(visit_all(&view, &edges, top) - bottom);
     return work;
 }
 

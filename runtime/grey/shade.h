@@ -14,6 +14,7 @@ enum {
     MARKING_CLEAN = 1 << 16,     /* nothing condemned was shaded since the grey set was drained */
     MARKING_DONE = 1 << 17,      /* whatever is still condemned is dead */
     MARKING_FORGETFUL = 1 << 18, /* the next cycle is full, so newborns need no shading */
+    MARKING_LAZY = 1 << 19, /* the barrier may make a slot grey instead of a young value black */
 };
 
 /* The cycle writes it. Others only clear CLEAN. All accesses are sequentially consistent. */
@@ -43,7 +44,9 @@ bool marking_make_dirty(unsigned word);
 struct shader {
     struct chunk *chunks[2]; /* by parity */
     uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
-    bool shaded_condemned;   /* since its last answer (rule 4) */
+    uint32_t next_card;      /* in the list of the thread's young colour */
+    bool cards_are_full;
+    bool shaded_condemned; /* since its last answer (rule 4) */
 };
 
 void shader_push_slow(struct shader *shader, unsigned parity, size_t object);

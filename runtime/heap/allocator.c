@@ -9,28 +9,36 @@ enum {
     LONGEST_RUN = 16 * 1024, /* zeroed at once, and still in the first-level cache when used */
     LARGEST_RUN_CELL = 4096,
     SHORT_RUN = 256,
+    LONG_HOLE = 2048, /* worth a run of its own */
+    CHAIN_CELLS = 256,
+    PREFETCH_BYTES = 4096,
     /* A thread gets a span of its own once it has lately used this share of one. */
     OWN_SPAN_SHARE = 16,
     LARGEST_RESERVE = 8,
+    CELLS_WITHOUT_TABLE = 128,
 };
 
-/* The library's view of struct mf_run_. */
-struct run {
-    volatile uintptr_t cursor, limit;
+/* What the slow paths keep beside each run. */
+struct run_notes {
     uint32_t span;
     uint16_t next;
     bool listed;
     uint32_t bytes_now, bytes_before; /* claimed under this young colour, and under the last */
 };
-_Static_assert(sizeof(struct run) == sizeof(struct mf_run_), "the inline paths index the runs");
+
+struct run_table {
+    struct mf_run_ runs[RUNS];
+    struct run_notes notes[RUNS];
+};
 
 /* Read-only, so that it is not scanned with the globals. */
 __attribute__((section(".rodata.mayfly"))) const struct mf_run_ allocator_no_runs[RUNS] = {{0}};
 
 static _Alignas(CACHE_LINE) _Atomic uint64_t total;
 
+/* From the first cell to the end of the last, with `bytes` of cells in between. */
 struct claim {
-    char *start;
+    char *start, *end;
     size_t bytes;
 };
 
@@ -51,44 +59,92 @@ ALWAYS_INLINE size_t whole_cells(const struct block *span, size_t granules)
     return (granules * span->reciprocal >> RECIPROCAL_SHIFT) * span->granules;
 }
 
-/* Paints the next hole of the span, up to `most_bytes` but at least a cell. Holes are rounded to
- * whole cells because a full sweep may be freeing the neighbours, byte by byte. */
-ALWAYS_INLINE struct claim claim_hole(struct allocator *allocator, struct block *span,
-                                      size_t most_bytes)
+/* After reading colours: whether a sweep may have shown a cell half freed. The fence pairs with the
+ * one in sweep_span. */
+ALWAYS_INLINE bool may_be_torn(const struct block *span)
 {
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    size_t cell = span->granules;
-    size_t end = span->class->span_cells * cell;
-    size_t most = MAX(most_bytes / GRANULE, cell);
-    size_t at = atomic_load_explicit(&span->frontier, memory_order_relaxed);
-    while ((at = find_granule(colours, at, end, true)) < end) {
-        size_t start = whole_cells(span, at + cell - 1);
-        at = find_granule(colours, start, MIN(end, start + most), false);
-        size_t stop = whole_cells(span, at);
-        if (stop <= start)
-            continue;
-        atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-        paint(colours + start, stop - start, allocator->young);
-        atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
-        size_t bytes = (stop - start) * GRANULE;
-        span->counted += bytes;
-        allocator->unbilled += bytes;
-        return (struct claim){heap.base + span_offset(span) + start * GRANULE, bytes};
-    }
-    return (struct claim){NULL, 0};
+    atomic_thread_fence(memory_order_acquire);
+    return atomic_load_explicit(&span->swept_in_use, memory_order_relaxed);
 }
 
 /* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
-ALWAYS_INLINE void zero(struct claim claim)
+ALWAYS_INLINE void zero(char *start, size_t bytes)
 {
-    if (claim.bytes > SHORT_RUN) {
-        memset(claim.start, 0, claim.bytes);
+    if (bytes > SHORT_RUN) {
+        memset(start, 0, bytes);
         return;
     }
-    for (size_t at = 0; at < claim.bytes; at += GRANULE) {
-        *(byte_vector *)(claim.start + at) = (byte_vector){0};
+    for (size_t at = 0; at < bytes; at += GRANULE) {
+        *(byte_vector *)(start + at) = (byte_vector){0};
         __asm__(""); /* or the compiler calls memset after all */
     }
+}
+
+/* Zeroes, paints and links the free cells among the granules [start, stop), of which the first is
+ * one. No branch depends on the shape of the holes. Returns their number; 0 if the span is torn. */
+ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t start, size_t *stop,
+                                 unsigned young)
+{
+    char *memory = heap.base + span_offset(span);
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    uint16_t cells[CHAIN_CELLS + 1];
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t at = start, end = *stop; at < end; at += cell) {
+        cells[count] = (uint16_t)at;
+        count += colours[at] == FREE;
+    }
+    if (unlikely(may_be_torn(span)) || !count)
+        return 0;
+    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
+    *stop = cells[count] = (uint16_t)(cells[count - 1] + cell);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++) {
+        size_t at = cells[i];
+        mf_word_ *words = (mf_word_ *)(memory + at * GRANULE);
+        __builtin_prefetch((char *)words + PREFETCH_BYTES, 1);
+        words[0] = (cells[i + 1] - at - cell) * GRANULE;
+        words[1] = 0;
+        zero((char *)words + GRANULE, (cell - 1) * GRANULE);
+        paint(colours + at, cell, young);
+    }
+    return count;
+}
+
+/* Paints free cells of the span, of up to `most_bytes` but at least one. They come zeroed, unless
+ * that is 0: the caller then holds the heap lock, and zeroes its one cell afterwards. */
+ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block *span,
+                                       size_t most_bytes)
+{
+    char *memory = heap.base + span_offset(span);
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    size_t cell = span->granules;
+    size_t end = span->class->span_cells * cell;
+    size_t start = atomic_load_explicit(&span->frontier, memory_order_relaxed);
+    start = find_granule(colours, start, end, true);
+    end = MIN(end, whole_cells(span, start + MAX(most_bytes / GRANULE, cell)));
+    size_t stop = find_granule(colours, start, end, false);
+    if (start >= end || unlikely(may_be_torn(span)))
+        return (struct claim){0};
+
+    size_t granules = stop - start;
+    if (stop == end || granules >= LONG_HOLE / GRANULE) {
+        atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
+        paint(colours + start, granules, allocator->young);
+        zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
+    } else {
+        stop = MIN(end, start + CHAIN_CELLS * cell);
+        /* The commonest sizes get loops of their own. */
+        granules = cell * (cell == 1   ? chain_cells(span, 1, start, &stop, allocator->young)
+                           : cell == 2 ? chain_cells(span, 2, start, &stop, allocator->young)
+                                       : chain_cells(span, cell, start, &stop, allocator->young));
+        if (!granules)
+            return (struct claim){0};
+    }
+    atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
+    span->counted += granules * GRANULE;
+    allocator->unbilled += granules * GRANULE;
+    return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE};
 }
 
 static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
@@ -96,8 +152,8 @@ static struct claim claim_shared_cell(struct allocator *allocator, struct cell_c
     heap_lock();
     uint32_t *open = &class->open[parity_of(allocator->young)];
     struct block *span = *open ? &heap.blocks[*open] : spans_take(class, allocator->young);
-    struct claim claim = {NULL, 0};
-    while (span && !(claim = claim_hole(allocator, span, 0)).bytes)
+    struct claim claim = {0};
+    while (span && !(claim = claim_cells(allocator, span, 0)).bytes)
         span = spans_take(class, allocator->young);
     *open = span ? span->first : 0;
     class->shared_bytes += claim.bytes;
@@ -130,81 +186,79 @@ static struct block *take_own_span(struct allocator *allocator, struct cell_clas
     return spans_format((struct extent){reserve->first++, 1}, class);
 }
 
-ALWAYS_INLINE void *start_run(struct run *run, struct claim claim, size_t cell_bytes)
+/* Returns the first cell of a new run from the run's span, or NULL if that is used up. */
+ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
 {
-    zero(claim);
-    run->bytes_now = (uint32_t)MIN(run->bytes_now + claim.bytes, UINT32_MAX / 2);
-    run->cursor = (uintptr_t)claim.start + cell_bytes;
-    run->limit = (uintptr_t)claim.start + claim.bytes;
-    return claim.start;
+    struct mf_run_ *run = &allocator->table->runs[index];
+    struct run_notes *notes = &allocator->table->notes[index];
+    struct block *span = &heap.blocks[notes->span];
+    struct claim claim =
+        claim_cells(allocator, span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN));
+    if (!claim.bytes) {
+        notes->span = 0;
+        return NULL;
+    }
+    notes->bytes_now = (uint32_t)MIN(notes->bytes_now + claim.bytes, UINT32_MAX / 2);
+    run->cursor = (uintptr_t)claim.start;
+    run->limit = (uintptr_t)claim.end;
+    void *cell = NULL;
+    mf_bump_(index * sizeof *run, (size_t)span->granules * GRANULE, &cell);
+    return cell;
 }
 
-ALWAYS_INLINE size_t run_length(const struct run *run)
-{
-    return MIN(run->bytes_now + run->bytes_before, LONGEST_RUN);
-}
-
-/* The thread's run for the class, entered in its list; NULL if there is none to be had. */
-static struct run *listed_run(struct allocator *allocator, const struct cell_class *class)
+/* The index of the thread's run for the class, entered in its list; 0 if it cannot have one. */
+static uint32_t list_run(struct allocator *allocator, const struct cell_class *class)
 {
     uint32_t index = atomic_load_explicit(&class->run, memory_order_relaxed);
     if (!index || allocator->closed)
-        return NULL;
-    if (!allocator->runs) {
+        return 0;
+    if (!allocator->table) {
         /* A thread that allocates next to nothing is spared the table. */
-        if (allocator->unbilled < BLOCK_BYTES / OWN_SPAN_SHARE)
-            return NULL;
-        allocator->runs = os_map(RUNS * sizeof(struct run));
-        if (!allocator->runs)
-            return NULL;
-        mf_this_thread_.runs = (struct mf_run_ *)allocator->runs;
+        if (allocator->cells_taken < CELLS_WITHOUT_TABLE)
+            return 0;
+        allocator->table = os_map(sizeof *allocator->table);
+        if (!allocator->table)
+            return 0;
+        mf_this_thread_.runs = allocator->table->runs;
     }
-    struct run *run = &allocator->runs[index];
-    if (!run->listed) {
-        run->listed = true;
-        run->next = (uint16_t)allocator->active;
+    struct run_notes *notes = &allocator->table->notes[index];
+    if (!notes->listed) {
+        notes->listed = true;
+        notes->next = (uint16_t)allocator->active;
         allocator->active = index;
     }
-    return run;
+    return index;
 }
 
+/* The run has nothing left, and no span. */
 static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct cell_class *class)
 {
-    struct run *run = listed_run(allocator, class);
-    if (run && run->cursor < run->limit) {
-        /* Another type of the same class has filled the run. */
-        run->cursor += class->bytes;
-        return (void *)(run->cursor - class->bytes);
-    }
-    if (run &&
-        run->bytes_now + run->bytes_before >= class->span_blocks * (BLOCK_BYTES / OWN_SPAN_SHARE)) {
+    uint32_t index = list_run(allocator, class);
+    struct run_notes *notes = index ? &allocator->table->notes[index] : NULL;
+    if (notes && notes->bytes_now + notes->bytes_before >=
+                     class->span_blocks * (BLOCK_BYTES / OWN_SPAN_SHARE)) {
         for (struct block *span; (span = take_own_span(allocator, class));) {
-            struct claim claim = claim_hole(allocator, span, run_length(run));
-            if (claim.bytes) {
-                run->span = span->first;
-                return start_run(run, claim, class->bytes);
-            }
+            notes->span = span->first;
+            void *cell = start_run(allocator, index);
+            if (cell)
+                return cell;
         }
     }
     struct claim claim = claim_shared_cell(allocator, class);
-    zero(claim);
-    if (run)
-        run->bytes_now += (uint32_t)claim.bytes;
+    zero(claim.start, claim.bytes);
+    allocator->cells_taken++;
+    if (notes)
+        notes->bytes_now += (uint32_t)claim.bytes;
     return claim.start;
 }
 
 void *allocator_refill(struct allocator *allocator, struct cell_class *class)
 {
-    if (likely(allocator->runs)) {
-        struct run *run = &allocator->runs[atomic_load_explicit(&class->run, memory_order_relaxed)];
-        if (likely(run->span && run->cursor >= run->limit)) {
-            struct claim claim = claim_hole(allocator, &heap.blocks[run->span], run_length(run));
-            if (likely(claim.bytes))
-                return start_run(run, claim, class->bytes);
-            run->span = 0;
-        }
-    }
-    return refill_from_new_span(allocator, class);
+    uint32_t index = atomic_load_explicit(&class->run, memory_order_relaxed);
+    void *cell = NULL;
+    if (likely(allocator->table && allocator->table->notes[index].span))
+        cell = start_run(allocator, index);
+    return likely(cell) ? cell : refill_from_new_span(allocator, class);
 }
 
 struct extent allocator_zeroed_extent(size_t capacity, size_t bytes)
@@ -246,35 +300,38 @@ bool allocator_grow_large(struct block *span, size_t bytes)
     return true;
 }
 
-static void move_frontier(const struct run *run, uintptr_t address)
+/* Cells from `address` on, in the run's span, count as not handed out. */
+static void move_frontier(const struct run_notes *notes, uintptr_t address)
 {
-    struct block *span = &heap.blocks[run->span];
+    struct block *span = &heap.blocks[notes->span];
     size_t granule = (address - (uintptr_t)heap.base - span_offset(span)) / GRANULE;
     atomic_store_explicit(&span->frontier, (uint32_t)granule, memory_order_relaxed);
 }
 
-static void retire_run(struct run *run, bool interrupted)
+static void retire_run(struct mf_run_ *run, struct run_notes *notes, bool interrupted)
 {
-    if (run->cursor < run->limit) {
-        move_frontier(run, run->cursor + (interrupted ? heap.blocks[run->span].class->bytes : 0));
-        run->bytes_now -= (uint32_t)(run->limit - run->cursor);
+    if (notes->span) {
+        size_t unused = run->limit - run->cursor;
+        size_t in_flight = interrupted && unused ? heap.blocks[notes->span].class->bytes : 0;
+        move_frontier(notes, run->cursor + in_flight);
+        notes->bytes_now -= (uint32_t)MIN(unused, notes->bytes_now);
     }
     run->limit = 0;
-    run->span = 0;
-    run->bytes_before = run->bytes_now;
-    run->bytes_now = 0;
+    notes->span = 0;
+    notes->bytes_before = notes->bytes_now;
+    notes->bytes_now = 0;
 }
 
 void allocator_retire(struct allocator *allocator, bool interrupted)
 {
     uint32_t still_active = 0;
     for (uint32_t index = allocator->active, next; index; index = next) {
-        struct run *run = &allocator->runs[index];
-        next = run->next;
-        retire_run(run, interrupted);
-        run->listed = run->bytes_before;
-        if (run->listed) {
-            run->next = (uint16_t)still_active;
+        struct run_notes *notes = &allocator->table->notes[index];
+        next = notes->next;
+        retire_run(&allocator->table->runs[index], notes, interrupted);
+        notes->listed = notes->bytes_before;
+        if (notes->listed) {
+            notes->next = (uint16_t)still_active;
             still_active = index;
         }
     }
@@ -288,16 +345,17 @@ void allocator_close(struct allocator *allocator)
 {
     allocator_retire(allocator, false);
     mf_this_thread_.runs = (struct mf_run_ *)allocator_no_runs;
-    os_unmap(allocator->runs, RUNS * sizeof(struct run));
+    os_unmap(allocator->table, sizeof *allocator->table);
     *allocator = (struct allocator){.young = allocator->young, .closed = true};
 }
 
 void allocator_hide_unused(const struct allocator *allocator, bool hide)
 {
-    for (uint32_t index = allocator->active; index; index = allocator->runs[index].next) {
-        const struct run *run = &allocator->runs[index];
-        if (run->cursor < run->limit)
-            move_frontier(run, hide ? run->cursor : run->limit);
+    const struct run_table *table = allocator->table;
+    for (uint32_t index = allocator->active; index; index = table->notes[index].next) {
+        const struct mf_run_ *run = &table->runs[index];
+        if (table->notes[index].span)
+            move_frontier(&table->notes[index], hide ? run->cursor : run->limit);
     }
 }
 

@@ -9,9 +9,10 @@
 /* It belongs to its thread, or to whoever answers a handshake for it. Zero is a valid start, once
  * `young` is set. */
 struct allocator {
-    struct run *runs; /* NULL until a class has earned a run */
-    uint32_t active;  /* the first run that has a span or was used lately */
+    struct run_table *table; /* NULL until a class has earned a run */
+    uint32_t active;         /* the first run that has a span or was used lately */
     uint32_t spans_taken;
+    size_t cells_taken; /* from shared spans */
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
     unsigned young;
@@ -21,7 +22,8 @@ struct allocator {
 /* What a thread's inline paths use until it has runs of its own. */
 extern const struct mf_run_ allocator_no_runs[RUNS];
 
-/* Refills the class's run and takes a cell from it. Returns NULL at the limit. */
+/* Refills the class's run, which is used up, and takes a cell from it. Returns NULL at the limit.
+ */
 void *allocator_refill(struct allocator *allocator, struct cell_class *class);
 
 /* A large object comes in two steps, so that its zeroing holds up no handshake. The caller adds

@@ -25,6 +25,16 @@ enum {
 enum colour { FREE = 0, YOUNG_0 = 1, YOUNG_1 = 2, BLACK_0 = 4, BLACK_1 = 8 };
 enum { ANY_YOUNG = YOUNG_0 | YOUNG_1, ANY_BLACK = BLACK_0 | BLACK_1 };
 
+_Static_assert((int)ANY_YOUNG == MF_YOUNG_, "the inline barrier knows the young colours");
+
+/* A granule's byte also has a card bit for each young colour; see grey/cards.h. */
+enum { ANY_COLOUR = ANY_YOUNG | ANY_BLACK };
+
+ALWAYS_INLINE unsigned card_of(unsigned young)
+{
+    return young << 4;
+}
+
 /* Tables that exist once per young colour are indexed by this. `colours` has just one of them. */
 ALWAYS_INLINE unsigned parity_of(unsigned colours)
 {
@@ -38,7 +48,11 @@ struct block {
     uint32_t reciprocal; /* divides by `granules`; 0 for a large object */
     uint16_t granules;   /* painted per object */
     bool large;
-    bool dirty; /* while free: not known to be zero. Guarded by the heap lock. */
+    union {
+        bool dirty; /* while free: not known to be zero. Guarded by the heap lock. */
+        /* A full sweep has reached the span while it was in use, and may be freeing its cells. */
+        _Atomic bool swept_in_use;
+    };
     uint32_t first;
 
     /* The rest is valid in a span's first block. It belongs to the thread that allocates from the
@@ -118,7 +132,7 @@ ALWAYS_INLINE size_t span_object_bytes(const struct block *span)
 /* The acquire pairs with the fence before painting, and makes the block's fields visible. */
 ALWAYS_INLINE unsigned heap_paint_at(size_t offset)
 {
-    return __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE) & ANY_COLOUR;
 }
 
 /* The colour of the object at *offset, which moves to the start if the object is large. */

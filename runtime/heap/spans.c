@@ -50,6 +50,7 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     }
     span->blocks = extent.blocks;
     span->counted = 0;
+    atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
     __atomic_store_n(&span->class, class, __ATOMIC_RELEASE);
@@ -115,6 +116,7 @@ void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
 {
     close_span(span, parity_of(swept_young));
     put(settled, span, true);
+    atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {
         span->next = atomic_load_explicit(&span->class->holed, memory_order_relaxed);
@@ -140,6 +142,32 @@ size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo)
 bool spans_touched_by(const struct block *span, unsigned young)
 {
     return get_word(touched[parity_of(young)], span->first / 64) >> span->first % 64 & 1;
+}
+
+struct extent spans_gap_around(size_t block)
+{
+    /* Far enough for any nursery that stays in cache. */
+    enum { WORDS = 16 };
+    size_t word = block / 64;
+    if (get_word(settled, word) >> block % 64 & 1)
+        return (struct extent){0, 0};
+    size_t last_word = MIN(word + WORDS, bitmap_words(heap_top() / BLOCK_BYTES) - 1);
+    uint64_t above = get_word(settled, word) & UINT64_MAX << block % 64 << 1;
+    while (!above && word < last_word)
+        above = get_word(settled, ++word);
+    size_t end = word * 64 + (above ? bitmap_pop(&above) : 64);
+
+    word = block / 64;
+    uint64_t below = get_word(settled, word) & UINT64_MAX >> (63 - block % 64);
+    while (!below && word && word + WORDS > block / 64)
+        below = get_word(settled, --word);
+    /* With nothing found, a large object may still reach in from further down. */
+    size_t first = word ? block : 1;
+    if (below) {
+        first = word * 64 + 63 - (size_t)__builtin_clzll(below);
+        first += heap.blocks[first].blocks;
+    }
+    return (struct extent){(uint32_t)first, (uint32_t)(end - first)};
 }
 
 struct block *spans_next(size_t block, unsigned colours)

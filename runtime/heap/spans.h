@@ -32,6 +32,10 @@ struct block *spans_format(struct extent extent, struct cell_class *class);
 /* Whether threads may be allocating from a span that awaits a full sweep. */
 bool spans_touched_by(const struct block *span, unsigned young);
 
+/* Between cycles: blocks around the span at `block` in which nothing has survived a cycle, or none
+ * if something in that span has. */
+struct extent spans_gap_around(size_t block);
+
 /* The first span at or after `block` that may hold one of the colours, or NULL. It stays whole
  * unless a sweep runs. Blocks in reserve are left out. */
 struct block *spans_next(size_t block, unsigned colours);

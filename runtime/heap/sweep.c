@@ -83,7 +83,7 @@ static size_t sweep_block_in_use(uint8_t *colours, unsigned condemned)
 }
 
 /* Returns the bytes of the span that are black. */
-static size_t sweep_span(const struct block *span, bool in_use)
+static size_t sweep_span(struct block *span, bool in_use)
 {
     uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
     if (!span->class)
@@ -91,6 +91,11 @@ static size_t sweep_span(const struct block *span, bool in_use)
     if (span->large) {
         *colours &= (uint8_t)~sweep.condemned;
         return *colours ? (size_t)span->blocks * BLOCK_BYTES : 0;
+    }
+    if (in_use) {
+        /* Pairs with the fence in the allocator's may_be_torn. */
+        atomic_store_explicit(&span->swept_in_use, true, memory_order_relaxed);
+        atomic_thread_fence(memory_order_release);
     }
     size_t granules = 0;
     for (size_t block = 0; block < span->blocks; block++, colours += BLOCK_GRANULES)

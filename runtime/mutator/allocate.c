@@ -41,6 +41,25 @@ static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
     return !pacer_is_exhausted(pages_capacity(), live) && live + bytes <= pages_capacity();
 }
 
+/* Between cycles, a store into a young object or a card needs no barrier: whatever it stores is
+ * black or young, and step 2 ends this before that changes. */
+ALWAYS_INLINE void relax_barrier(const struct cell_class *class, const char *cell)
+{
+    struct mf_thread_ *fast = &mf_this_thread_;
+    unsigned young_slots = fast->barrier & 0xff00;
+    if (!young_slots || condemned_in(marking_word()))
+        return;
+    fast->barrier |= young_slots << 8;
+    if (!class->pointers || (uintptr_t)cell - fast->window < fast->window_bytes)
+        return;
+    struct extent gap = spans_gap_around(heap_block_at((size_t)(cell - heap.base))->first);
+    if (gap.blocks) {
+        fast->window_bytes = 0;
+        fast->window = (uintptr_t)heap.base + (size_t)gap.first * BLOCK_BYTES;
+        fast->window_bytes = (size_t)gap.blocks * BLOCK_BYTES;
+    }
+}
+
 static NOINLINE void *refill(struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
@@ -52,6 +71,8 @@ static NOINLINE void *refill(struct cell_class *class)
     for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
         if (!make_room(&attempts, class->bytes))
             break;
+    if (likely(cell))
+        relax_barrier(class, cell);
     thread_leave();
     return likely(cell) ? cell : out_of_memory(class->bytes);
 }
@@ -108,8 +129,8 @@ ALWAYS_INLINE void *allocate_with_room(struct layout *layout, size_t bytes, size
     if (unlikely(!class->bytes))
         return allocate_large(class, bytes, room);
     void *cell;
-    size_t run = atomic_load_explicit(&class->run, memory_order_relaxed);
-    return mf_bump_(run * sizeof(struct mf_run_), class->bytes, &cell) ? cell : refill(class);
+    size_t run = atomic_load_explicit(&class->run, memory_order_relaxed) * sizeof(struct mf_run_);
+    return mf_bump_(run, class->bytes, &cell) ? cell : refill(class);
 }
 
 void *allocate(struct layout *layout, size_t bytes)

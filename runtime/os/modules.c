@@ -34,10 +34,25 @@ static uintptr_t skip_relro(const struct dl_phdr_info *module, uintptr_t start)
     return start;
 }
 
+/* The program's first writable segment, once a walk has met it; the length is written last. */
+static uintptr_t program_data;
+static _Atomic size_t program_data_bytes;
+
+bool os_is_program_global(const char *address)
+{
+    size_t bytes = atomic_load_explicit(&program_data_bytes, memory_order_acquire);
+    return bytes && (uintptr_t)address - program_data < bytes;
+}
+
 static void meet_segment(struct pass *pass, struct segment segment)
 {
     if (segment.start >= segment.end)
         return;
+    if (!atomic_load_explicit(&program_data_bytes, memory_order_relaxed)) {
+        program_data = segment.start;
+        atomic_store_explicit(&program_data_bytes, segment.end - segment.start,
+                              memory_order_release);
+    }
     if (segment.end - segment.start <= PIECE_BYTES) {
         if (!pass->walk->small_done)
             pass->visit((const char *)segment.start, (const char *)segment.end, pass->context);

@@ -8,7 +8,8 @@
 
 __thread struct thread this_thread;
 /* Every store takes the slow path until the thread's first answer. */
-__thread struct mf_thread_ mf_this_thread_ = {(struct mf_run_ *)allocator_no_runs, 1 << 16};
+__thread struct mf_thread_ mf_this_thread_ = {.runs = (struct mf_run_ *)allocator_no_runs,
+                                              .barrier = 1 << 24};
 struct request request;
 
 /* Set by threads_start, before the first request. */

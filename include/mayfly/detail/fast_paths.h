@@ -31,6 +31,7 @@ extern "C" {
 
 enum {
     MF_GRANULE_ = 16,
+    MF_YOUNG_ = 3,          /* the bits of a colour that say it is young */
     MF_INLINE_BYTES_ = 512, /* up to here, every multiple of a granule is a size class */
     MF_ANY_RUNS_ = 0,       /* plus the size in granules: the run that mf_alloc uses */
     MF_DATA_RUNS_ = MF_INLINE_BYTES_ / MF_GRANULE_ /* likewise for mf_alloc_data */
@@ -57,16 +58,20 @@ struct mf_type {
     char (*mf_bytes_)[1];
 };
 
-/* Zeroed cells of one class that a thread hands out in order. */
+/* Cells of one class that a thread hands out in order. They are zero, but for a first word that
+ * gives the gap to the next cell. So the holes of a used block cost no branch. */
 struct mf_run_ {
     volatile uintptr_t cursor, limit;
-    uintptr_t library[2];
 };
 
 struct mf_thread_ {
     struct mf_run_ *runs;
+    /* Slots in this range need no barrier: those of young objects between cycles, or all of memory
+     * while the barrier is off. A signal only ever makes the range empty or whole. */
+    volatile uintptr_t window, window_bytes;
     /* 0 when the barrier is off. Bits 0-7: colours that need no shading. Bits 8-15: the thread's
-     * young colour. Bit 16: set. */
+     * young colour and its card bit. Bits 16-23: the same between cycles, when a slot that has one
+     * of them may take any value. Bit 24: set. */
     volatile unsigned barrier;
 };
 
@@ -96,7 +101,8 @@ MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
     uintptr_t start = run->cursor;
     if (__builtin_expect(start >= run->limit, 0))
         return false;
-    run->cursor = start + cell_bytes;
+    run->cursor = start + cell_bytes + *MF_CAST_(volatile mf_word_ *, start);
+    *MF_CAST_(mf_word_ *, start) = 0;
     *cell = MF_CAST_(void *, start);
     if (!start)
         __builtin_unreachable();
@@ -128,31 +134,35 @@ MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
     return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
 }
 
-/* False if `value` is not collected, is black, or shares this thread's young colour with `slot`. */
+/* The tests go from the cheapest to the dearest: the window, the slot's colour, the value's. */
 MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
 {
     uintptr_t offset, bytes;
-    unsigned barrier, colour;
+    unsigned barrier, colour, slot_colour;
     if (__builtin_constant_p(value) && value < 4096)
         return false;
     __asm__ __volatile__("" : : "r"(value));
-    barrier = mf_this_thread_.barrier;
-    if (!barrier)
+    offset = MF_CAST_(uintptr_t, slot) - mf_this_thread_.window;
+    if (offset < mf_this_thread_.window_bytes)
         return false;
+    barrier = mf_this_thread_.barrier;
 #ifdef __x86_64__ /* keeps loads in order, and a plain one folds into the comparison */
     bytes = mf_the_heap_.bytes;
 #else
     bytes = __atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE);
 #endif
+    offset = MF_CAST_(uintptr_t, slot) - mf_the_heap_.base;
+    slot_colour =
+        __builtin_expect(offset < bytes, 1) ? mf_the_heap_.colours[offset / MF_GRANULE_] : 0U;
+    if (slot_colour & barrier >> 16)
+        return false;
     offset = (value & mf_the_heap_.pointer_mask) - mf_the_heap_.base;
     if (offset >= bytes)
         return false;
     colour = mf_the_heap_.colours[offset / MF_GRANULE_];
     if (colour & barrier)
         return false;
-    offset = MF_CAST_(uintptr_t, slot) - mf_the_heap_.base;
-    return __builtin_expect(offset >= bytes, 0) ||
-           !(colour & mf_the_heap_.colours[offset / MF_GRANULE_] & (barrier >> 8));
+    return !(colour & barrier >> 8 & MF_YOUNG_) || !(slot_colour & barrier >> 8);
 }
 
 /* The barrier. The store must follow at once, with `value` still in a register or on the stack. */

@@ -1,0 +1,30 @@
+/* Cards spare the temporaries that pass through a hot slot, such as an interpreter's frame.
+ *
+ * Shading each of them would make it old. Instead the barrier can turn the slot's granule grey: it
+ * sets the card bit of the thread's young colour there, and lists the granule. Stores of that
+ * colour into it then need nothing, and the cycle that condemns the colour scans what is left in
+ * it. A card bit is only a hint to the barrier, so a racing paint may erase it. */
+#ifndef MAYFLY_GREY_CARDS_H
+#define MAYFLY_GREY_CARDS_H
+
+#include "grey/shade.h"
+
+bool cards_start(void);
+
+/* Makes a card of the slot at `offset`, in a black object. Returns false if the list is full, or
+ * if the object is not of a kind that allows it. The caller is busy. */
+bool cards_add(struct shader *shader, unsigned young, size_t offset);
+
+/* The program's globals are one more card, which has no bit. The cycle that condemns the colour
+ * asks, and then scans them in step 4: a value that is taken out again must be seen in a stack. */
+void cards_add_globals(unsigned young);
+bool cards_take_globals(unsigned young);
+
+/* Once no thread has the colour any more: shades from a piece of its cards, and takes them away.
+ * Returns true if that was the last. */
+bool cards_shade_some(struct shader *shader, unsigned young);
+
+/* Visits the offset of each card's granule, while the world is stopped. */
+void cards_visit(void (*visit)(size_t offset, void *context), void *context);
+
+#endif

@@ -5,6 +5,7 @@
 #include "collector/schedule.h"
 #include "grey/cards.h"
 #include "os/modules.h"
+#include "os/sanitizers.h"
 
 void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
 
@@ -76,20 +77,29 @@ void mf_shade_word_(const volatile void *slot, uintptr_t value)
 
 void(mf_store)(void *slot, const void *value)
 {
+    sanitizers_release(slot);
     mf_store_(slot, (uintptr_t)value);
 }
 
 void *(mf_load)(const void *slot)
 {
-    return (void *)mf_load_(slot);
+    void *value = (void *)mf_load_(slot);
+    sanitizers_acquire(slot);
+    return value;
 }
 
 bool(mf_cas)(void *slot, void *expected, const void *desired)
 {
-    return mf_cas_(slot, expected, (uintptr_t)desired);
+    sanitizers_release(slot);
+    bool swapped = mf_cas_(slot, expected, (uintptr_t)desired);
+    sanitizers_acquire(slot);
+    return swapped;
 }
 
 void *(mf_exchange)(void *slot, const void *value)
 {
-    return (void *)mf_exchange_(slot, (uintptr_t)value);
+    sanitizers_release(slot);
+    void *old = (void *)mf_exchange_(slot, (uintptr_t)value);
+    sanitizers_acquire(slot);
+    return old;
 }

@@ -8,10 +8,10 @@ set_target_properties(mayfly_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_V
 target_include_directories(mayfly_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mayfly_objects PUBLIC PkgConfig::MAYFLY_URCU Threads::Threads)
 # Signal handlers must not meet lazy binding, and cancellation unwinds through the interposers.
-# Optimised even in a debug build of a parent project: the collector is not what it debugs.
+# Optimised and unsanitized even in a debug build of a parent project: the collector is not what it debugs.
 target_compile_options(
   mayfly_objects PRIVATE -fno-plt -fno-semantic-interposition -fasynchronous-unwind-tables
-                         -ftls-model=initial-exec -fno-lto $<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:-O2>)
+                         -ftls-model=initial-exec -fno-lto "$<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:-O2;-fno-sanitize=all>")
 
 add_library(mayfly SHARED $<TARGET_OBJECTS:mayfly_objects>)
 set_target_properties(mayfly PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION

@@ -23,6 +23,7 @@
 #include "grey/cards.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
+#include "os/sanitizers.h"
 #include "threads/handshake.h"
 
 /* What a round costs, in bytes of roots that take as long to scan. */
@@ -53,12 +54,16 @@ static struct {
 
 bool cycle_try_lock(void)
 {
-    return !atomic_load_explicit(&shown.baton, memory_order_relaxed) &&
-           !atomic_exchange_explicit(&shown.baton, true, memory_order_acquire);
+    if (atomic_load_explicit(&shown.baton, memory_order_relaxed) ||
+        atomic_exchange_explicit(&shown.baton, true, memory_order_acquire))
+        return false;
+    sanitizers_hide(true);
+    return true;
 }
 
 void cycle_unlock(void)
 {
+    sanitizers_hide(false);
     atomic_store_explicit(&shown.baton, false, memory_order_release);
 }
 

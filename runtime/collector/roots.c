@@ -4,6 +4,7 @@
 
 #include "heap/spans.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -83,12 +84,14 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
 
 void roots_lock(void)
 {
+    sanitizers_hide(true);
     pthread_mutex_lock(&ranges.lock);
 }
 
 void roots_unlock(void)
 {
     pthread_mutex_unlock(&ranges.lock);
+    sanitizers_hide(false);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -100,10 +103,12 @@ static int compare_starts(const void *a, const void *b)
 
 bool roots_add_range(const char *start, size_t bytes)
 {
-    struct range *range = malloc(sizeof *range);
-    if (!range)
-        return false;
     roots_lock();
+    struct range *range = malloc(sizeof *range);
+    if (!range) {
+        roots_unlock();
+        return false;
+    }
     *range = (struct range){start, start + bytes, ranges.first, NULL};
     struct range **entry = tsearch(range, &ranges.index, compare_starts);
     bool added = entry && *entry == range;
@@ -114,9 +119,9 @@ bool roots_add_range(const char *start, size_t bytes)
     } else if (entry) {
         (*entry)->end = range->end;
     }
-    roots_unlock();
     if (!added)
         free(range);
+    roots_unlock();
     return entry;
 }
 

@@ -4,6 +4,7 @@
 #include "grey/grey_set.h"
 
 #include "os/cpu.h"
+#include "os/sanitizers.h"
 #include "os/system.h"
 
 enum { SHARDS = 8 };
@@ -27,6 +28,7 @@ void grey_set_start(void)
 static void push_node(struct grey_set *set, struct cds_lfs_node *node)
 {
     cds_lfs_node_init(node);
+    sanitizers_give(node);
     cds_lfs_push(&set->shards[os_thread_shard(SHARDS)].stack, node);
 }
 
@@ -39,6 +41,7 @@ static void push_list(struct grey_set *set, struct cds_lfs_node *list)
 {
     while (list) {
         struct cds_lfs_node *node = list;
+        sanitizers_take(node);
         list = node->next;
         if (!chunk_of(node)->riders) {
             chunk_of(node)->riders = list;
@@ -64,6 +67,7 @@ struct chunk *grey_take(unsigned parity)
         if (!all)
             continue;
         struct chunk *chunk = chunk_of(&all->node);
+        sanitizers_take(chunk);
         push_list(set, chunk->riders);
         push_list(set, chunk->node.next);
         chunk->riders = NULL;

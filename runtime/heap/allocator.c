@@ -2,6 +2,7 @@
 #include "heap/allocator.h"
 
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 #include <string.h>
 
@@ -70,6 +71,7 @@ ALWAYS_INLINE bool may_be_torn(const struct block *span)
 /* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
 ALWAYS_INLINE void zero(char *start, size_t bytes)
 {
+    sanitizers_reuse(start, bytes);
     if (bytes > SHORT_RUN) {
         memset(start, 0, bytes);
         return;
@@ -268,6 +270,7 @@ struct extent allocator_zeroed_extent(size_t capacity, size_t bytes)
     struct extent extent = pages_take(blocks, blocks);
     heap_unlock();
     char *start = heap.base + (size_t)extent.first * BLOCK_BYTES;
+    sanitizers_reuse(start, (size_t)extent.blocks * BLOCK_BYTES);
     bytes = MIN(round_up(bytes, GRANULE), (size_t)extent.blocks * BLOCK_BYTES);
     for (size_t at = 0; at < bytes; at += BLOCK_BYTES)
         if (heap.blocks[extent.first + at / BLOCK_BYTES].dirty)

@@ -4,6 +4,7 @@
 #include "heap/pages.h"
 #include "heap/spans.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 #include <pthread.h>
 
@@ -19,12 +20,14 @@ static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 
 void heap_lock(void)
 {
+    sanitizers_hide(true);
     pthread_mutex_lock(&lock);
 }
 
 void heap_unlock(void)
 {
     pthread_mutex_unlock(&lock);
+    sanitizers_hide(false);
 }
 
 static bool reserve(size_t bytes)
@@ -60,6 +63,7 @@ size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask)
     if (address_bits & ~pointer_mask)
         os_die("the pointer mask %#lx drops bits of the heap's addresses, which need %#lx",
                pointer_mask, address_bits);
+    sanitizers_start(heap.base, bytes);
     mf_the_heap_.pointer_mask = pointer_mask;
     mf_the_heap_.base = (uintptr_t)heap.base;
     mf_the_heap_.colours = heap.colours;

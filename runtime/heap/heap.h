@@ -168,7 +168,7 @@ ALWAYS_INLINE size_t heap_object_of(uintptr_t word)
 }
 
 /* Writes exactly `granules` bytes, since others may be painting the neighbours. */
-ALWAYS_INLINE void paint(uint8_t *colours, size_t granules, unsigned colour)
+MF_UNCHECKED_ void paint(uint8_t *colours, size_t granules, unsigned colour)
 {
     typedef uint16_t __attribute__((aligned(1), may_alias)) two;
     typedef uint32_t __attribute__((aligned(1), may_alias)) four;

@@ -3,6 +3,7 @@
 
 #include "heap/bitmap.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 enum { HUGE_BLOCKS = HUGE_PAGE / BLOCK_BYTES };
 _Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
@@ -99,6 +100,8 @@ static bool raise_top(size_t blocks)
         !os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) ||
         !os_commit(heap.blocks + from, (to - from) * sizeof(struct block)))
         return false;
+    sanitizers_resize_root(heap.base, from * BLOCK_BYTES, to * BLOCK_BYTES);
+    sanitizers_resize_root(heap.blocks, from * sizeof(struct block), to * sizeof(struct block));
     for (size_t block = MAX(from, 1); block < to; block++)
         put(&pages.free, block, true);
     atomic_store_explicit(&heap.top, to * BLOCK_BYTES, memory_order_relaxed);

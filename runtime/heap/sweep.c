@@ -3,6 +3,7 @@
 
 #include "heap/allocator.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 /* A span with a smaller share of holes is not worth allocating from. */
 enum { HOLE_SHARE = 8 };
@@ -51,7 +52,7 @@ void sweep_begin(unsigned condemned, bool thrifty)
 
 /* Clears the condemned bits of a block that nobody else is painting, and counts what is left. A
  * lane counts to 128 at most. */
-static size_t sweep_block(uint8_t *colours, unsigned condemned)
+UNSANITIZED static size_t sweep_block(uint8_t *colours, unsigned condemned)
 {
     byte_vector *vectors = (byte_vector *)colours;
     byte_vector keep = (byte_vector){0} + (uint8_t)~condemned;
@@ -66,7 +67,7 @@ static size_t sweep_block(uint8_t *colours, unsigned condemned)
 }
 
 /* Threads are painting the holes of this block, so only the bytes that die may be written. */
-static size_t sweep_block_in_use(uint8_t *colours, unsigned condemned)
+UNSANITIZED static size_t sweep_block_in_use(uint8_t *colours, unsigned condemned)
 {
     byte_vector black = {0};
     for (uint8_t *at = colours; at < colours + BLOCK_GRANULES; at += VECTOR_BYTES) {
@@ -82,12 +83,27 @@ static size_t sweep_block_in_use(uint8_t *colours, unsigned condemned)
     return vector_sum(black);
 }
 
+/* This comes first: once a cell's colour is cleared, a thread may claim it. */
+static NOINLINE void tell_sanitizers(const struct block *span)
+{
+    size_t cell = span->large ? (size_t)span->blocks * BLOCK_BYTES : span->class->bytes;
+    size_t end = span_offset(span) + span->class->span_cells * cell;
+    for (size_t dead = span_offset(span), at = dead; dead < end; dead = at += cell) {
+        while (at < end && heap_paint_at(at) & sweep.condemned)
+            at += cell;
+        if (at > dead)
+            sanitizers_free(heap.base + dead, at - dead);
+    }
+}
+
 /* Returns the bytes of the span that are black. */
 static size_t sweep_span(struct block *span, bool in_use)
 {
     uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
     if (!span->class)
         return 0;
+    if (sanitizers_are_present())
+        tell_sanitizers(span);
     if (span->large) {
         *colours &= (uint8_t)~sweep.condemned;
         return *colours ? (size_t)span->blocks * BLOCK_BYTES : 0;

@@ -1,6 +1,8 @@
 /* Types that are made at run time. */
 #include "heap/heap.h"
 
+#include "os/sanitizers.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +34,7 @@ static const struct mf_type *make_type(const char *call, struct mf_type shape,
                                          count * FIELD_NAME_BYTES + strlen(shape.name) + 1);
     if (!type)
         return NULL;
+    sanitizers_keep(type);
     struct mf_field_ *fields = (struct mf_field_ *)(type + 1);
     char *text = (char *)(fields + count + 1);
     for (size_t i = 0; i < count; i++, text += FIELD_NAME_BYTES) {

@@ -2,13 +2,13 @@
  * debuggers (the _thread_db_ symbols); the rest follow from those, and are checked at start-up.
  * The thread list has been in the dynamic loader, where this expects it, since glibc 2.34. */
 #include "os/glibc.h"
+#include "os/sanitizers.h"
 
 #include "os/cpu.h"
 #include "os/memory.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -244,7 +244,7 @@ UNSANITIZED static bool visit_dynamic_tls(struct glibc_thread *thread, os_range_
         char *allocation = modules[i].allocation;
         /* After dlclose, the block is freed before its entry is cleared. */
         if (allocation && os_is_mapped(allocation))
-            visit(allocation, allocation + malloc_usable_size(allocation), context);
+            visit(allocation, allocation + sanitizers_block_bytes(allocation), context);
     }
     return true;
 }

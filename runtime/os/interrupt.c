@@ -26,7 +26,7 @@ struct kernel_action {
 static struct kernel_action glibc_action;
 static void (*handler)(struct os_interruption *);
 
-static void on_signal(int number, siginfo_t *info, void *context)
+UNSANITIZED static void on_signal(int number, siginfo_t *info, void *context)
 {
     if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &handler)
         handler(context);
@@ -93,11 +93,20 @@ static bool will_call(const struct os_interruption *at)
     return code_is(at, 0, system_call, sizeof system_call);
 }
 
+UNSANITIZED uintptr_t os_interrupted_at(const struct os_interruption *at)
+{
+    return (uintptr_t)PC(at);
+}
+
+UNSANITIZED bool os_was_cut_short(const struct os_interruption *at)
+{
+    return (long)RESULT(at) == -EINTR &&
+           code_is(at, -(long)sizeof system_call, system_call, sizeof system_call);
+}
+
 bool os_was_blocked(const struct os_interruption *at)
 {
-    return will_call(at) ||
-           ((long)RESULT(at) == -EINTR &&
-            code_is(at, -(long)sizeof system_call, system_call, sizeof system_call));
+    return will_call(at) || os_was_cut_short(at);
 }
 
 bool os_can_finish_wait(const struct os_interruption *at)

@@ -4,6 +4,7 @@
 #define MAYFLY_OS_INTERRUPT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The interrupted thread's registers. They lie on the stack, above the handler's frames. */
 struct os_interruption;
@@ -13,6 +14,10 @@ struct os_interruption;
 void os_on_interrupt(void (*handle)(struct os_interruption *));
 bool os_interrupt(int thread_id);
 
+/* The address of the instruction that comes next. */
+uintptr_t os_interrupted_at(const struct os_interruption *interruption);
+/* Whether the signal made a system call fail. */
+bool os_was_cut_short(const struct os_interruption *interruption);
 /* Whether the thread was asleep in a system call. */
 bool os_was_blocked(const struct os_interruption *interruption);
 

@@ -1,5 +1,6 @@
 /* Time, waiting, messages and the collector's own threads, on Linux. */
 #include "os/system.h"
+#include "os/sanitizers.h"
 
 #include "os/cpu.h"
 #include "os/glibc.h"
@@ -18,8 +19,11 @@
 
 static uint64_t read_clock(clockid_t clock)
 {
-    struct timespec time;
-    clock_gettime(clock, &time);
+    struct timespec time = {0};
+    if (sanitizers_are_present())
+        os_syscall(SYS_clock_gettime, clock, (long)&time, 0, 0, 0, 0);
+    else
+        clock_gettime(clock, &time);
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 

@@ -9,8 +9,9 @@ static void unpark_on_unwind(void *unused)
     thread_unpark();
 }
 
-static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f,
-                                 struct original *original)
+/* glibc tells which guards a jump passes by their addresses, so they must be on the real stack. */
+UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f,
+                                             struct original *original)
 {
     word_function *function = original_function(original);
     if (this_thread.busy)

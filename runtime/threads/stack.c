@@ -3,6 +3,7 @@
 
 #include "os/interrupt.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 /* For a thread that is running elsewhere, and left its own stack at an unknown depth. */
 static void visit_whole(struct glibc_stack stack, os_range_fn *visit, void *context)
@@ -17,8 +18,7 @@ static void visit_whole(struct glibc_stack stack, os_range_fn *visit, void *cont
     os_visit_touched(low, stack.high, visit, context);
 }
 
-bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
-                        os_range_fn *visit_locals, void *context)
+static void visit_stacks(struct glibc_thread *owner, os_range_fn *visit_stack, void *context)
 {
     const struct thread *thread = thread_of(owner);
     const char *pointer = thread->stack_pointer;
@@ -32,5 +32,16 @@ bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
             visit_stack(pointer, end, context);
         visit_whole(own, visit_stack, context);
     }
+}
+
+bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
+                        os_range_fn *visit_locals, void *context)
+{
+    visit_stacks(owner, visit_stack, context);
+    const struct thread *thread = thread_of(owner);
+    void *fake_stack = thread == &this_thread ? sanitizers_fake_stack() : thread->fake_stack;
+    if (unlikely(fake_stack))
+        visit_stacks(owner, sanitizers_visit_fake_frames,
+                     &(struct fake_frames){fake_stack, visit_stack, context});
     return glibc_visit_locals(owner, visit_locals, context);
 }

@@ -2,6 +2,7 @@
 #include "threads/thread.h"
 
 #include "os/interrupt.h"
+#include "os/sanitizers.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -79,6 +80,7 @@ bool thread_signal(struct thread *thread, int id)
 static void become_parked(void)
 {
     this_thread.rested = 0;
+    this_thread.fake_stack = sanitizers_fake_stack();
     while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
         os_yield();
@@ -275,7 +277,7 @@ static void unpark_on_unwind(void *unused)
     thread_unpark();
 }
 
-static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
+UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
 {
     struct glibc_guard guard;
     glibc_guard_push(&guard, unpark_on_unwind);
@@ -285,13 +287,23 @@ static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
     glibc_guard_pop(&guard);
 }
 
-static void on_interrupt(struct os_interruption *interruption)
+/* If not, the asker sends another signal. */
+UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *interruption)
+{
+    enum interrupted found = sanitizers_classify(interruption);
+    if (found == SANITIZER_THREAD)
+        atomic_store(&this_thread.background, true);
+    return found == PROGRAM_CODE;
+}
+
+UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
 {
     uint32_t state = atomic_load(&this_thread.state);
     while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
            !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))
         continue;
-    if (this_thread.busy || state >= THREAD_PARKED)
+    if (this_thread.busy || state >= THREAD_PARKED ||
+        (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
         return;
     answer_if_asked();
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);

@@ -34,6 +34,7 @@ struct thread {
      * registers are saved above this. */
     const char *stack_pointer;
     const char *signal_stack_end; /* set while it is parked on a sigaltstack */
+    void *fake_stack;             /* AddressSanitizer's, as of when it parked */
     /* Where a parked pthread_join puts the result, before glibc lets go of the ended thread. */
     void *volatile joined;
     uint32_t scanned_in; /* the cycle that last scanned it while parked */

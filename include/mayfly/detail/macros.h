@@ -5,6 +5,11 @@
 #include <mayfly/detail/fast_paths.h>
 #include <mayfly/detail/fields.h>
 
+/* A sanitizer keeps a new thread's argument where no root scan looks. */
+#ifdef MF_SANITIZED_
+#pragma redefine_extname pthread_create mf_pthread_create_
+#endif
+
 #define MF_DEFINE_TYPE_(name, T, tail_offset, tail_bytes, ...)                                     \
     static const struct mf_field_ name##_mf_fields[] = {                                           \
         MF_FIELDS_(__VA_ARGS__){MF_NULL_, 0, 0, 0}};                                               \

@@ -36,7 +36,7 @@ void timeline_phase(enum phase phase)
 {
     uint64_t now = os_now();
     if (now_in.phase == PHASE_IDLE)
-        now_in.cycle_began = now;
+        now_in.cycle_began = now - 1; /* so that viewers put it above its first phase */
     if (phase == PHASE_SWEEP) {
         now_in.sweep_began = now;
         trace_counter("heap bytes", now, sweep_used_bytes());

@@ -54,24 +54,40 @@ static struct heap random_heap(uint64_t seed, bool keyed)
     return heap;
 }
 
-/* Relaxes every edge until nothing changes. A keyed edge counts if its key has a `key_distance`. */
-static void find_distances(const struct heap *heap, uint32_t without, uint32_t *distance,
-                           const uint32_t *key_distance)
+struct rules {
+    uint32_t without;
+    bool without_stacks;
+    const uint32_t *keys;    /* a keyed edge counts if its key has a distance here */
+    const uint32_t *lasting; /* if given, no edge counts that enters these from outside */
+};
+
+static bool counts(const struct heap *heap, struct rules rules, uint32_t node, uint32_t edge)
 {
-    for (uint32_t node = 0; node < NODES; node++)
-        distance[node] = is_root(heap, node) && node != without ? 0 : NONE;
+    uint32_t target = heap->target[edge];
+    if (edge_is(heap, edge, SNAPSHOT_KEYED) && rules.keys[heap_key_of(heap, edge)] == NONE)
+        return false;
+    if (rules.lasting && rules.lasting[node] == NONE && rules.lasting[target] != NONE)
+        return false;
+    return target != rules.without;
+}
+
+/* Relaxes every edge until nothing changes. */
+static void find_distances(const struct heap *heap, struct rules rules, uint32_t *distance)
+{
+    for (uint32_t node = 0; node < NODES; node++) {
+        bool starts = is_root(heap, node) && node != rules.without &&
+                      !(rules.without_stacks && is_on_stack(&heap->roots[node]));
+        distance[node] = starts ? 0 : NONE;
+    }
     for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t node = 0, edge = 0; edge < heap->edge_count; edge++) {
             while (edge >= heap->first_edge[node + 1])
                 node++;
-            uint32_t target = heap->target[edge];
-            if (edge_is(heap, edge, SNAPSHOT_KEYED) &&
-                key_distance[heap_key_of(heap, edge)] == NONE)
-                continue;
-            if (distance[node] != NONE && target != without &&
-                distance[node] + 1 < distance[target]) {
-                distance[target] = distance[node] + 1;
+            uint32_t *known = &distance[heap->target[edge]];
+            if (distance[node] != NONE && distance[node] + 1 < *known &&
+                counts(heap, rules, node, edge)) {
+                *known = distance[node] + 1;
                 changed = true;
             }
         }
@@ -83,9 +99,9 @@ Test(analysis, the_search_finds_what_is_reachable_by_shortest_paths)
     for (uint64_t seed = 0; seed < GRAPHS; seed++) {
         struct heap heap = random_heap(seed / 2, seed % 2);
         struct search search = search_from_roots(&heap);
-        uint32_t distance[NODES];
+        uint32_t distance[NODES] = {0};
         bool right = true;
-        find_distances(&heap, NONE, distance, distance);
+        find_distances(&heap, (struct rules){NONE, .keys = distance}, distance);
         for (uint32_t node = ROOTS; node < heap.node_count; node++) {
             right &= is_reached(&search, node) == (distance[node] != NONE);
             if (is_reached(&search, node) && !heap.keyed_count)
@@ -109,13 +125,14 @@ Test(analysis, a_node_dominates_exactly_what_is_lost_without_it)
     for (uint64_t seed = 0; seed < GRAPHS; seed++) {
         struct heap heap = random_heap(seed / 2, seed % 2);
         struct dominators tree = find_dominators(&heap);
-        uint32_t whole[NODES], without[NODES], reachable = 0;
-        find_distances(&heap, NONE, whole, whole);
+        uint32_t whole[NODES] = {0}, lasting[NODES] = {0}, without[NODES] = {0}, reachable = 0;
+        find_distances(&heap, (struct rules){NONE, .keys = whole}, whole);
+        find_distances(&heap, (struct rules){NONE, true, whole, NULL}, lasting);
         for (uint32_t node = 0; node < heap.node_count; node++)
             reachable += whole[node] != NONE;
         bool right = tree.count == reachable + 1;
         for (uint32_t above = 1; above < tree.count; above++) {
-            find_distances(&heap, tree.node[above], without, whole);
+            find_distances(&heap, (struct rules){tree.node[above], false, whole, lasting}, without);
             for (uint32_t vertex = 1; vertex < tree.count; vertex++)
                 right &= dominates(&tree, above, vertex) == (without[tree.node[vertex]] == NONE);
         }

@@ -18,7 +18,7 @@ expect '[(.types | length), .types_omitted]' '[2,4]' json types "$old" --top 2
 expect '[.objects[].address[-4:]]' '["00c0","00e0","02c0","1900"]' json garbage "$old"
 
 expect '[.retainers[3:][] | [.depth, .retainer, .count, .retained_bytes, .shared_by_roots]][:3]' \
-    '[[0,"struct table",1,224,true],[1,"struct node",5,160,false],[0,"pins",1,64,false]]' \
+    '[[0,"global table",1,224,false],[1,"struct table",1,224,false],[2,"struct node",5,160,false]]' \
     json retainers "$old"
 expect '[.retainers[].depth]' '[0,0,0]' json retainers "$old" --depth 1
 

@@ -24,6 +24,7 @@ expect '[.path[] | .holder[:8], .slot, .interior]' '["range at","+16",true]' \
 expect '[.path[].holder[:15]]' '["stack of thread"]' json why before local
 expect '[.retainers[0] | .retainer, .retained_objects]' '["global registry",203]' \
     json retainers before
+expect '[.retainers[] | select(.shared_by_roots).retainer]' '["held twice"]' json retainers before
 expect '[.nodes[] | select(.name | IN("dropped", "pinned", "shaded")) | [.name, .colour]] | sort' \
     '[["dropped","white"],["pinned","black"],["shaded","grey"]]' json graph before --top 0
 expect '[.types[:2][] | [.type, .objects]], .roots[0].root' \

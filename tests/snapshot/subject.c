@@ -54,6 +54,7 @@ static void *build(void *unused)
     mf_add_roots(block, 4 * sizeof *block);
     mf_store(&block[2], (void *)((char *)new_named("in a range") + 8));
     mf_pin(new_named("pinned"));
+    mf_pin(mf_store(&block[3], new_named("held twice")));
     mf_store(&registry, mf_new_flex(&table_type, 8));
     leak(100);
     mf_collect();

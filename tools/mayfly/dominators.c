@@ -33,6 +33,7 @@ struct work {
     struct back_edge *back;
     uint32_t back_count;
     uint32_t *path;
+    uint32_t first_open; /* edges to the vertices before this one do not count */
 };
 
 static struct frame visit(struct work *w, uint32_t node, uint32_t parent)
@@ -53,6 +54,8 @@ static struct frame visit(struct work *w, uint32_t node, uint32_t parent)
 /* An edge from an earlier vertex offers that vertex itself as the semidominator. */
 static void note_edge(struct work *w, uint32_t from, uint32_t to)
 {
+    if (to < w->first_open)
+        return;
     if (from > to)
         w->back[w->back_count++] = (struct back_edge){from, to};
     else if (from < w->links[to].least_semi)
@@ -86,8 +89,12 @@ static void number_vertices(struct work *w)
     struct frame *stack = new_array(w->heap->node_count, sizeof *stack);
     w->vertex = new_array(w->heap->node_count, sizeof *w->vertex);
     progress_stage("ordering objects", w->heap->node_count);
-    for (uint32_t root = 0; root < w->heap->root_count; root++)
-        number_from(w, root, stack);
+    for (int stacks = 0; stacks <= 1; stacks++) {
+        w->first_open = w->result.count;
+        for (uint32_t root = 0; root < w->heap->root_count; root++)
+            if (is_on_stack(&w->heap->roots[root]) == stacks)
+                number_from(w, root, stack);
+    }
     free(w->vertex);
     free(stack);
 }

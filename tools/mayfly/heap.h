@@ -64,6 +64,12 @@ static inline bool is_root(const struct heap *heap, uint32_t node)
     return node < heap->root_count;
 }
 
+/* A stack's words come and go, and many are stale. Other roots are lasting. */
+static inline bool is_on_stack(const struct root *root)
+{
+    return root->kind == SNAPSHOT_STACK || root->kind == SNAPSHOT_REGISTERS;
+}
+
 static inline uint32_t object_count(const struct heap *heap)
 {
     return heap->node_count - heap->root_count;

@@ -194,6 +194,7 @@ void report_note(struct report *report, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it was started above */
     vfprintf(report->out, format, arguments);
     fputc('\n', report->out);
     va_end(arguments);

@@ -65,14 +65,14 @@ static inline __attribute__((always_inline)) void prefetch(const struct heap *he
         __builtin_prefetch(&search->holder[heap->target[edge]]);
 }
 
-/* Reaches what the roots of the kinds in the mask lead to, and what earlier ones did not. */
 static void spread(const struct heap *heap, struct search *search, const struct waiting *waiting,
-                   unsigned kinds)
+                   bool lasting, bool stacks)
 {
     uint32_t at = search->count;
     for (unsigned kind = 0; kind < SNAPSHOT_ROOT_KINDS; kind++)
         for (uint32_t root = 0; root < heap->root_count; root++)
-            if (heap->roots[root].kind == kind && kinds >> kind & 1)
+            if (heap->roots[root].kind == kind &&
+                (is_on_stack(&heap->roots[root]) ? stacks : lasting))
                 reach(search, root, root);
     for (; at < search->count; at++) {
         prefetch(heap, search, at);
@@ -81,15 +81,15 @@ static void spread(const struct heap *heap, struct search *search, const struct 
     }
 }
 
-static struct search search_in_turn(const struct heap *heap, unsigned last_kinds)
+static struct search search_in_turn(const struct heap *heap, bool stacks_last)
 {
     struct search search = {new_array(heap->node_count, sizeof(uint32_t)),
                             new_array(heap->node_count, sizeof(uint32_t)), 0};
     struct waiting waiting = start_waiting(heap);
     memset(search.holder, 0xff, heap->node_count * sizeof(uint32_t));
     progress_stage("searching from the roots", heap->node_count);
-    spread(heap, &search, &waiting, ~last_kinds);
-    spread(heap, &search, &waiting, last_kinds);
+    spread(heap, &search, &waiting, true, !stacks_last);
+    spread(heap, &search, &waiting, false, stacks_last);
     free(waiting.at_key);
     free(waiting.next);
     return search;
@@ -97,12 +97,12 @@ static struct search search_in_turn(const struct heap *heap, unsigned last_kinds
 
 struct search search_from_roots(const struct heap *heap)
 {
-    return search_in_turn(heap, 0);
+    return search_in_turn(heap, false);
 }
 
 struct search search_with_stacks_last(const struct heap *heap)
 {
-    return search_in_turn(heap, 1 << SNAPSHOT_STACK | 1 << SNAPSHOT_REGISTERS);
+    return search_in_turn(heap, true);
 }
 
 void search_free(struct search *search)

@@ -22,6 +22,7 @@ bool complain(const char *format, ...)
     va_start(arguments, format);
     progress_clear();
     fputs("mayfly: ", stderr);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it was started above */
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);

@@ -71,7 +71,6 @@ ALWAYS_INLINE bool may_be_torn(const struct block *span)
 /* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
 ALWAYS_INLINE void zero(char *start, size_t bytes)
 {
-    sanitizers_reuse(start, bytes);
     if (bytes > SHORT_RUN) {
         memset(start, 0, bytes);
         return;
@@ -100,6 +99,7 @@ ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t s
         return 0;
     atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
     *stop = cells[count] = (uint16_t)(cells[count - 1] + cell);
+    sanitizers_reuse(memory + start * GRANULE, (*stop - start) * GRANULE);
 #pragma GCC unroll 2
     for (size_t i = 0; i < count; i++) {
         size_t at = cells[i];
@@ -133,6 +133,7 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
     if (stop == end || granules >= LONG_HOLE / GRANULE) {
         atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
         paint(colours + start, granules, allocator->young);
+        sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
         zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
     } else {
         stop = MIN(end, start + CHAIN_CELLS * cell);

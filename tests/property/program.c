@@ -1,0 +1,172 @@
+/* Runs a random program. Only short-lived threads ever hold a pointer into the graph, so no stale
+ * word in the caller's stack can keep garbage alive. */
+#include "property/program.h"
+
+#include "property/actions.h"
+#include "support/nodes.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+
+enum { LONGEST_TURN = 24, ACTIONS_PER_NAP = 4096 };
+
+static struct {
+    struct program program;
+    /* These belong to whoever has the turn. */
+    sem_t turns[MOST_PLAYERS];
+    struct player *players[MOST_PLAYERS]; /* NULL before its first turn and after its last */
+    bool finished[MOST_PLAYERS];
+} game;
+
+static size_t audit_all(void)
+{
+    struct audit audit = audit_begin();
+    roots_audit(&audit);
+    for (size_t i = 0; i < MOST_PLAYERS; i++)
+        if (game.players[i])
+            audit_edges(&audit, game.players[i]->hand, HAND);
+    return audit_end(&audit);
+}
+
+static void step(struct player *player)
+{
+    if (mf_current_phase() == MF_IDLE)
+        mf_begin_cycle(next_random(&player->random) % 3 ? MF_YOUNG_CYCLE : MF_FULL_CYCLE);
+    else if (mf_step() == MF_IDLE)
+        audit_all();
+    if (mf_verify())
+        fail("the invariant is broken");
+}
+
+static void pass_turn(struct player *player)
+{
+    size_t first = next_random(&player->random) % game.program.threads;
+    for (size_t i = 0; i < game.program.threads; i++) {
+        size_t next = (first + i) % game.program.threads;
+        if (!game.finished[next]) {
+            sem_post(&game.turns[next]);
+            return;
+        }
+    }
+}
+
+/* Idle spells are longer than steps, so that there is something to collect. */
+static void play_in_turns(struct player *player, size_t number)
+{
+    for (size_t done = 0; !game.finished[number]; pass_turn(player)) {
+        while (sem_wait(&game.turns[number]))
+            continue;
+        game.players[number] = player;
+        for (size_t left = next_random(&player->random) % LONGEST_TURN; left--; done++) {
+            act(player);
+            if (next_random(&player->random) % (mf_current_phase() == MF_IDLE ? 32 : 2) == 0)
+                step(player);
+        }
+        game.finished[number] = done >= game.program.actions;
+        if (game.finished[number])
+            game.players[number] = NULL;
+    }
+}
+
+/* Threads that nap get answered for, and those that do not get signalled. */
+static void play_freely(struct player *player, size_t number)
+{
+    for (size_t done = 1; done <= game.program.actions; done++) {
+        act(player);
+        if (number % 2 && done % ACTIONS_PER_NAP == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    }
+}
+
+static void *play(void *argument)
+{
+    size_t number = (uintptr_t)argument;
+    struct player player = {.random = game.program.seed * MOST_PLAYERS + number};
+    (game.program.in_turns ? play_in_turns : play_freely)(&player, number);
+    return NULL;
+}
+
+static void run_threads(void *(*run)(void *), size_t count)
+{
+    pthread_t threads[MOST_PLAYERS];
+    for (size_t i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, run, (void *)i))
+            fail("cannot make a thread");
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static size_t expected;
+
+static void *open_roots(void *unused)
+{
+    roots_open(game.program.table_edges);
+    return unused;
+}
+
+static void *close_roots(void *unused)
+{
+    roots_close();
+    return unused;
+}
+
+static void *count_reachable(void *unused)
+{
+    expected = audit_all();
+    return unused;
+}
+
+static void *count_survivors(void *unused)
+{
+    struct mf_census census;
+    if (mf_census_take(&census, MF_ROOTS_ALL))
+        fail("no memory for a census");
+    size_t survivors = 0;
+    for (size_t i = 0; i < census.live.count; i++)
+        survivors += is_graph_object(census.live.at[i]);
+    if (survivors != expected)
+        fail("%zu objects outlived two full cycles, and %zu are reachable", survivors, expected);
+    mf_census_free(&census);
+    return unused;
+}
+
+static void collect_twice(void)
+{
+    mf_collect();
+    mf_collect();
+}
+
+struct remains run_program(struct program program)
+{
+    set_seed(program.seed);
+    game.program = program;
+    for (size_t i = 0; i < program.threads; i++) {
+        sem_init(&game.turns[i], 0, i == 0);
+        game.finished[i] = false;
+    }
+    run_threads(open_roots, 1);
+    run_threads(play, program.threads);
+    struct remains remains = {.resident_bytes = read_stats().resident_bytes};
+
+    collect_twice();
+    run_threads(count_reachable, 1);
+    run_threads(count_survivors, 1);
+    remains.reachable = expected;
+
+    run_threads(close_roots, 1);
+    collect_twice();
+    expected = 0;
+    run_threads(count_survivors, 1);
+    return remains;
+}
+
+uint64_t first_seed(void)
+{
+    const char *text = getenv("MAYFLY_TEST_SEED");
+    char *rest = "";
+    uint64_t seed = text ? strtoull(text, &rest, 10) : 1;
+    if (*rest)
+        fail("MAYFLY_TEST_SEED=%s is not a number", text);
+    return seed;
+}

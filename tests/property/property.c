@@ -1,0 +1,61 @@
+/* Seeded random programs lose nothing reachable and keep nothing else, under each kind of setting.
+ */
+#include "property/program.h"
+#include "support/nodes.h"
+#include "support/pace.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(property, .timeout = 500);
+
+static void run_seeds(struct mf_options options, struct program program, int seeds)
+{
+    cr_assert(mf_init(&options) == 0);
+    size_t reachable = 0;
+    for (program.seed = first_seed(); seeds--; program.seed++)
+        reachable += run_program(program).reachable;
+    cr_assert(reachable > 0);
+    cr_assert(read_stats().cycles > 4 * (program.seed - first_seed()), "no cycle met the threads");
+}
+
+Test(property, one_thread_steps)
+{
+    run_seeds((struct mf_options){.manual = true},
+              (struct program){.threads = 1, .actions = 2000, .in_turns = true}, SCALED(20));
+}
+
+Test(property, threads_step_in_turns)
+{
+    run_seeds((struct mf_options){.manual = true},
+              (struct program){.threads = 3, .actions = 700, .in_turns = true}, SCALED(10));
+}
+
+Test(property, with_default_settings)
+{
+    run_seeds((struct mf_options){0},
+              (struct program){.threads = 4, .actions = 400000, .table_edges = 20000}, SCALED(3));
+}
+
+Test(property, with_a_low_grey_threshold_and_workers)
+{
+    run_seeds((struct mf_options){.grey_threshold = 100, .workers = 2},
+              (struct program){.threads = 4, .actions = SCALED(200000), .table_edges = 500}, 2);
+}
+
+Test(property, at_the_heap_limit)
+{
+    run_seeds((struct mf_options){.heap_limit = 8 << 20},
+              (struct program){.threads = 4, .actions = 200000, .table_edges = 5000}, SCALED(2));
+}
+
+Test(property, with_the_verifier)
+{
+    run_seeds((struct mf_options){.verify = true},
+              (struct program){.threads = 8, .actions = 50000, .table_edges = 1000}, SCALED(3));
+}
+
+Test(property, under_torture_with_the_verifier)
+{
+    run_seeds((struct mf_options){.torture = true, .verify = true},
+              (struct program){.threads = 3, .actions = SCALED(10000)}, 2);
+}

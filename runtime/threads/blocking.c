@@ -83,7 +83,7 @@ PARKED(thrd_join, 2)
 /* A short thread may come and go between two walks of a round, holding the only pointer. */
 INTERPOSE(pthread_create)
 {
-    if (thread_actions() && d && !this_thread.busy) {
+    if (thread_actions() && d && !this_thread.busy && !atomic_load(&this_thread.background)) {
         thread_enter();
         thread_actions()->hand_over((void *)d);
         thread_leave();

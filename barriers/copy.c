@@ -38,11 +38,29 @@ UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, s
     }
 }
 
+/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier. */
+static bool is_pointer_free(size_t object)
+{
+    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store;
+}
+
+/* The tests of mf_needs_shading_ that depend on the slots alone, for a busy thread. */
+static bool may_take_anything(const char *to, size_t bytes)
+{
+    const struct mf_thread_ *fast = &mf_this_thread_;
+    uintptr_t offset = (uintptr_t)to - fast->window;
+    if (offset < fast->window_bytes && bytes <= fast->window_bytes - offset)
+        return true;
+    size_t at = (uintptr_t)to - (uintptr_t)heap.base;
+    unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
+    return colour & fast->barrier >> 16 || (colour && is_pointer_free(at));
+}
+
 static void move_piece(char *to, const char *from, size_t bytes)
 {
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
-    if (mf_this_thread_.barrier)
+    if (!may_take_anything(to, bytes))
         shade_piece(shader, to, from, bytes);
     if (unlikely(barrier_check_store))
         check_piece(to, from, bytes);
@@ -51,18 +69,12 @@ static void move_piece(char *to, const char *from, size_t bytes)
     barrier_leave(shader);
 }
 
-/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier. */
-static bool is_pointer_free(const char *to)
-{
-    size_t object = heap_object_of((uintptr_t)to);
-    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store;
-}
-
 void *mf_copy(void *to, const void *from, size_t bytes)
 {
     if (!bytes)
         return to;
-    if (bytes < WORD || !runtime_has_started() || (bytes > CACHE_LINE && is_pointer_free(to)))
+    if (bytes < WORD || !runtime_has_started() ||
+        (bytes > PIECE_BYTES && is_pointer_free(heap_object_of((uintptr_t)to))))
         return to == from ? to : memmove(to, from, bytes);
     /* Pieces meet at whole slots, and go backwards if the end of `from` would be overwritten. */
     char *start = to;

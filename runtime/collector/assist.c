@@ -15,6 +15,18 @@
 
 enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 16 * 1024, LONGEST_STRETCH = 25 };
 
+static _Atomic unsigned collecting;
+
+bool assist_is_collecting(void)
+{
+    return atomic_load_explicit(&collecting, memory_order_relaxed);
+}
+
+void assist_forget_after_fork(void)
+{
+    atomic_store(&collecting, 0);
+}
+
 static bool take_steps(uint64_t deadline)
 {
     if (!cycle_try_lock())
@@ -144,9 +156,11 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
     uint64_t start = os_now();
     allocator_bill(&this_thread.allocator);
     coordinator_revive();
+    atomic_fetch_add_explicit(&collecting, 1, memory_order_relaxed);
     uint64_t ticket = schedule_full(out_of_memory ? TRIGGER_HEAP : TRIGGER_REQUEST);
     for (uint64_t idle_since = 0; !schedule_has_served(ticket) && !schedule_is_disabled();)
         help_or_wait(&idle_since);
+    atomic_fetch_sub_explicit(&collecting, 1, memory_order_relaxed);
     coordinator_rouse();
     this_thread.stack_pointer = NULL;
     if (out_of_memory)

@@ -12,6 +12,10 @@ void assist_pay(void);
 /* Works until a full cycle that begins after this call has ended. */
 void assist_full_cycle(bool out_of_memory);
 
+/* Whether some thread is inside assist_full_cycle, and so will see the cycle through. */
+bool assist_is_collecting(void);
+void assist_forget_after_fork(void);
+
 /* Returns with the baton. With `between_cycles`, it first helps the running cycle to its end. */
 void assist_take_baton(bool between_cycles);
 

@@ -3,6 +3,7 @@
  * free memory, and then sleeps with no timeout. */
 #include "collector/coordinator.h"
 
+#include "collector/assist.h"
 #include "collector/cycle.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
@@ -63,7 +64,8 @@ static void touch_ahead(void)
 /* Until the cycle ends, or the program allocates again and so takes over. */
 static void drive_cycle(uint64_t total)
 {
-    for (unsigned misses = 0; cycle_wants_steps() && allocator_total() - total < MIB;) {
+    for (unsigned misses = 0;
+         cycle_wants_steps() && allocator_total() - total < MIB && !assist_is_collecting();) {
         if (cycle_phase() == PHASE_MARK && workers_recruit(1))
             workers_spawn();
         if (workers_work_once())

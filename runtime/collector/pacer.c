@@ -17,7 +17,7 @@ enum {
     BYTES_PER_GREY = 256,      /* the default threshold is the nursery over this */
     NURSERY_PER_ROOT_BYTE = 8, /* keeps a cycle's fixed cost to a few percent */
     SHADE_WORK = 12,           /* the barrier's slow path */
-    LONGEST_BACKOFF = 15,
+    LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
     FULL_EVERY = 3, /* with a period */
 };
@@ -146,7 +146,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
         return;
     }
 
-    bool could_grow = pacer->nursery < largest_nursery(pacer);
+    bool could_grow = pacer->nursery < largest_nursery(pacer) * 2 / 3;
     if (cost > costly_cycle)
         pacer->nursery *= 2;
     else if (cost < cheap_cycle)
@@ -159,7 +159,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
         pacer->young_pays = false;
         pacer->fulls_to_retry = pacer->backoff;
-        pacer->backoff = MIN(2 * pacer->backoff + 1, LONGEST_BACKOFF);
+        pacer->backoff = MIN(3 * pacer->backoff + 2, LONGEST_BACKOFF);
     }
 }
 

@@ -72,21 +72,22 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
     unsigned colour = view->colours[offset / GRANULE];
     if (!(colour & view->condemned)) {
-        if (likely(colour & ANY_COLOUR) || !block->large)
+        if (likely(colour & ANY_COLOUR) || !block->sparse)
             return top;
-        offset = span_offset(block);
+        offset = cell_start(block, offset);
         block = &view->blocks[offset / BLOCK_BYTES];
         if (!(view->colours[offset / GRANULE] & view->condemned))
             return top;
     }
     /* Most pointers are to the start, and a branch lets the processor run ahead on that. */
-    size_t object = cell_start(block, offset);
-    if (unlikely(object != offset)) {
-        offset = object;
-        __asm__("" : "+r"(offset));
+    size_t inside = offset - cell_start(block, offset);
+    __asm__("" : "+r"(inside));
+    if (unlikely(inside)) {
+        offset -= inside;
+        __asm__ volatile("");
     }
     bool traced = block->pointers;
-    paint(view->colours + offset / GRANULE, block->granules, view->black);
+    paint(view->colours + offset / GRANULE, painted_granules(block), view->black);
     *top = offset;
     if (in_order && !traced) {
         __asm__(""); /* a branch again, or the next pop would wait for the block */
@@ -144,10 +145,17 @@ ALWAYS_INLINE uint64_t pointers_of(const struct view *view, size_t entry)
 ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
                                     size_t most_work, size_t *work)
 {
+    size_t known_block = 0;
+    uint64_t known_pointers = 0;
     while ((size_t)(top - bottom) - 1 < THIN && *work < most_work) {
-        uint64_t pointers = pointers_of(view, top[-1]);
-        if (unlikely(pointers == UINT64_MAX))
-            break;
+        /* Remembered, so that the next object's address waits for one load and not for two. */
+        if (top[-1] / BLOCK_BYTES != known_block) {
+            known_block = top[-1] / BLOCK_BYTES;
+            known_pointers = pointers_of(view, top[-1]);
+            if (known_pointers == UINT64_MAX)
+                break;
+        }
+        uint64_t pointers = known_pointers;
         const volatile mf_word_ *words = (const mf_word_ *)(view->base + *--top);
         *work += WORK_PER_OBJECT;
         do {

@@ -76,7 +76,7 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
     }
     const struct block *block = heap_block_at(offset);
     size_t object = cell_start(block, offset);
-    paint(heap.colours + object / GRANULE, block->granules, black_in(word));
+    paint(heap.colours + object / GRANULE, painted_granules(block), black_in(word));
     if (!block->pointers)
         return true;
     struct chunk *chunk = shader->chunks[parity];

@@ -8,13 +8,12 @@
 
 enum {
     LONGEST_RUN = 16 * 1024, /* zeroed at once, and still in the first-level cache when used */
-    LARGEST_RUN_CELL = 4096,
     SHORT_RUN = 256,
     LONG_HOLE = 2048, /* worth a run of its own */
     CHAIN_CELLS = 256,
     PREFETCH_BYTES = 4096,
-    /* A thread gets a span of its own once it has lately used this share of one. */
-    OWN_SPAN_SHARE = 16,
+    /* A thread gets a block of its own once it has lately used this much of the class. */
+    EARNING_BYTES = 2048,
     LARGEST_RESERVE = 8,
     CELLS_WITHOUT_TABLE = 128,
 };
@@ -41,6 +40,7 @@ static _Alignas(CACHE_LINE) _Atomic uint64_t total;
 struct claim {
     char *start, *end;
     size_t bytes;
+    bool chained;
 };
 
 /* The first granule in [at, end) that is free, or is not; otherwise `end`. */
@@ -113,29 +113,44 @@ ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t s
     return count;
 }
 
+ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, bool free)
+{
+    const uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    if (!span->sparse)
+        return find_granule(colours, at, end, free);
+    while (at < end && (__atomic_load_n(&colours[at], __ATOMIC_RELAXED) == FREE) != free)
+        at += span->granules;
+    return at;
+}
+
+ALWAYS_INLINE void paint_cells(const struct block *span, size_t start, size_t stop, unsigned young)
+{
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
+    if (!span->sparse)
+        paint(colours + start, stop - start, young);
+    for (size_t at = start; span->sparse && at < stop; at += span->granules)
+        paint(colours + at, 1, young);
+}
+
 /* Paints free cells of the span, of up to `most_bytes` but at least one. They come zeroed, unless
  * that is 0: the caller then holds the heap lock, and zeroes its one cell afterwards. */
 ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block *span,
                                        size_t most_bytes)
 {
     char *memory = heap.base + span_offset(span);
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
     size_t cell = span->granules;
     size_t end = span->class->span_cells * cell;
-    size_t start = atomic_load_explicit(&span->frontier, memory_order_relaxed);
-    start = find_granule(colours, start, end, true);
+    size_t start =
+        find_cell(span, atomic_load_explicit(&span->frontier, memory_order_relaxed), end, true);
     end = MIN(end, whole_cells(span, start + MAX(most_bytes / GRANULE, cell)));
-    size_t stop = find_granule(colours, start, end, false);
+    size_t stop = find_cell(span, start, end, false);
     if (start >= end || unlikely(may_be_torn(span)))
         return (struct claim){0};
 
     size_t granules = stop - start;
-    if (stop == end || granules >= LONG_HOLE / GRANULE) {
-        atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-        paint(colours + start, granules, allocator->young);
-        sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
-        zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
-    } else {
+    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse;
+    if (chained) {
         stop = MIN(end, start + CHAIN_CELLS * cell);
         /* The commonest sizes get loops of their own. */
         granules = cell * (cell == 1   ? chain_cells(span, 1, start, &stop, allocator->young)
@@ -143,11 +158,15 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
                                        : chain_cells(span, cell, start, &stop, allocator->young));
         if (!granules)
             return (struct claim){0};
+    } else {
+        paint_cells(span, start, stop, allocator->young);
+        zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
     }
     atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
     span->counted += granules * GRANULE;
     allocator->unbilled += granules * GRANULE;
-    return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE};
+    return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE,
+                          chained};
 }
 
 static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
@@ -160,7 +179,7 @@ static struct claim claim_shared_cell(struct allocator *allocator, struct cell_c
         span = spans_take(class, allocator->young);
     *open = span ? span->first : 0;
     class->shared_bytes += claim.bytes;
-    if (class->bytes <= LARGEST_RUN_CELL && class->shared_bytes >= BLOCK_BYTES / OWN_SPAN_SHARE)
+    if (class->shared_bytes >= EARNING_BYTES)
         layout_assign_run(class);
     heap_unlock();
     return claim;
@@ -203,7 +222,8 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     }
     notes->bytes_now = (uint32_t)MIN(notes->bytes_now + claim.bytes, UINT32_MAX / 2);
     run->cursor = (uintptr_t)claim.start;
-    run->limit = (uintptr_t)claim.end;
+    run->limit = claim.chained ? 0 : (uintptr_t)claim.end;
+    run->chain_limit = (uintptr_t)claim.end;
     void *cell = NULL;
     mf_bump_(index * sizeof *run, (size_t)span->granules * GRANULE, &cell);
     return cell;
@@ -238,8 +258,8 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
 {
     uint32_t index = list_run(allocator, class);
     struct run_notes *notes = index ? &allocator->table->notes[index] : NULL;
-    if (notes && notes->bytes_now + notes->bytes_before >=
-                     class->span_blocks * (BLOCK_BYTES / OWN_SPAN_SHARE)) {
+    size_t earning = MAX(EARNING_BYTES, (class->span_blocks - 1) * BLOCK_BYTES / 2) + class->bytes;
+    if (notes && notes->bytes_now + notes->bytes_before >= earning) {
         for (struct block *span; (span = take_own_span(allocator, class));) {
             notes->span = span->first;
             void *cell = start_run(allocator, index);
@@ -315,12 +335,12 @@ static void move_frontier(const struct run_notes *notes, uintptr_t address)
 static void retire_run(struct mf_run_ *run, struct run_notes *notes, bool interrupted)
 {
     if (notes->span) {
-        size_t unused = run->limit - run->cursor;
+        size_t unused = run->chain_limit - run->cursor;
         size_t in_flight = interrupted && unused ? heap.blocks[notes->span].class->bytes : 0;
         move_frontier(notes, run->cursor + in_flight);
         notes->bytes_now -= (uint32_t)MIN(unused, notes->bytes_now);
     }
-    run->limit = 0;
+    run->limit = run->chain_limit = 0;
     notes->span = 0;
     notes->bytes_before = notes->bytes_now;
     notes->bytes_now = 0;
@@ -359,7 +379,7 @@ void allocator_hide_unused(const struct allocator *allocator, bool hide)
     for (uint32_t index = allocator->active; index; index = table->notes[index].next) {
         const struct mf_run_ *run = &table->runs[index];
         if (table->notes[index].span)
-            move_frontier(&table->notes[index], hide ? run->cursor : run->limit);
+            move_frontier(&table->notes[index], hide ? run->cursor : run->chain_limit);
     }
 }
 

@@ -2,8 +2,9 @@
  *
  * The heap is one range of addresses, named inside the runtime by offsets, which no conservative
  * scan mistakes for pointers. A span is one or more blocks that hold cells of one class, or one
- * large object. Every granule of a cell is painted with the object's colour. A large object has
- * only its first granule painted; the rest read as FREE and are found through their block. */
+ * large object. Every granule of a cell is painted with the object's colour. A large object, or a
+ * big pointer-free cell, is sparse: only its first granule is painted, and the rest read as FREE
+ * and are found through their block. */
 #ifndef MAYFLY_HEAP_HEAP_H
 #define MAYFLY_HEAP_HEAP_H
 
@@ -46,8 +47,9 @@ struct block {
     /* Set in each block of a span before any of it is painted, and fixed until it is freed. */
     uint64_t pointers;   /* the words of a cell to trace; all ones if only the layout can tell */
     uint32_t reciprocal; /* divides by `granules`; 0 for a large object */
-    uint16_t granules;   /* painted per object */
-    bool large;
+    uint16_t granules;   /* of a cell; 1 for a large object */
+    bool large : 1;
+    bool sparse : 1; /* only an object's first granule is painted */
     union {
         bool dirty; /* while free: not known to be zero. Guarded by the heap lock. */
         /* A full sweep has reached the span while it was in use, and may be freeing its cells. */
@@ -123,6 +125,11 @@ ALWAYS_INLINE size_t cell_start(const struct block *block, size_t offset)
     return span_offset(block) + cell_index(block, offset) * block->granules * GRANULE;
 }
 
+ALWAYS_INLINE size_t painted_granules(const struct block *block)
+{
+    return block->sparse ? 1 : block->granules;
+}
+
 ALWAYS_INLINE size_t span_object_bytes(const struct block *span)
 {
     return span->large ? atomic_load_explicit(&span->large_bytes, memory_order_relaxed)
@@ -135,16 +142,16 @@ ALWAYS_INLINE unsigned heap_paint_at(size_t offset)
     return __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE) & ANY_COLOUR;
 }
 
-/* The colour of the object at *offset, which moves to the start if the object is large. */
+/* The colour of the object at *offset, which moves to the start if its block is sparse. */
 ALWAYS_INLINE unsigned heap_colour_at(size_t *offset)
 {
     unsigned colour = heap_paint_at(*offset);
     if (likely(colour != FREE))
         return colour;
     const struct block *block = heap_block_at(*offset);
-    if (!block->large)
+    if (!block->sparse)
         return FREE;
-    *offset = span_offset(block);
+    *offset = cell_start(block, *offset);
     return heap_paint_at(*offset);
 }
 

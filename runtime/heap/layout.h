@@ -13,7 +13,7 @@ enum {
     LARGEST_CELL = 128 * 1024,
     SIZE_CLASSES = 1 + INLINE_CLASSES + 8 * 8,
     /* A thread has this many runs. The first ones are those that the inline paths know. */
-    RUNS = 2048,
+    RUNS = 1024,
 };
 
 /* Lasts for ever, and is fixed but for `classes`. */

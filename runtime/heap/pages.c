@@ -11,6 +11,14 @@ _Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
 /* Under a smaller limit, the rounding to huge pages would cost too much of it. */
 #define HUGE_PAGES_FROM_LIMIT (192 * MIB)
 #define TOUCH_AHEAD_BLOCKS (4 * MIB / BLOCK_BYTES)
+/* Committing waits for other threads' page faults, so it is done seldom. */
+#define LONGEST_COMMIT_BLOCKS (64 * MIB / BLOCK_BYTES)
+
+/* A huge page takes about 0.1 ms to fault in, but several if the kernel must compact memory or a
+ * hypervisor must back it. After such a fault, the program's threads take small pages for this many
+ * times as long, which keeps their stalls under 1% of the time. */
+#define SLOW_FAULT (400 * MICROSECOND)
+enum { SMALL_PAGES_PER_SLOW_FAULT = 400 };
 
 struct free_map {
     uint64_t *bits;
@@ -22,6 +30,8 @@ static struct {
     struct free_map free, warm; /* both cover only what is below heap.top */
     size_t reserved;
     bool huge;
+    size_t colour_pages; /* huge pages of colours that have been brought in */
+    _Atomic uint64_t small_pages_until;
     _Atomic size_t taken, warm_count, capacity;
     _Atomic size_t limit; /* in bytes */
 } pages;
@@ -108,6 +118,11 @@ static bool raise_top(size_t blocks)
     return true;
 }
 
+static bool grow(size_t blocks)
+{
+    return raise_top(MAX(blocks, MIN(top_block(), LONGEST_COMMIT_BLOCKS))) || raise_top(blocks);
+}
+
 static struct extent first_fit(struct free_map *map, size_t least, size_t most)
 {
     size_t top = top_block();
@@ -134,7 +149,7 @@ static struct extent find(size_t least, size_t most)
     struct extent extent = first_fit(&pages.warm, least, most);
     if (!extent.blocks)
         extent = first_fit(&pages.free, least, most);
-    if (!extent.blocks && raise_top(least - free_blocks_at_top() + !top_block()))
+    if (!extent.blocks && grow(least - free_blocks_at_top() + !top_block()))
         extent = first_fit(&pages.free, least, most);
     return extent;
 }
@@ -144,12 +159,56 @@ static bool is_cold_huge_page(size_t word)
     return pages.huge && word && pages.free.bits[word] == UINT64_MAX && !pages.warm.bits[word];
 }
 
-/* The first touch of a huge page brings all of its blocks in. */
-static void warm_huge_page(size_t word)
+static void touch_timed(void *huge_page)
 {
-    if (is_cold_huge_page(word))
-        for (size_t i = 0; i < HUGE_BLOCKS; i++)
-            set_warm(word * HUGE_BLOCKS + i, true);
+    uint64_t start = os_now();
+    os_touch(huge_page, 1);
+    uint64_t end = os_now();
+    if (end - start > SLOW_FAULT)
+        atomic_store_explicit(&pages.small_pages_until,
+                              end + MIN((end - start) * SMALL_PAGES_PER_SLOW_FAULT, 10 * SECOND),
+                              memory_order_relaxed);
+}
+
+/* For a program's thread. Returns whether the whole page is now in memory. */
+static bool touch_or_split(void *huge_page)
+{
+    bool whole = os_now() >= atomic_load_explicit(&pages.small_pages_until, memory_order_relaxed);
+    if (whole)
+        touch_timed(huge_page);
+    else
+        os_split_huge_page(huge_page);
+    return whole;
+}
+
+/* The huge page of colours that covers `word`, if nothing has been painted in it yet. */
+static uint8_t *take_colour_page(size_t word)
+{
+    if (word / GRANULE <= pages.colour_pages ||
+        (word / GRANULE + 1) * GRANULE * HUGE_BLOCKS > pages.reserved)
+        return NULL;
+    pages.colour_pages = word / GRANULE;
+    return heap.colours + pages.colour_pages * HUGE_PAGE;
+}
+
+static void set_huge_page_warm(size_t word)
+{
+    for (size_t block = word * HUGE_BLOCKS; block < (word + 1) * HUGE_BLOCKS; block++) {
+        put(&pages.free, block, true);
+        set_warm(block, true);
+    }
+}
+
+/* Under the lock, since other threads are about to want the same page. */
+static void bring_in(size_t word)
+{
+    if (!is_cold_huge_page(word))
+        return;
+    uint8_t *colours = take_colour_page(word);
+    if (colours)
+        touch_or_split(colours);
+    if (touch_or_split(heap.base + word * HUGE_PAGE))
+        set_huge_page_warm(word);
 }
 
 /* The colours of free blocks are zero, so the free neighbours help to fill a page of them. */
@@ -197,8 +256,8 @@ struct extent pages_take(size_t least, size_t most)
     if (!extent.blocks)
         return extent;
     size_t end = (size_t)extent.first + extent.blocks;
-    warm_huge_page(extent.first / HUGE_BLOCKS);
-    warm_huge_page((end - 1) / HUGE_BLOCKS);
+    bring_in(extent.first / HUGE_BLOCKS);
+    bring_in((end - 1) / HUGE_BLOCKS);
     for (size_t block = extent.first; block < end; block++) {
         put(&pages.free, block, false);
         set_warm(block, false);
@@ -216,7 +275,7 @@ void pages_give(struct extent extent)
         put(&pages.free, block, true);
         set_warm(block, true);
         heap.blocks[block].dirty = true;
-        heap.blocks[block].large = false;
+        heap.blocks[block].large = heap.blocks[block].sparse = false;
     }
     add_to(&pages.taken, -(size_t)extent.blocks);
 }
@@ -249,15 +308,21 @@ bool pages_touch_ahead(void)
     size_t word = pages.free.lowest / HUGE_BLOCKS;
     while (word < top_block() / HUGE_BLOCKS && !is_cold_huge_page(word))
         word++;
-    bool found = word < top_block() / HUGE_BLOCKS || raise_top(HUGE_BLOCKS);
+    bool found = word < top_block() / HUGE_BLOCKS || grow(HUGE_BLOCKS);
+    /* Nobody may take it meanwhile, and wait for the same fault. */
     if (found)
-        warm_huge_page(word);
+        pages.free.bits[word] = 0;
     heap_unlock();
-    if (found) {
-        os_touch(heap.base + word * HUGE_PAGE, HUGE_PAGE);
-        os_touch(heap.colours + word * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
-    }
-    return found;
+    if (!found)
+        return false;
+    touch_timed(heap.base + word * HUGE_PAGE);
+    os_touch(heap.base + word * HUGE_PAGE, HUGE_PAGE);
+    os_touch(heap.colours + word * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
+    heap_lock();
+    take_colour_page(word);
+    set_huge_page_warm(word);
+    heap_unlock();
+    return true;
 }
 
 bool pages_release_some(size_t keep_bytes)

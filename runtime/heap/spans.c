@@ -47,6 +47,7 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
         block->granules = (uint16_t)MAX(granules, 1);
         block->first = extent.first;
         block->large = !granules;
+        block->sparse = !granules || (!class->pointers && class->bytes > MF_INLINE_BYTES_);
     }
     span->blocks = extent.blocks;
     span->counted = 0;

@@ -83,6 +83,20 @@ UNSANITIZED static size_t sweep_block_in_use(uint8_t *colours, unsigned condemne
     return vector_sum(black);
 }
 
+/* Reads one byte a cell, and writes only those that die. Returns the cells that are black. */
+UNSANITIZED static size_t sweep_sparse(const struct block *span, uint8_t *colours,
+                                       unsigned condemned)
+{
+    size_t black = 0;
+    for (size_t cell = 0; cell < span->class->span_cells; cell++, colours += span->granules) {
+        unsigned colour = __atomic_load_n(colours, __ATOMIC_RELAXED);
+        uint8_t nowhere;
+        __atomic_store_n(colour & condemned ? colours : &nowhere, FREE, __ATOMIC_RELAXED);
+        black += (colour & ANY_BLACK & ~condemned) != 0;
+    }
+    return black;
+}
+
 /* This comes first: once a cell's colour is cleared, a thread may claim it. */
 static NOINLINE void tell_sanitizers(const struct block *span)
 {
@@ -104,10 +118,9 @@ static size_t sweep_span(struct block *span, bool in_use)
         return 0;
     if (sanitizers_are_present())
         tell_sanitizers(span);
-    if (span->large) {
-        *colours &= (uint8_t)~sweep.condemned;
-        return *colours ? (size_t)span->blocks * BLOCK_BYTES : 0;
-    }
+    if (span->sparse)
+        return sweep_sparse(span, colours, sweep.condemned) *
+               (span->large ? (size_t)span->blocks * BLOCK_BYTES : span->class->bytes);
     if (in_use) {
         /* Pairs with the fence in the allocator's may_be_torn. */
         atomic_store_explicit(&span->swept_in_use, true, memory_order_relaxed);

@@ -32,6 +32,9 @@ void os_release(void *start, size_t bytes);
 void os_touch(void *start, size_t bytes);
 void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 
+/* Makes an untouched huge page fault in as small pages, which the kernel may join later. */
+void os_split_huge_page(void *start);
+
 bool os_is_mapped(const void *address);
 
 /* Visits the range, leaving out pages that were never touched. The range must be anonymous

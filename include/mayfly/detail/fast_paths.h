@@ -58,10 +58,10 @@ struct mf_type {
     char (*mf_bytes_)[1];
 };
 
-/* Cells of one class that a thread hands out in order. They are zero, but for a first word that
- * gives the gap to the next cell. So the holes of a used block cost no branch. */
+/* Zeroed cells of one class that a thread hands out in order. Below `limit` they are adjacent.
+ * Below `chain_limit` a cell's first word gives the gap to the next, so holes cost no branch. */
 struct mf_run_ {
-    volatile uintptr_t cursor, limit;
+    volatile uintptr_t cursor, limit, chain_limit;
 };
 
 struct mf_thread_ {
@@ -93,16 +93,20 @@ MF_API void mf_shade_pointer_(const volatile void *slot, uintptr_t value);
 MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
 
 /* Takes a cell from the run at byte `offset`, or returns false. A signal takes a run away by
- * zeroing its limit, so the cursor is read first: the root scan then sees the cell. */
+ * zeroing its limits, so the cursor is read first: the root scan then sees the cell. */
 MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
 {
     struct mf_run_ *run =
         MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_this_thread_.runs) + offset);
     uintptr_t start = run->cursor;
-    if (__builtin_expect(start >= run->limit, 0))
+    if (__builtin_expect(start < run->limit, 1)) {
+        run->cursor = start + cell_bytes;
+    } else if (start < run->chain_limit) {
+        run->cursor = start + cell_bytes + *MF_CAST_(volatile mf_word_ *, start);
+        *MF_CAST_(mf_word_ *, start) = 0;
+    } else {
         return false;
-    run->cursor = start + cell_bytes + *MF_CAST_(volatile mf_word_ *, start);
-    *MF_CAST_(mf_word_ *, start) = 0;
+    }
     *cell = MF_CAST_(void *, start);
     if (!start)
         __builtin_unreachable();

@@ -48,7 +48,7 @@ static bool is_pointer_free(size_t object)
 static bool may_take_anything(const char *to, size_t bytes)
 {
     const struct mf_thread_ *fast = &mf_this_thread_;
-    uintptr_t offset = (uintptr_t)to - fast->window;
+    uintptr_t offset = (uintptr_t)to + fast->minus_window;
     if (offset < fast->window_bytes && bytes <= fast->window_bytes - offset)
         return true;
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;

@@ -3,17 +3,18 @@
 
 #include "collector/cycle.h"
 #include "collector/schedule.h"
+#include "grey/cards.h"
 #include "grey/marker.h"
 #include "inspect/colours.h"
 #include "inspect/greys.h"
 #include "inspect/world.h"
 
-/* Objects stop being grey only by marking or by a full cycle's first step, and otherwise only add
- * to the entries. So while this stays the same, so do the grey objects. */
+#include <string.h>
+
+/* Objects stop being grey only by marking, by losing a card or by a full cycle's first step, and
+ * otherwise only add to the entries. So while this stays the same, so do the grey objects. */
 struct grey_state {
-    uint64_t work, last_full_cycle;
-    size_t entries, top;
-    unsigned word;
+    uint64_t work, last_full_cycle, entries, cards, top, word;
 };
 
 /* Belongs to whoever has stopped the world. It makes asking about every object take linear time. */
@@ -24,17 +25,23 @@ static struct {
 
 static void count_entries(const struct chunk *chunk, void *entries)
 {
-    *(size_t *)entries += chunk->count;
+    *(uint64_t *)entries += chunk->count;
+}
+
+static void hash_card(size_t offset, void *hash)
+{
+    *(uint64_t *)hash = (*(uint64_t *)hash + offset) * UINT64_C(0x100000001b3);
 }
 
 static const struct greys *current_greys(void)
 {
-    struct grey_state now = {marker_total_work(), schedule_history().full_ended_at, 0, heap_top(),
-                             marking_word()};
+    struct grey_state now = {.work = marker_total_work(),
+                             .last_full_cycle = schedule_history().full_ended_at,
+                             .top = heap_top(),
+                             .word = marking_word()};
     greys_visit_chunks(count_entries, &now.entries);
-    const struct grey_state *then = &known.state;
-    if (now.work != then->work || now.last_full_cycle != then->last_full_cycle ||
-        now.entries != then->entries || now.top != then->top || now.word != then->word) {
+    cards_visit(hash_card, &now.cards);
+    if (memcmp(&now, &known.state, sizeof now) != 0) {
         greys_free(&known.greys);
         if (!greys_find(&known.greys))
             os_die("mf_colour_of: no memory for a map of the grey set");

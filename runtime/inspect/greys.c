@@ -1,17 +1,22 @@
-/* Gathers the entries of the grey sets and of the threads' own chunks into a bitmap. */
+/* Gathers the entries of the grey sets and of the threads' own chunks, and the cards, into a
+ * bitmap. */
 #include "inspect/greys.h"
 
+#include "grey/cards.h"
 #include "os/memory.h"
 #include "threads/stop.h"
 
-static void note_chunk(const struct chunk *chunk, void *context)
+static void note_object_at(size_t offset, void *greys)
 {
-    const struct greys *greys = context;
-    for (size_t i = 0; i < chunk->count; i++) {
-        size_t offset = chunk->entries[i] << 8 >> 8; /* a slice has its size in the top byte */
-        size_t object = heap_object_of((uintptr_t)heap.base + offset);
-        bitmap_put(greys->bits, object / GRANULE, true);
-    }
+    size_t object = heap_object_of((uintptr_t)heap.base + offset);
+    bitmap_put(((struct greys *)greys)->bits, object / GRANULE, true);
+}
+
+static void note_chunk(const struct chunk *chunk, void *greys)
+{
+    /* A slice has its size in the top byte. */
+    for (size_t i = 0; i < chunk->count; i++)
+        note_object_at(chunk->entries[i] << 8 >> 8, greys);
 }
 
 void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *context)
@@ -28,9 +33,11 @@ bool greys_find(struct greys *greys)
 {
     greys->bytes = bitmap_words(heap_top() / GRANULE + 1) * sizeof *greys->bits;
     greys->bits = os_map(greys->bytes);
-    if (greys->bits)
-        greys_visit_chunks(note_chunk, greys);
-    return greys->bits;
+    if (!greys->bits)
+        return false;
+    greys_visit_chunks(note_chunk, greys);
+    cards_visit(note_object_at, greys);
+    return true;
 }
 
 void greys_free(struct greys *greys)

@@ -50,12 +50,12 @@ ALWAYS_INLINE void relax_barrier(const struct cell_class *class, const char *cel
     if (!young_slots || condemned_in(marking_word()))
         return;
     fast->barrier |= young_slots << 8;
-    if (!class->pointers || (uintptr_t)cell - fast->window < fast->window_bytes)
+    if (!class->pointers || (uintptr_t)cell + fast->minus_window < fast->window_bytes)
         return;
     struct extent gap = spans_gap_around(heap_block_at((size_t)(cell - heap.base))->first);
     if (gap.blocks) {
         fast->window_bytes = 0;
-        fast->window = (uintptr_t)heap.base + (size_t)gap.first * BLOCK_BYTES;
+        fast->minus_window = -((uintptr_t)heap.base + (size_t)gap.first * BLOCK_BYTES);
         fast->window_bytes = (size_t)gap.blocks * BLOCK_BYTES;
     }
 }
@@ -65,8 +65,12 @@ static NOINLINE void *refill(struct cell_class *class)
     struct allocator *allocator = &this_thread.allocator;
     thread_enter();
     /* First, so that a cycle that starts here neither keeps the new object nor wastes its run. */
-    if (unlikely(allocator->unbilled >= runtime.bill_bytes))
+    if (unlikely(allocator->unbilled >= runtime.bill_bytes)) {
         assist_pay();
+        /* The thread then never earns runs, and comes here for each object. */
+        if (runtime.options.torture)
+            allocator->cells_taken = 0;
+    }
     void *cell;
     for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
         if (!make_room(&attempts, class->bytes))

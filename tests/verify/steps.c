@@ -82,6 +82,15 @@ Test(steps, nothing_moves_by_itself_and_young_cycles_stay_young)
     cr_assert(read_stats().full_cycles == 0);
 }
 
+Test(steps, the_runtime_itself_keeps_nothing_alive)
+{
+    CLEANLY(build_chain());
+    mf_store(&head, NULL);
+    mf_collect();
+    for (size_t i = 0; i < LENGTH; i++)
+        cr_assert(is_swept(chain[i]), "node %zu", i);
+}
+
 Test(steps, a_store_into_a_black_object_shades)
 {
     struct node *parent = new_node(0);

@@ -67,8 +67,9 @@ struct mf_run_ {
 struct mf_thread_ {
     struct mf_run_ *runs;
     /* Slots in this range need no barrier: those of young objects between cycles, or all of memory
-     * while the barrier is off. A signal only ever makes the range empty or whole. */
-    volatile uintptr_t window, window_bytes;
+     * while the barrier is off. A signal only ever makes the range empty or whole. Its start is
+     * negated, or the scan of thread-locals would keep the object there alive. */
+    volatile uintptr_t minus_window, window_bytes;
     /* 0 when the barrier is off. Bits 0-7: colours that need no shading. Bits 8-15: the thread's
      * young colour and its card bit. Bits 16-23: the same between cycles, when a slot that has one
      * of them may take any value. Bit 24: set. */
@@ -146,7 +147,7 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     if (__builtin_constant_p(value) && value < 4096)
         return false;
     __asm__ __volatile__("" : : "r"(value));
-    offset = MF_CAST_(uintptr_t, slot) - mf_this_thread_.window;
+    offset = MF_CAST_(uintptr_t, slot) + mf_this_thread_.minus_window;
     if (offset < mf_this_thread_.window_bytes)
         return false;
     barrier = mf_this_thread_.barrier;

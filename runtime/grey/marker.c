@@ -306,6 +306,7 @@ size_t marker_run(size_t most_work, uint64_t deadline)
                 ask_to_share();
             break;
         }
+        pause_at(PAUSE_HOLDING_CHUNK);
         /* A marker that was held up may have taken a later cycle's chunk. From here on, the chunk
          * keeps its cycle's marking from ending. */
         if (atomic_load(&markers.admitted) == word)

@@ -7,6 +7,7 @@
 
 #include "grey/grey_set.h"
 #include "heap/heap.h"
+#include "os/pause.h"
 
 /* The marking word: the condemned colours in bits 0-7, the current black in bits 8-15 (none while
  * the barrier is off), and these. With neither CLEAN nor DONE, it is "dirty". */
@@ -64,6 +65,7 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
             return false;
         if (!heap_is_handed_out(offset, colour))
             return true;
+        pause_at(PAUSE_BEFORE_DIRTYING);
         if (word & MARKING_CLEAN && !marking_make_dirty(word))
             return false;
         shader->shaded_condemned = true;

@@ -2,6 +2,7 @@
 #include "heap/allocator.h"
 
 #include "os/memory.h"
+#include "os/pause.h"
 #include "os/sanitizers.h"
 
 #include <string.h>
@@ -162,6 +163,7 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
         paint_cells(span, start, stop, allocator->young);
         zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
     }
+    pause_at(PAUSE_RUN_PAINTED);
     atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
     span->counted += granules * GRANULE;
     allocator->unbilled += granules * GRANULE;

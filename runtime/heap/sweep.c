@@ -3,6 +3,7 @@
 
 #include "heap/allocator.h"
 #include "os/memory.h"
+#include "os/pause.h"
 #include "os/sanitizers.h"
 
 /* A span with a smaller share of holes is not worth allocating from. */
@@ -76,6 +77,7 @@ UNSANITIZED static size_t sweep_block_in_use(uint8_t *colours, unsigned condemne
         black -= (byte_vector)((painted & (uint8_t)(ANY_BLACK & ~condemned)) != 0);
         if (vector_first(dead) == VECTOR_BYTES)
             continue;
+        pause_at(PAUSE_SWEEP_READ_COLOURS);
         for (size_t lane = 0; lane < VECTOR_BYTES; lane++)
             if (dead[lane])
                 __atomic_store_n(at + lane, FREE, __ATOMIC_RELAXED);
@@ -190,6 +192,7 @@ bool sweep_some(void)
         if (!spans)
             continue;
         atomic_store_explicit(&sweep.hint, word + 1, memory_order_relaxed);
+        pause_at(PAUSE_SWEEP_CLAIMED);
         sweep_word(word, spans);
         /* Pairs with sweep_is_done. */
         atomic_fetch_sub_explicit(&sweep.left, 1, memory_order_release);

@@ -1,0 +1,13 @@
+# The runtime once more, with its pause points.
+get_target_property(sources mayfly_objects SOURCES)
+add_library(pausing_objects OBJECT ${sources})
+set_target_properties(pausing_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET
+                                                                              hidden)
+target_link_libraries(pausing_objects PUBLIC mayfly_objects)
+target_compile_definitions(pausing_objects PUBLIC MAYFLY_PAUSE_POINTS)
+target_compile_options(pausing_objects PRIVATE $<TARGET_PROPERTY:mayfly_objects,COMPILE_OPTIONS>)
+# The same sources would be linted twice.
+set_target_properties(pausing_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+mayfly_suite(rules actor.c rules.c)
+set_target_properties(test_rules PROPERTIES LINK_LIBRARIES "criterion_host;pausing_objects")

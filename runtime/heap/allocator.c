@@ -161,6 +161,7 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
             return (struct claim){0};
     } else {
         paint_cells(span, start, stop, allocator->young);
+        sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
         zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
     }
     pause_at(PAUSE_RUN_PAINTED);

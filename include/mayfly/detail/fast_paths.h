@@ -139,6 +139,15 @@ MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
     return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
 }
 
+/* The barrier's first test. mayfly-cc inlines only this one, to keep programs small. */
+MF_UNCHECKED_ bool mf_is_in_window_(const volatile void *slot, uintptr_t value)
+{
+    uintptr_t offset;
+    __asm__ __volatile__("" : : "r"(value));
+    offset = MF_CAST_(uintptr_t, slot) + mf_this_thread_.minus_window;
+    return offset < mf_this_thread_.window_bytes;
+}
+
 /* The tests go from the cheapest to the dearest: the window, the slot's colour, the value's. */
 MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
 {
@@ -146,9 +155,7 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     unsigned barrier, colour, slot_colour;
     if (__builtin_constant_p(value) && value < 4096)
         return false;
-    __asm__ __volatile__("" : : "r"(value));
-    offset = MF_CAST_(uintptr_t, slot) + mf_this_thread_.minus_window;
-    if (offset < mf_this_thread_.window_bytes)
+    if (mf_is_in_window_(slot, value))
         return false;
     barrier = mf_this_thread_.barrier;
 #ifdef __x86_64__ /* keeps loads in order, and a plain one folds into the comparison */

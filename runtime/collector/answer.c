@@ -93,7 +93,7 @@ bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place plac
     bool found = shader->shaded_condemned;
     shader_report(shader);
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)
-        marker_run(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
+        marker_run_own(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
     if (timed)
         events_delay(DELAY_HANDSHAKE, start, os_now());
     else if (traced)

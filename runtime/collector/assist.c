@@ -13,7 +13,7 @@
 #define TOO_SHORT_TO_COUNT MICROSECOND
 #define YIELDING (200 * MICROSECOND)
 
-enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 16 * 1024, LONGEST_STRETCH = 25 };
+enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, LONGEST_STRETCH = 25 };
 
 static _Atomic unsigned collecting;
 
@@ -29,7 +29,8 @@ void assist_forget_after_fork(void)
 
 static bool take_steps(uint64_t deadline)
 {
-    if (!cycle_try_lock())
+    /* Looking costs less than taking the baton. */
+    if ((cycle_phase() == PHASE_MARK && !grey_is_drained(parity_of(marking_word()))) || !cycle_try_lock())
         return false;
     bool stepped = false;
     while (cycle_step(deadline, false)) {
@@ -51,6 +52,9 @@ static void recruit(unsigned helping)
  * things to do before that. */
 static bool help(uint64_t deadline, size_t quota, unsigned helping)
 {
+    /* A thread that had work of its own leaves the rest to those whose caches hold it. */
+    bool had_own_marking = false;
+    bool had_own_sweeping = false;
     for (;;) {
         thread_answer(AT_ALLOCATION);
         bool worked = take_steps(deadline);
@@ -58,20 +62,25 @@ static bool help(uint64_t deadline, size_t quota, unsigned helping)
         if (phase == PHASE_IDLE)
             return true;
         if (phase == PHASE_SWEEP) {
-            worked |= sweep_some();
+            bool own = sweep_own();
+            had_own_sweeping |= own;
+            worked |= own || (!had_own_sweeping && sweep_some());
         } else if (phase >= PHASE_ROOTS) {
             if (phase <= PHASE_MARK)
                 recruit(helping);
             if (!quota)
                 return true;
-            size_t work = marker_run(quota, deadline);
+            size_t work = marker_run_own(quota, deadline);
+            had_own_marking |= work != 0;
+            if (!had_own_marking)
+                work = marker_run(quota, deadline);
             if (work)
                 schedule_count_assist(work);
             quota -= MIN(work, quota);
             worked |= work != 0;
         }
         if (!worked || os_now() >= deadline)
-            return worked;
+            return worked || had_own_marking || had_own_sweeping;
     }
 }
 
@@ -86,10 +95,10 @@ static void wait_for_others(uint64_t waited)
 
 static size_t quota_for(struct progress progress)
 {
-    if (workers_are_working())
-        return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
     /* Most young cycles fit one slice, and are cheapest while their objects are in cache. */
-    return progress.full ? MAX(progress.debt, LEAST_WORK) : SIZE_MAX;
+    if (!progress.full && !workers_are_working())
+        return SIZE_MAX;
+    return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
 }
 
 static NOINLINE void assist(size_t bytes)

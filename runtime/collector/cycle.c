@@ -36,7 +36,8 @@ static struct {
 
 /* The baton holder's. */
 static struct {
-    unsigned young, black;
+    _Alignas(CACHE_LINE) unsigned young;
+    unsigned black;
     bool barrier_on;
     bool grey_is_whole; /* it holds every object that the barrier should have put there */
     bool running;       /* false between cycles, and so in a step 1 that is taken early */

@@ -7,9 +7,8 @@
 #include "os/system.h"
 
 /* Delays are counted in buckets, four to each power of two of nanoseconds. */
-enum { BUCKETS = 4 * 40, SHARDS = 8 };
+enum { BUCKETS = 4 * 40 };
 
-/* Threads spread over several of these, so that they seldom share a cache line. */
 struct tally {
     _Alignas(CACHE_LINE) _Atomic uint64_t busy, longest;
     _Atomic uint64_t delays[BUCKETS];
@@ -47,12 +46,12 @@ static uint64_t bucket_end(size_t bucket)
 
 void events_work(uint64_t start, uint64_t end)
 {
-    add(&tallies[os_thread_shard(SHARDS)].busy, end - start);
+    add(&tallies[os_shard()].busy, end - start);
 }
 
 void events_delay(enum delay kind, uint64_t start, uint64_t end)
 {
-    struct tally *tally = &tallies[os_thread_shard(SHARDS)];
+    struct tally *tally = &tallies[os_shard()];
     uint64_t duration = end - start;
     add(&tally->delays[bucket_of(duration)], 1);
     if (kind != DELAY_WAIT)

@@ -8,10 +8,9 @@
 
 /* The baton holder's. */
 static struct {
-    struct pacer pacer;
+    _Alignas(CACHE_LINE) struct pacer pacer;
     struct plan plan;
     enum trigger trigger;
-    bool manual;
     unsigned cores, running;
     uint64_t began_at, flipped_total, freed_before;
     size_t young_bytes, shaded, used_before;
@@ -21,6 +20,7 @@ static struct {
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t due_total;
     _Atomic uint64_t grey_threshold;
+    bool manual; /* fixed */
     _Atomic uint64_t fulls_begun, fulls_ended;
     _Atomic uint64_t began_total, began_work, runway, slack, work, full;
     _Atomic uint64_t spare_cores;
@@ -48,7 +48,7 @@ static void set(_Atomic uint64_t *value, uint64_t to)
 
 static void show_plan(void)
 {
-    set(&shown.due_total, own.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
+    set(&shown.due_total, shshown.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
     set(&shown.grey_threshold, own.manual ? UINT64_MAX : own.plan.grey_threshold);
     set(&shown.live, own.pacer.live);
     set(&shown.goal, own.pacer.goal);
@@ -57,7 +57,7 @@ static void show_plan(void)
 void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
 {
     own.cores = cores;
-    own.manual = manual;
+    shown.manual = manual;
     own.plan = pacer_start(&own.pacer, settings);
     set(&shown.runway, own.plan.runway);
     set(&shown.full_ended_at, os_now());
@@ -67,7 +67,7 @@ void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
 
 bool schedule_is_manual(void)
 {
-    return own.manual;
+    return shown.manual;
 }
 
 static bool full_is_wanted(void)

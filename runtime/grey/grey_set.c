@@ -7,8 +7,6 @@
 #include "os/sanitizers.h"
 #include "os/system.h"
 
-enum { SHARDS = 8 };
-
 struct shard {
     _Alignas(CACHE_LINE) struct __cds_lfs_stack stack;
 };
@@ -29,7 +27,7 @@ static void push_node(struct grey_set *set, struct cds_lfs_node *node)
 {
     cds_lfs_node_init(node);
     sanitizers_give(node);
-    cds_lfs_push(&set->shards[os_thread_shard(SHARDS)].stack, node);
+    cds_lfs_push(&set->shards[os_shard()].stack, node);
 }
 
 static struct chunk *chunk_of(struct cds_lfs_node *node)
@@ -58,10 +56,10 @@ void grey_push(unsigned parity, struct chunk *chunk)
     push_node(&sets[parity], &chunk->node);
 }
 
-struct chunk *grey_take(unsigned parity)
+struct chunk *grey_take(unsigned parity, bool steal)
 {
     struct grey_set *set = &sets[parity];
-    for (unsigned i = 0, own = os_thread_shard(SHARDS); i < SHARDS; i++) {
+    for (unsigned i = 0, own = os_shard(); i < (steal ? SHARDS : 1); i++) {
         struct __cds_lfs_stack *stack = &set->shards[(own + i) % SHARDS].stack;
         struct cds_lfs_head *all = cds_lfs_empty(stack) ? NULL : __cds_lfs_pop_all(stack);
         if (!all)
@@ -118,7 +116,7 @@ bool grey_take_overflow(unsigned parity)
 bool grey_drop(void)
 {
     for (unsigned parity = 0; parity < 2; parity++) {
-        for (struct chunk *chunk; (chunk = grey_take(parity));) {
+        for (struct chunk *chunk; (chunk = grey_take(parity, true));) {
             chunk->count = 0;
             grey_return(parity, chunk);
         }
@@ -137,7 +135,7 @@ void grey_forget_holders(void)
 void grey_visit(unsigned parity, void (*visit)(const struct chunk *, void *), void *context)
 {
     struct cds_lfs_node *visited = NULL;
-    for (struct chunk *chunk; (chunk = grey_take(parity)); visited = &chunk->node) {
+    for (struct chunk *chunk; (chunk = grey_take(parity, true)); visited = &chunk->node) {
         visit(chunk, context);
         chunk->node.next = visited;
     }

@@ -295,14 +295,14 @@ static void ask_to_share(void)
         atomic_store_explicit(&markers.hungry, true, memory_order_relaxed);
 }
 
-size_t marker_run(size_t most_work, uint64_t deadline)
+static size_t run(size_t most_work, uint64_t deadline, bool steal)
 {
     size_t work = 0;
     for (unsigned word; work < most_work && (word = atomic_load(&markers.admitted));) {
         unsigned parity = parity_of(word);
-        struct chunk *chunk = grey_take(parity);
+        struct chunk *chunk = grey_take(parity, steal);
         if (!chunk) {
-            if (!grey_is_drained(parity))
+            if (steal && !grey_is_drained(parity))
                 ask_to_share();
             break;
         }
@@ -318,6 +318,16 @@ size_t marker_run(size_t most_work, uint64_t deadline)
     if (work)
         atomic_fetch_add_explicit(&markers.work, work, memory_order_relaxed);
     return work;
+}
+
+size_t marker_run(size_t most_work, uint64_t deadline)
+{
+    return run(most_work, deadline, true);
+}
+
+size_t marker_run_own(size_t most_work, uint64_t deadline)
+{
+    return run(most_work, deadline, false);
 }
 
 bool marker_wants_work(void)

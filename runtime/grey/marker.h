@@ -15,6 +15,8 @@ void markers_dismiss(void);
 /* Marks until `most_work` is done, `deadline` passes or no work is to be had. Returns the work
  * done. A `most_work` of 1 scans one object, or one slice of a big one. */
 size_t marker_run(size_t most_work, uint64_t deadline);
+/* The same, with only the work in the thread's own shard. */
+size_t marker_run_own(size_t most_work, uint64_t deadline);
 
 /* Whether marker_run is likely to find something. If not, busy markers are asked to share. */
 bool marker_wants_work(void);

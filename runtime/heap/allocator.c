@@ -15,7 +15,7 @@ enum {
     PREFETCH_BYTES = 4096,
     /* A thread gets a block of its own once it has lately used this much of the class. */
     EARNING_BYTES = 2048,
-    LARGEST_RESERVE = 8,
+    LARGEST_RESERVE = 16,
     CELLS_WITHOUT_TABLE = 128,
 };
 
@@ -35,7 +35,9 @@ struct run_table {
 /* Read-only, so that it is not scanned with the globals. */
 __attribute__((section(".rodata.mayfly"))) const struct mf_run_ allocator_no_runs[RUNS] = {{0}};
 
-static _Alignas(CACHE_LINE) _Atomic uint64_t total;
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t bytes;
+} total;
 
 /* From the first cell to the end of the last, with `bytes` of cells in between. */
 struct claim {
@@ -172,14 +174,26 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
                           chained};
 }
 
+/* With the heap lock held. The shard's own memory comes first, and holes before empty blocks. */
+static struct block *take_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
+{
+    size_t blocks = class->span_blocks;
+    struct block *span = spans_take_holed(class, allocator->young, bytes, false);
+    if (!span)
+        span = spans_take_fresh(pages_take_own(blocks, blocks), class, allocator->young);
+    if (!span)
+        span = spans_take_holed(class, allocator->young, bytes, true);
+    return span ? span : spans_take_fresh(pages_take(blocks, blocks), class, allocator->young);
+}
+
 static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
 {
     heap_lock();
     uint32_t *open = &class->open[parity_of(allocator->young)];
-    struct block *span = *open ? &heap.blocks[*open] : spans_take(class, allocator->young);
+    struct block *span = *open ? &heap.blocks[*open] : take_spans(allocator, class, 0);
     struct claim claim = {0};
     while (span && !(claim = claim_cells(allocator, span, 0)).bytes)
-        span = spans_take(class, allocator->young);
+        span = take_spans(allocator, class, 0);
     *open = span ? span->first : 0;
     class->shared_bytes += claim.bytes;
     if (class->shared_bytes >= EARNING_BYTES)
@@ -188,30 +202,27 @@ static struct claim claim_shared_cell(struct allocator *allocator, struct cell_c
     return claim;
 }
 
-/* Holes come first. Empty blocks come in growing batches, to take the lock less often. */
-static struct block *take_own_span(struct allocator *allocator, struct cell_class *class)
+/* Spans with holes and empty blocks both come in growing batches, to take the lock less often. */
+static struct block *take_own_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
 {
     struct extent *reserve = &allocator->reserve;
-    if (class->span_blocks > 1 || atomic_load_explicit(&class->holed, memory_order_relaxed)) {
-        heap_lock();
-        struct block *span = spans_take(class, allocator->young);
-        heap_unlock();
-        return span;
+    bool single = class->span_blocks == 1;
+    if (single && reserve->blocks &&
+        !atomic_load_explicit(&class->holed[os_shard()], memory_order_relaxed)) {
+        reserve->blocks--;
+        return spans_format((struct extent){reserve->first++, 1}, class);
     }
-    if (!reserve->blocks) {
-        heap_lock();
-        *reserve =
-            spans_reserve(MIN(1 + allocator->spans_taken, LARGEST_RESERVE), allocator->young);
-        heap_unlock();
-        if (!reserve->blocks)
-            return NULL;
+    heap_lock();
+    struct block *span = take_spans(allocator, class, MIN(bytes, LARGEST_RESERVE * BLOCK_BYTES));
+    if (span && single && !span->counted && !reserve->blocks && allocator->batches++) {
+        *reserve = pages_take_own(1, MIN(allocator->batches, LARGEST_RESERVE));
+        spans_reserve(*reserve, allocator->young);
     }
-    allocator->spans_taken++;
-    reserve->blocks--;
-    return spans_format((struct extent){reserve->first++, 1}, class);
+    heap_unlock();
+    return span;
 }
 
-/* Returns the first cell of a new run from the run's span, or NULL if that is used up. */
+/* Returns the first cell of a new run from the run's span, or moves on to its next span and returns NULL. */
 ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
 {
     struct mf_run_ *run = &allocator->table->runs[index];
@@ -220,7 +231,7 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     struct claim claim =
         claim_cells(allocator, span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN));
     if (!claim.bytes) {
-        notes->span = 0;
+        notes->span = span->next;
         return NULL;
     }
     notes->bytes_now = (uint32_t)MIN(notes->bytes_now + claim.bytes, UINT32_MAX / 2);
@@ -229,6 +240,14 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     run->chain_limit = (uintptr_t)claim.end;
     void *cell = NULL;
     mf_bump_(index * sizeof *run, (size_t)span->granules * GRANULE, &cell);
+    return cell;
+}
+
+static void *next_run(struct allocator *allocator, size_t index)
+{
+    void *cell = NULL;
+    while (!cell && allocator->table->notes[index].span)
+        cell = start_run(allocator, index);
     return cell;
 }
 
@@ -263,9 +282,10 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
     struct run_notes *notes = index ? &allocator->table->notes[index] : NULL;
     size_t earning = MAX(EARNING_BYTES, (class->span_blocks - 1) * BLOCK_BYTES / 2) + class->bytes;
     if (notes && notes->bytes_now + notes->bytes_before >= earning) {
-        for (struct block *span; (span = take_own_span(allocator, class));) {
+        size_t batch = (notes->bytes_now + notes->bytes_before) / 8;
+        for (struct block *span; (span = take_own_spans(allocator, class, batch));) {
             notes->span = span->first;
-            void *cell = start_run(allocator, index);
+            void *cell = next_run(allocator, index);
             if (cell)
                 return cell;
         }
@@ -281,9 +301,7 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
 void *allocator_refill(struct allocator *allocator, struct cell_class *class)
 {
     uint32_t index = atomic_load_explicit(&class->run, memory_order_relaxed);
-    void *cell = NULL;
-    if (likely(allocator->table && allocator->table->notes[index].span))
-        cell = start_run(allocator, index);
+    void *cell = likely(allocator->table) ? next_run(allocator, index) : NULL;
     return likely(cell) ? cell : refill_from_new_span(allocator, class);
 }
 
@@ -364,7 +382,7 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
     }
     allocator->active = still_active;
     allocator->reserve.blocks = 0;
-    allocator->spans_taken /= 2;
+    allocator->batches -= allocator->batches / 4;
     allocator_bill(allocator);
 }
 
@@ -391,11 +409,11 @@ size_t allocator_bill(struct allocator *allocator)
     size_t bytes = allocator->unbilled;
     allocator->unbilled = 0;
     if (bytes)
-        atomic_fetch_add_explicit(&total, bytes, memory_order_relaxed);
+        atomic_fetch_add_explicit(&total.bytes, bytes, memory_order_relaxed);
     return bytes;
 }
 
 uint64_t allocator_total(void)
 {
-    return atomic_load_explicit(&total, memory_order_relaxed);
+    return atomic_load_explicit(&total.bytes, memory_order_relaxed);
 }

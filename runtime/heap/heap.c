@@ -14,19 +14,21 @@ _Static_assert(sizeof(struct block) == CACHE_LINE, "a block's descriptor is one 
 #define LARGEST_RESERVATION (8192 * GIB)
 
 struct heap heap;
-struct mf_heap_ mf_the_heap_;
+_Alignas(CACHE_LINE) struct mf_heap_ mf_the_heap_;
 
-static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static struct {
+    _Alignas(CACHE_LINE) pthread_mutex_t mutex;
+} lock = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 
 void heap_lock(void)
 {
     sanitizers_hide(true);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&lock.mutex);
 }
 
 void heap_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock.mutex);
     sanitizers_hide(false);
 }
 

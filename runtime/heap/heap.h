@@ -64,7 +64,7 @@ struct block {
     /* Young cells from this granule on are being painted, or were never handed out. Its release
      * pairs with the acquire in heap_is_handed_out. */
     _Atomic uint32_t frontier;
-    uint32_t next; /* in its class's list of spans with holes; guarded by the heap lock */
+    uint32_t next; /* in a list of spans with holes: its class's, or a thread's batch */
     union {
         size_t counted;             /* the bytes that count as used */
         _Atomic size_t large_bytes; /* as asked for; mf_realloc may raise it */
@@ -75,7 +75,7 @@ struct block {
 
 /* Fixed by heap_start, but for `top`. */
 extern struct heap {
-    char *base;
+    _Alignas(CACHE_LINE) char *base;
     uint8_t *colours;
     struct block *blocks;
     _Atomic size_t top; /* no object has ever been at or above this offset */

@@ -170,9 +170,10 @@ static uint64_t pointer_mask_for(const struct layout *layout, size_t cell_bytes)
 
 static struct cell_class *new_class(struct layout *layout, unsigned size_class)
 {
-    struct cell_class *class = calloc(1, sizeof *class);
+    struct cell_class *class = aligned_alloc(CACHE_LINE, sizeof *class);
     if (!class)
         return NULL;
+    memset(class, 0, sizeof *class);
     class->layout = layout;
     class->bytes = cell_bytes_of(size_class);
     class->pointers = pointer_mask_for(layout, class->bytes);

@@ -39,7 +39,8 @@ struct cell_class {
     _Atomic uint32_t run; /* its index in a thread's runs; 0 until it has been used enough */
 
     /* Guarded by the heap lock. */
-    _Atomic uint32_t holed; /* the first of the swept spans that have holes; may be peeked at */
+    /* The first of each shard's swept spans that have holes; may be peeked at. */
+    _Alignas(CACHE_LINE) _Atomic uint32_t holed[SHARDS];
     uint32_t open[2];       /* by parity: the span that threads share for single cells */
     size_t shared_bytes;    /* taken from those spans so far */
     struct cell_class *next;

@@ -27,14 +27,24 @@ struct free_map {
 
 /* Guarded by the heap lock. The counts, in blocks, may be read without it. */
 static struct {
-    struct free_map free, warm; /* both cover only what is below heap.top */
+    _Alignas(CACHE_LINE) struct free_map free;
+    struct free_map warm; /* both cover only what is below heap.top */
     size_t reserved;
     bool huge;
     size_t colour_pages; /* huge pages of colours that have been brought in */
     _Atomic uint64_t small_pages_until;
+    size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
     _Atomic size_t taken, warm_count, capacity;
     _Atomic size_t limit; /* in bytes */
 } pages;
+
+/* For each huge page. Written under the heap lock. */
+static _Atomic uint8_t *shards;
+
+unsigned pages_shard_of(size_t block)
+{
+    return atomic_load_explicit(&shards[block / HUGE_BLOCKS], memory_order_relaxed);
+}
 
 static size_t count_of(_Atomic size_t *count)
 {
@@ -62,6 +72,9 @@ static void set_warm(size_t block, bool warm)
 {
     add_to(&pages.warm_count, (size_t)warm - bitmap_get(pages.warm.bits, block));
     put(&pages.warm, block, warm);
+    size_t *lowest = &pages.lowest_own[pages_shard_of(block)];
+    if (warm)
+        *lowest = MIN(*lowest, block / HUGE_BLOCKS);
 }
 
 void pages_set_limit(size_t limit)
@@ -85,10 +98,11 @@ bool pages_start(size_t reserved_bytes, size_t limit)
     pages_set_limit(limit);
 
     size_t words = bitmap_words(pages.reserved);
-    pages.free.bits = os_map(2 * words * sizeof(uint64_t));
+    pages.free.bits = os_map(2 * words * sizeof(uint64_t) + words);
     if (!pages.free.bits)
         return false;
     pages.warm.bits = pages.free.bits + words;
+    shards = (_Atomic uint8_t *)(pages.warm.bits + words);
     /* The start of each stays in small pages, so that a small program is small. */
     if (pages.huge) {
         os_use_huge_pages(heap.base + HUGE_PAGE, reserved_bytes - HUGE_PAGE, true);
@@ -123,16 +137,45 @@ static bool grow(size_t blocks)
     return raise_top(MAX(blocks, MIN(top_block(), LONGEST_COMMIT_BLOCKS))) || raise_top(blocks);
 }
 
+/* The first stretch of the map that starts in [from, below) and is long enough. */
+static struct extent fit(const uint64_t *bits, size_t from, size_t below, size_t least, size_t most)
+{
+    for (size_t start; (start = bitmap_find(bits, from, below, true)) < below;) {
+        from = bitmap_find(bits, start, MIN(top_block(), start + most), false);
+        if (from - start >= least)
+            return (struct extent){(uint32_t)start, (uint32_t)(from - start)};
+    }
+    return (struct extent){0, 0};
+}
+
 static struct extent first_fit(struct free_map *map, size_t least, size_t most)
 {
-    size_t top = top_block();
-    size_t start = map->lowest = bitmap_find(map->bits, map->lowest, top, true);
-    while (start < top) {
-        size_t end = bitmap_find(map->bits, start, MIN(top, start + most), false);
-        if (end - start >= least)
-            return (struct extent){(uint32_t)start, (uint32_t)(end - start)};
-        start = bitmap_find(map->bits, end, top, true);
+    map->lowest = bitmap_find(map->bits, map->lowest, top_block(), true);
+    return fit(map->bits, map->lowest, top_block(), least, most);
+}
+
+static struct extent find_own(size_t least, size_t most)
+{
+    unsigned shard = os_shard();
+    size_t *lowest = &pages.lowest_own[shard];
+    struct extent extent = {0, 0};
+    for (size_t word = *lowest; !extent.blocks && word < top_block() / HUGE_BLOCKS; word++) {
+        size_t first = word * HUGE_BLOCKS;
+        if (pages.warm.bits[word] && pages_shard_of(first) == shard)
+            extent = fit(pages.warm.bits, first, first + HUGE_BLOCKS, least, most);
+        else if (word == *lowest)
+            ++*lowest;
     }
+    return extent;
+}
+
+/* A huge page that nobody is using is better than a share of another shard's. */
+static struct extent find_unused(size_t least, size_t most)
+{
+    size_t word = pages.warm.lowest / HUGE_BLOCKS;
+    for (size_t end = MIN(word + 256, top_block() / HUGE_BLOCKS); word < end; word++)
+        if (pages.warm.bits[word] == UINT64_MAX)
+            return fit(pages.warm.bits, word * HUGE_BLOCKS, word * HUGE_BLOCKS + 1, least, most);
     return (struct extent){0, 0};
 }
 
@@ -146,7 +189,11 @@ static size_t free_blocks_at_top(void)
 
 static struct extent find(size_t least, size_t most)
 {
-    struct extent extent = first_fit(&pages.warm, least, most);
+    struct extent extent = find_own(least, most);
+    if (!extent.blocks)
+        extent = find_unused(least, most);
+    if (!extent.blocks)
+        extent = first_fit(&pages.warm, least, most);
     if (!extent.blocks)
         extent = first_fit(&pages.free, least, most);
     if (!extent.blocks && grow(least - free_blocks_at_top() + !top_block()))
@@ -246,17 +293,22 @@ static bool release_highest(void)
     return released;
 }
 
-struct extent pages_take(size_t least, size_t most)
+static struct extent take(struct extent (*search)(size_t, size_t), size_t least, size_t most)
 {
     size_t capacity = count_of(&pages.capacity);
     size_t room = capacity - MIN(count_of(&pages.taken), capacity);
     if (least > room)
         return (struct extent){0, 0};
-    struct extent extent = find(least, MIN(most, room));
+    struct extent extent = search(least, MIN(most, room));
     if (!extent.blocks)
         return extent;
     size_t end = (size_t)extent.first + extent.blocks;
-    bring_in(extent.first / HUGE_BLOCKS);
+    size_t word = extent.first / HUGE_BLOCKS;
+    if (pages.free.bits[word] == (word ? UINT64_MAX : UINT64_MAX << 1)) {
+        atomic_store_explicit(&shards[word], (uint8_t)os_shard(), memory_order_relaxed);
+        pages.lowest_own[os_shard()] = MIN(pages.lowest_own[os_shard()], word);
+    }
+    bring_in(word);
     bring_in((end - 1) / HUGE_BLOCKS);
     for (size_t block = extent.first; block < end; block++) {
         put(&pages.free, block, false);
@@ -267,6 +319,16 @@ struct extent pages_take(size_t least, size_t most)
            release_highest())
         continue;
     return extent;
+}
+
+struct extent pages_take(size_t least, size_t most)
+{
+    return take(find, least, most);
+}
+
+struct extent pages_take_own(size_t least, size_t most)
+{
+    return take(find_own, least, most);
 }
 
 void pages_give(struct extent extent)

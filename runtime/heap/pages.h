@@ -17,9 +17,14 @@ bool pages_start(size_t reserved_bytes, size_t limit);
 
 /* With the heap lock held. Takes from `least` to `most` adjacent blocks, or none at the limit. */
 struct extent pages_take(size_t least, size_t most);
+/* The same, but only blocks in memory that the thread's shard has used before. */
+struct extent pages_take_own(size_t least, size_t most);
 void pages_give(struct extent extent);
 
 /* The calls below take the lock themselves, or need none. */
+
+/* The shard that last started on the block's huge page, and whose cache is likely to hold it. */
+unsigned pages_shard_of(size_t block);
 
 /* The limit in force is less than the one asked for if the address space is. */
 void pages_set_limit(size_t limit);

@@ -51,6 +51,7 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     }
     span->blocks = extent.blocks;
     span->counted = 0;
+    span->next = 0;
     atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
@@ -63,25 +64,38 @@ void spans_touch(struct block *span, unsigned young)
     put(touched[parity_of(young)], span, true);
 }
 
-struct block *spans_take(struct cell_class *class, unsigned young)
+struct block *spans_take_holed(struct cell_class *class, unsigned young, size_t bytes, bool steal)
 {
-    uint32_t holed = atomic_load_explicit(&class->holed, memory_order_relaxed);
-    struct block *span = &heap.blocks[holed];
-    if (holed) {
-        atomic_store_explicit(&class->holed, span->next, memory_order_relaxed);
-    } else {
-        struct extent extent = pages_take(class->span_blocks, class->span_blocks);
-        if (!extent.blocks)
-            return NULL;
-        span = spans_format(extent, class);
+    for (unsigned i = 0, own = os_shard(); i < (steal ? SHARDS : 1); i++) {
+        _Atomic uint32_t *list = &class->holed[(own + i) % SHARDS];
+        uint32_t first = atomic_load_explicit(list, memory_order_relaxed);
+        if (!first)
+            continue;
+        struct block *span = &heap.blocks[first];
+        for (size_t found = 0;; span = &heap.blocks[span->next]) {
+            spans_touch(span, young);
+            found += class->span_cells * class->bytes - span->counted;
+            if (found >= bytes || !span->next)
+                break;
+        }
+        atomic_store_explicit(list, span->next, memory_order_relaxed);
+        span->next = 0;
+        return &heap.blocks[first];
     }
+    return NULL;
+}
+
+struct block *spans_take_fresh(struct extent extent, struct cell_class *class, unsigned young)
+{
+    if (!extent.blocks)
+        return NULL;
+    struct block *span = spans_format(extent, class);
     spans_touch(span, young);
     return span;
 }
 
-struct extent spans_reserve(size_t most, unsigned young)
+void spans_reserve(struct extent extent, unsigned young)
 {
-    struct extent extent = pages_take(1, most);
     for (uint32_t index = extent.first; index < extent.first + extent.blocks; index++) {
         struct block *block = &heap.blocks[index];
         block->first = index;
@@ -90,7 +104,6 @@ struct extent spans_reserve(size_t most, unsigned young)
         block->class = NULL;
         spans_touch(block, young);
     }
-    return extent;
 }
 
 static void close_span(const struct block *span, unsigned parity)
@@ -120,8 +133,9 @@ void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
     atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {
-        span->next = atomic_load_explicit(&span->class->holed, memory_order_relaxed);
-        atomic_store_explicit(&span->class->holed, span->first, memory_order_relaxed);
+        _Atomic uint32_t *list = &span->class->holed[pages_shard_of(span->first)];
+        span->next = atomic_load_explicit(list, memory_order_relaxed);
+        atomic_store_explicit(list, span->first, memory_order_relaxed);
     }
 }
 
@@ -130,7 +144,8 @@ size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo)
     bool full = condemned & ANY_BLACK;
     if (full)
         for (struct cell_class *class = layout_all_classes(); class; class = class->next)
-            atomic_store_explicit(&class->holed, 0, memory_order_relaxed);
+            for (unsigned shard = 0; shard < SHARDS; shard++)
+                atomic_store_explicit(&class->holed[shard], 0, memory_order_relaxed);
     _Atomic uint64_t *young = touched[parity_of(condemned)];
     size_t words = bitmap_words(heap_top() / BLOCK_BYTES);
     for (size_t word = 0; word < words; word++) {

@@ -11,10 +11,13 @@ bool spans_start(size_t reserved_blocks);
 
 /* ---- With the heap lock held ---- */
 
-/* A span of the class to allocate from, with holes if there is one; NULL at the limit. */
-struct block *spans_take(struct cell_class *class, unsigned young);
-/* Up to `most` single blocks for a thread to format as it needs them. */
-struct extent spans_reserve(size_t most, unsigned young);
+/* Spans of the class with holes, from the thread's shard or, if it may `steal`, from any: enough
+ * for `bytes` if there are, linked by `next`. NULL if there is none. */
+struct block *spans_take_holed(struct cell_class *class, unsigned young, size_t bytes, bool steal);
+/* Makes a span of the class from blocks that were taken for it; NULL if there are none. */
+struct block *spans_take_fresh(struct extent extent, struct cell_class *class, unsigned young);
+/* Enters blocks that a thread will format, one by one, as it needs them. */
+void spans_reserve(struct extent extent, unsigned young);
 /* Enters a span that was formatted from pages_take. */
 void spans_touch(struct block *span, unsigned young);
 

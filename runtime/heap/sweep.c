@@ -11,14 +11,14 @@ enum { HOLE_SHARE = 8 };
 
 static struct {
     /* Set by sweep_begin, and fixed while `left` is not 0. */
-    unsigned condemned;
+    _Alignas(CACHE_LINE) unsigned condemned;
     bool thrifty;
     uint64_t *planned;
     _Atomic size_t words;
 
     _Atomic uint64_t *todo; /* a sweeper claims a word of spans by exchanging it */
-    _Atomic size_t hint;    /* where to start looking for one */
-    _Atomic size_t left;    /* words that are not yet finished */
+    _Atomic size_t hints[SHARDS];    /* where to start looking for one */
+    _Alignas(CACHE_LINE) _Atomic size_t left;    /* words that are not yet finished */
     _Atomic size_t black_bytes;
     _Atomic uint64_t freed; /* since the start */
 } sweep;
@@ -42,10 +42,11 @@ void sweep_begin(unsigned condemned, bool thrifty)
     for (size_t word = 0; word < words; word++)
         left += sweep.planned[word] != 0;
     atomic_store_explicit(&sweep.black_bytes, 0, memory_order_relaxed);
-    atomic_store_explicit(&sweep.hint, 0, memory_order_relaxed);
+    for (unsigned shard = 0; shard < SHARDS; shard++)
+        atomic_store_explicit(&sweep.hints[shard], 0, memory_order_relaxed);
     atomic_store_explicit(&sweep.words, words, memory_order_relaxed);
     atomic_store_explicit(&sweep.left, left, memory_order_relaxed);
-    /* Pairs with the exchange in sweep_some. */
+    /* Pairs with the exchange in sweep_next. */
     for (size_t word = 0; word < words; word++)
         if (sweep.planned[word])
             atomic_store_explicit(&sweep.todo[word], sweep.planned[word], memory_order_release);
@@ -178,27 +179,39 @@ static void sweep_word(size_t word, uint64_t spans)
     atomic_fetch_add_explicit(&sweep.black_bytes, all_black, memory_order_relaxed);
 }
 
-bool sweep_some(void)
+static bool sweep_next(bool steal)
 {
     if (sweep_is_done())
         return false;
     size_t words = atomic_load_explicit(&sweep.words, memory_order_relaxed);
-    size_t word = atomic_load_explicit(&sweep.hint, memory_order_relaxed);
+    unsigned shard = os_shard();
+    size_t word = atomic_load_explicit(&sweep.hints[shard], memory_order_relaxed);
     for (size_t tried = 0; tried < words; tried++, word++) {
         word = word < words ? word : 0;
-        if (!atomic_load_explicit(&sweep.todo[word], memory_order_relaxed))
+        if (!atomic_load_explicit(&sweep.todo[word], memory_order_relaxed) ||
+            (!steal && pages_shard_of(word * 64) != shard))
             continue;
         uint64_t spans = atomic_exchange_explicit(&sweep.todo[word], 0, memory_order_acquire);
         if (!spans)
             continue;
-        atomic_store_explicit(&sweep.hint, word + 1, memory_order_relaxed);
         pause_at(PAUSE_SWEEP_CLAIMED);
+        atomic_store_explicit(&sweep.hints[shard], word + 1, memory_order_relaxed);
         sweep_word(word, spans);
         /* Pairs with sweep_is_done. */
         atomic_fetch_sub_explicit(&sweep.left, 1, memory_order_release);
         return true;
     }
     return false;
+}
+
+bool sweep_some(void)
+{
+    return sweep_next(true);
+}
+
+bool sweep_own(void)
+{
+    return sweep_next(false);
 }
 
 bool sweep_is_done(void)

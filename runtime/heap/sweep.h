@@ -12,6 +12,8 @@ bool sweep_start(void);
 void sweep_begin(unsigned condemned, bool thrifty);
 /* Sweeps the spans of one huge page. Returns false if there are none left to take. */
 bool sweep_some(void);
+/* The same, among the pages of the thread's own shard. */
+bool sweep_own(void);
 bool sweep_is_done(void);
 
 /* What the last sweep found to be black, in the spans that it swept. */

@@ -60,6 +60,15 @@ void os_yield(void)
     os_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
 }
 
+unsigned os_shard(void)
+{
+    static _Atomic unsigned dealt;
+    static __thread unsigned number;
+    if (unlikely(!number))
+        number = atomic_fetch_add_explicit(&dealt, 1, memory_order_relaxed) % SHARDS + 1;
+    return number - 1;
+}
+
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
 {
     char line[1024] = "mayfly: ";

@@ -30,12 +30,10 @@ void os_wake(_Atomic uint32_t *word, unsigned waiters);
 void os_sleep(uint64_t duration);
 void os_yield(void);
 
-/* A number below `shards` that tends to differ between threads, as their stacks do. */
-static inline unsigned os_thread_shard(unsigned shards)
-{
-    uint64_t stack = (uintptr_t)__builtin_frame_address(0) >> 18;
-    return (unsigned)(stack * UINT64_C(0x9e3779b97f4a7c15) >> 32) % shards;
-}
+/* Threads are dealt out to shards in turn. Shared structures have a part for each shard, and a
+ * thread turns to its own first: moving a cache line between cores can take hundreds of cycles. */
+enum { SHARDS = 16 };
+unsigned os_shard(void);
 
 /* Writes "mayfly: ", the text and a newline to stderr, in one piece. */
 __attribute__((format(printf, 1, 2))) void os_say(const char *format, ...);

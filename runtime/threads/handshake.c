@@ -7,7 +7,7 @@
 #define SHORTEST_PAUSE (20 * MICROSECOND)
 
 static struct {
-    uint32_t message;
+    _Alignas(CACHE_LINE) uint32_t message;
     bool published;
     uint64_t published_at, next_walk;
     struct round round, last;

@@ -48,8 +48,8 @@ static void set(_Atomic uint64_t *value, uint64_t to)
 
 static void show_plan(void)
 {
-    set(&shown.due_total, shshown.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
-    set(&shown.grey_threshold, own.manual ? UINT64_MAX : own.plan.grey_threshold);
+    set(&shown.due_total, shown.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
+    set(&shown.grey_threshold, shown.manual ? UINT64_MAX : own.plan.grey_threshold);
     set(&shown.live, own.pacer.live);
     set(&shown.goal, own.pacer.goal);
 }

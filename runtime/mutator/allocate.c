@@ -60,12 +60,19 @@ ALWAYS_INLINE void relax_barrier(const struct cell_class *class, const char *cel
     }
 }
 
+/* Between cycles, paying only adds to a total that all threads share, so it is done less often. */
+ALWAYS_INLINE bool is_time_to_pay(const struct allocator *allocator)
+{
+    return allocator->unbilled >= runtime.bill_bytes &&
+           (allocator->unbilled >= 3 * runtime.bill_bytes || condemned_in(marking_word()));
+}
+
 static NOINLINE void *refill(struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
     thread_enter();
     /* First, so that a cycle that starts here neither keeps the new object nor wastes its run. */
-    if (unlikely(allocator->unbilled >= runtime.bill_bytes)) {
+    if (unlikely(is_time_to_pay(allocator))) {
         assist_pay();
         /* The thread then never earns runs, and comes here for each object. */
         if (runtime.options.torture)

@@ -30,7 +30,8 @@ void assist_forget_after_fork(void)
 static bool take_steps(uint64_t deadline)
 {
     /* Looking costs less than taking the baton. */
-    if ((cycle_phase() == PHASE_MARK && !grey_is_drained(parity_of(marking_word()))) || !cycle_try_lock())
+    if ((cycle_phase() == PHASE_MARK && !grey_is_drained(parity_of(marking_word()))) ||
+        !cycle_try_lock())
         return false;
     bool stepped = false;
     while (cycle_step(deadline, false)) {
@@ -96,7 +97,7 @@ static void wait_for_others(uint64_t waited)
 static size_t quota_for(struct progress progress)
 {
     /* Most young cycles fit one slice, and are cheapest while their objects are in cache. */
-    if (!progress.full && !workers_are_working())
+    if ((!progress.full || progress.work_expected < LEAST_WORK) && !workers_are_working())
         return SIZE_MAX;
     return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
 }

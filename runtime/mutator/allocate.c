@@ -42,7 +42,8 @@ static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
 }
 
 /* Between cycles, a store into a young object or a card needs no barrier: whatever it stores is
- * black or young, and step 2 ends this before that changes. */
+ * black or young, and step 2 ends this before that changes. Only a thread that allocates much
+ * does this, so a small program sees every store shade. */
 ALWAYS_INLINE void relax_barrier(const struct cell_class *class, const char *cell)
 {
     struct mf_thread_ *fast = &mf_this_thread_;
@@ -82,7 +83,7 @@ static NOINLINE void *refill(struct cell_class *class)
     for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
         if (!make_room(&attempts, class->bytes))
             break;
-    if (likely(cell))
+    if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
         relax_barrier(class, cell);
     thread_leave();
     return likely(cell) ? cell : out_of_memory(class->bytes);

@@ -1,0 +1,1 @@
+mayfly_suite(pacer INTERNAL simulation.c)

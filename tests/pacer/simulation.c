@@ -1,0 +1,169 @@
+/* Runs the pacer against a model of a program: so much live data, and so much of what it allocates
+ * surviving its first cycle. */
+#include "collector/pacer.h"
+#include "os/cpu.h"
+#include "os/system.h"
+#include "support/nodes.h"
+
+#include <criterion/criterion.h>
+
+TestSuite(pacer, .timeout = 60);
+
+struct program {
+    size_t live;
+    double survival;
+    double work_per_byte;
+    unsigned threads;
+};
+
+struct simulation {
+    struct pacer pacer;
+    struct plan plan;
+    size_t old, young; /* bytes in the heap */
+    /* Since the last call of `simulate`. */
+    size_t peak;
+    uint64_t allocated, work;
+    unsigned cycles, fulls;
+};
+
+static struct simulation start(struct pacer_settings settings)
+{
+    struct simulation simulation = {0};
+    settings.capacity = settings.capacity ? settings.capacity : 1024 * GIB;
+    settings.growth = settings.growth ? settings.growth : 70;
+    simulation.plan = pacer_start(&simulation.pacer, settings);
+    return simulation;
+}
+
+/* Assists make each cycle take just its runway. An allocation past the capacity forces a full one.
+ */
+static void run_cycle(struct simulation *s, struct program program)
+{
+    struct plan plan = s->plan;
+    size_t room = s->pacer.settings.capacity - s->old - s->young;
+    size_t before = MIN(plan.start_after, room);
+    size_t during = MIN(plan.runway, room - before);
+    bool full = plan.full || before == room;
+    size_t condemned = s->young + before;
+    size_t used = s->old + condemned;
+    size_t marked = full ? MIN(program.live, used) : (size_t)((double)condemned * program.survival);
+    s->old = full ? marked : s->old + marked;
+    s->young = during;
+    uint64_t work = (uint64_t)((double)marked * program.work_per_byte);
+    s->plan = pacer_plan(&s->pacer, &(struct cycle_report){.full = full,
+                                                           .used = s->old + during,
+                                                           .live = marked,
+                                                           .young_bytes = condemned,
+                                                           .freed = used - s->old,
+                                                           .allocated_during = during,
+                                                           .work = work,
+                                                           .assist_work = work,
+                                                           .running = program.threads});
+    cr_assert(s->plan.full || !(plan.full && plan.forgetful), "rule 8");
+    cr_assert(s->plan.full || !s->plan.barrier_off);
+    s->peak = MAX(s->peak, used + during);
+    s->allocated += before + during;
+    s->work += work;
+    s->cycles++;
+    s->fulls += full;
+}
+
+static void simulate(struct simulation *s, struct program program, uint64_t bytes)
+{
+    s->peak = s->allocated = s->work = s->cycles = s->fulls = 0;
+    while (s->allocated < bytes) {
+        run_cycle(s, program);
+        cr_assert(s->cycles < 1000000, "the program makes no headway");
+    }
+}
+
+/* Builds the live data, and then lets the pacer settle. */
+static struct simulation settled(struct pacer_settings settings, struct program program)
+{
+    struct simulation s = start(settings);
+    struct program building = program;
+    building.survival = 1;
+    simulate(&s, building, 2 * program.live);
+    simulate(&s, program, 4 * program.live + 256 * MIB);
+    return s;
+}
+
+static const struct program short_lived = {100 * MIB, 0.001, 0.5, 1};
+static const struct program long_lived = {100 * MIB, 1, 0.5, 1};
+
+Test(pacer, short_lived_objects_stay_in_a_small_nursery)
+{
+    struct simulation s = settled((struct pacer_settings){0}, short_lived);
+    simulate(&s, short_lived, 10 * GIB);
+    cr_assert(s.fulls <= 1);
+    cr_assert(s.allocated / s.cycles <= 8 * MIB);
+}
+
+Test(pacer, young_cycles_are_given_up_when_all_survives_and_come_back)
+{
+    struct simulation s = settled((struct pacer_settings){0}, long_lived);
+    simulate(&s, long_lived, 20 * GIB);
+    cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
+    simulate(&s, short_lived, 3 * GIB);
+    simulate(&s, short_lived, GIB);
+    cr_assert(s.fulls <= 1);
+}
+
+Test(pacer, a_set_grey_threshold_keeps_the_barrier_on)
+{
+    struct simulation s = start((struct pacer_settings){.grey_threshold = 9, .keep_barrier = true});
+    for (int i = 0; i < 200; i++) {
+        run_cycle(&s, long_lived);
+        cr_assert(!s.plan.barrier_off && !s.plan.forgetful && s.plan.grey_threshold == 9);
+    }
+}
+
+Test(pacer, growth_trades_memory_for_work)
+{
+    struct simulation tight = settled((struct pacer_settings){.growth = 25}, long_lived);
+    struct simulation loose = settled((struct pacer_settings){.growth = 300}, long_lived);
+    simulate(&tight, long_lived, 20 * GIB);
+    simulate(&loose, long_lived, 20 * GIB);
+    cr_assert(tight.peak < 150 * MIB && loose.peak > 380 * MIB);
+    cr_assert(tight.work > 4 * loose.work);
+}
+
+Test(pacer, memory_follows_live_data_and_work_follows_allocation)
+{
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        uint64_t random = seed;
+        struct program program = {
+            .live = (size_t)(1 + next_random(&random) % 16) * MIB << next_random(&random) % 10,
+            .survival = 1.0 / (double)(1 << next_random(&random) % 10),
+            .work_per_byte = (double)(1 + next_random(&random) % 64) / 64,
+            .threads = 1 + (unsigned)(next_random(&random) % 4),
+        };
+        struct simulation s = settled((struct pacer_settings){0}, program);
+        simulate(&s, program, 10 * program.live + GIB);
+        size_t bound = program.live + program.live * 4 / 5 + (12 + 6 * program.threads) * MIB;
+        cr_assert(s.peak <= bound, "seed %lu: %zu MiB for %zu live", seed, s.peak / MIB,
+                  program.live / MIB);
+        cr_assert((double)s.work <= 2.5 * program.work_per_byte * (double)s.allocated, "seed %lu",
+                  seed);
+    }
+}
+
+Test(pacer, near_the_limit_cycles_come_sooner_but_not_back_to_back)
+{
+    struct pacer_settings settings = {.capacity = 110 * MIB};
+    struct simulation s = settled(settings, long_lived);
+    simulate(&s, long_lived, GIB);
+    cr_assert(s.pacer.goal == settings.capacity);
+    cr_assert(s.allocated / s.fulls >= 5 * MIB);
+    cr_assert(!pacer_is_exhausted(110 * MIB, 100 * MIB) &&
+              pacer_is_exhausted(101 * MIB, 100 * MIB));
+}
+
+Test(pacer, debt_spreads_the_work_over_the_runway)
+{
+    struct plan plan = {.runway = 1000, .work = 8000};
+    cr_assert(pacer_debt(&plan, 0, 0) == 0);
+    cr_assert(pacer_debt(&plan, 250, 0) == 2000);
+    cr_assert(pacer_debt(&plan, 250, 3000) == 0);
+    cr_assert(pacer_debt(&plan, 1000, 8000) > 0, "the estimate may be too low");
+}

@@ -54,6 +54,13 @@ Test(property, with_the_verifier)
               (struct program){.threads = 8, .actions = 50000, .table_edges = 1000}, SCALED(3));
 }
 
+/* Without the verifier, so that the barrier takes its short cuts. */
+Test(property, under_torture)
+{
+    run_seeds((struct mf_options){.torture = true},
+              (struct program){.threads = 3, .actions = SCALED(20000), .table_edges = 64}, 2);
+}
+
 Test(property, under_torture_with_the_verifier)
 {
     run_seeds((struct mf_options){.torture = true, .verify = true},

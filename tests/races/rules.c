@@ -118,7 +118,6 @@ Test(step, step_5_repeats_until_no_stack_has_anything_white)
     CLEANLY(lengthen_item());
     begin_and_step_until(MF_FULL_CYCLE, PHASE_MARK);
     struct node *held = take_item();
-    step_while_possible();
     expect_survival();
     mf_keep_alive(held);
 }

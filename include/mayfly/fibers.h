@@ -12,8 +12,8 @@ extern "C" {
 
 struct mf_stack;
 
-/* Makes the memory a fiber's stack, and so a root. Until the fiber first runs, its top 512 bytes
- * count. Returns NULL with errno set to EINVAL or ENOMEM if it cannot. */
+/* Makes the memory a fiber's stack, and so a root. Lay out the first frame, in its top 512 bytes,
+ * before this call. Returns NULL with errno set to EINVAL or ENOMEM if it cannot. */
 MF_API struct mf_stack *mf_add_stack(void *start, size_t bytes);
 
 /* The stack that the caller is running on, be it a fiber's or the thread's own. */

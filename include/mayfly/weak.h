@@ -82,7 +82,7 @@ MF_API void mf_finalize_on_request(void);
 /* Runs those that are due, and returns their number. Finalizers run one at a time, so it returns 0
  * if one is running already. */
 MF_API size_t mf_run_finalizers(void);
-/* Whether any are due. It costs one load. */
+/* Whether any are due, or running. It is cheap enough to poll. */
 MF_API bool mf_finalizers_due(void);
 
 /* ---- Links ----

@@ -177,6 +177,21 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
         events_delay(DELAY_WAIT, start, os_now());
 }
 
+NOINLINE void assist_end_marking(uint64_t duration)
+{
+    if (schedule_is_manual())
+        return;
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    uint64_t start = os_now();
+    for (uint64_t now = start; !(marking_word() & MARKING_DONE) && now < start + duration;
+         now = os_now())
+        if (!help(now + SLICE / 4, SIZE_MAX, 1))
+            wait_for_others(now - start);
+    this_thread.stack_pointer = NULL;
+    events_delay(DELAY_ASSIST, start, os_now());
+}
+
 NOINLINE void assist_take_baton(bool between_cycles)
 {
     SAVE_REGISTERS();

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Bills what the thread has claimed, and pays for it: if a cycle is due or running, the thread
  * takes its steps and marks or sweeps for a bounded time. */
@@ -15,6 +16,9 @@ void assist_full_cycle(bool out_of_memory);
 /* Whether some thread is inside assist_full_cycle, and so will see the cycle through. */
 bool assist_is_collecting(void);
 void assist_forget_after_fork(void);
+
+/* Helps the running cycle until its marking has ended, for about `duration` at most. */
+void assist_end_marking(uint64_t duration);
 
 /* Returns with the baton. With `between_cycles`, it first helps the running cycle to its end. */
 void assist_take_baton(bool between_cycles);

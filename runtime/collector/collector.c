@@ -5,6 +5,7 @@
 #include "collector/assist.h"
 #include "collector/coordinator.h"
 #include "collector/events.h"
+#include "collector/extensions.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "grey/cards.h"
@@ -38,6 +39,7 @@ static void before_fork(void)
         return;
     thread_enter();
     assist_take_baton(true);
+    extensions_lock();
     roots_lock();
     heap_lock();
 }
@@ -47,6 +49,7 @@ static void after_fork_in_parent(void)
     if (started_limit) {
         heap_unlock();
         roots_unlock();
+        extensions_unlock();
         cycle_unlock();
         thread_leave();
     }
@@ -62,6 +65,7 @@ static void after_fork_in_child(void)
         cycle_distrust_grey_set();
         workers_forget_after_fork();
         assist_forget_after_fork();
+        extensions_forget_after_fork();
         if (!schedule_is_manual())
             coordinator_forget_after_fork();
     }

@@ -25,6 +25,7 @@ static struct {
     _Atomic bool dozing;       /* it will not look in at the next tick */
     _Atomic bool wants_waking; /* it should hear of the next thread that wakes */
     _Atomic bool missing;
+    _Atomic bool garbage_matters, expects_garbage; /* because of finalizers */
 } shared;
 
 /* The coordinator's own. */
@@ -52,6 +53,16 @@ void coordinator_notice_waking(void)
     if (atomic_load_explicit(&shared.wants_waking, memory_order_relaxed) &&
         atomic_exchange(&shared.wants_waking, false))
         coordinator_ring();
+}
+
+void coordinator_expect_garbage(void)
+{
+    if (atomic_load_explicit(&shared.expects_garbage, memory_order_relaxed))
+        return;
+    atomic_store(&shared.garbage_matters, true);
+    atomic_store(&shared.expects_garbage, true);
+    coordinator_revive();
+    coordinator_rouse();
 }
 
 static void touch_ahead(void)
@@ -120,7 +131,7 @@ static uint64_t look(struct watch *watch, uint64_t now)
     workers_spawn();
     uint64_t total = allocator_total();
     bool active = total != watch->total;
-    if (active) {
+    if (atomic_exchange(&shared.expects_garbage, false) || active) {
         *watch = (struct watch){total, now, true, watch->keep_bytes};
         touch_ahead();
     }
@@ -147,11 +158,13 @@ static void *run_coordinator(void *unused)
         atomic_store(&shared.bell, 0);
         uint64_t next = look(&watch, os_now());
         uint64_t now = os_now();
-        bool listening = !watch.ran && sweep_used_bytes() > WORTH_AN_IDLE_CYCLE;
+        bool listening = !watch.ran && (sweep_used_bytes() > WORTH_AN_IDLE_CYCLE ||
+                                        atomic_load(&shared.garbage_matters));
         atomic_store(&shared.wants_waking, listening);
         /* Either a thread that starts something sees this, or the check below sees its work. */
         atomic_store(&shared.dozing, next > now + TICK);
-        if (allocator_total() != watch.total || cycle_wants_steps())
+        if (allocator_total() != watch.total || cycle_wants_steps() ||
+            atomic_load(&shared.expects_garbage))
             next = MIN(next, now + TICK);
         if (next > now)
             os_wait(&shared.bell, 0, next == FOREVER ? FOREVER : next - now);

@@ -10,6 +10,8 @@ void coordinator_start(bool manual);
 /* Not for a signal handler: makes the thread again if a fork lost it. */
 void coordinator_revive(void);
 void coordinator_forget_after_fork(void);
+/* Nor is this: an object has got a finalizer, so even a small program is worth an idle cycle. */
+void coordinator_expect_garbage(void);
 
 /* These are safe in a signal handler. */
 void coordinator_ring(void);

@@ -12,13 +12,17 @@
  *   3 FLIP    Handshake: take the other young colour, give up runs, shade own roots, flush.
  *   4 MARK    Once all have answered, drain the grey set, cards and a full cycle's ROOTS.
  *   5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded, to 4.
- *   6 SWEEP   Free what is still condemned.
+ *   6 SWEEP   CLEAR what is weak, resurrect what has a finalizer, free what is still condemned.
  *
- * Objects born after step 3 are neither scanned nor swept by this cycle. */
+ * Objects born after step 3 are neither scanned nor swept by this cycle. What weak
+ * references, finalizers and fibers add to steps 4 to 6 is in extensions.h. */
 #include "collector/cycle.h"
 
 #include "collector/answer.h"
+#include "collector/chase.h"
 #include "collector/events.h"
+#include "collector/extensions.h"
+#include "collector/overflow.h"
 #include "collector/roots.h"
 #include "grey/cards.h"
 #include "grey/marker.h"
@@ -49,7 +53,6 @@ static struct {
     struct os_globals_walk globals;
     bool cards_done, globals_done, pins_done;
     size_t next_pin_block;
-    size_t next_rescan_block; /* 0 unless recovering from an overflow */
     size_t root_bytes;
 } cycle = {.young = YOUNG_0, .black = BLACK_0, .barrier_on = true, .grey_is_whole = true};
 
@@ -195,13 +198,13 @@ void cycle_begin_young(void)
 
 bool cycle_knows_all_grey(void)
 {
-    return (cycle.grey_is_whole || cycle.forgetful) && !cycle.next_rescan_block &&
-           !grey_has_overflowed(0) && !grey_has_overflowed(1);
+    return (cycle.grey_is_whole || cycle.forgetful) && !overflow_is_pending() && !chase_is_on();
 }
 
 static bool start_marking(void)
 {
     markers_admit(marking_word());
+    extensions_begin_cycle(cycle.full);
     cycle.globals = (struct os_globals_walk){0};
     cycle.globals_done = !cards_take_globals(cycle.young ^ ANY_YOUNG) && !cycle.full;
     cycle.cards_done = false;
@@ -242,25 +245,16 @@ static bool shade_some_roots(void)
     return !last || enter(PHASE_MARK);
 }
 
-/* An object that found no room in the grey set is black, so scanning all black ones finds it. */
-static bool recover_from_overflow(unsigned parity)
-{
-    if (!cycle.next_rescan_block && !grey_take_overflow(parity))
-        return false;
-    const struct block *span = spans_next(cycle.next_rescan_block, ANY_BLACK);
-    cycle.next_rescan_block = span ? span->first + 1 : 0;
-    if (span)
-        marker_rescan(span);
-    return true;
-}
-
-static bool rescan_if_drained(void)
+static bool rescan_if_drained(uint64_t deadline)
 {
     unsigned word = marking_word();
     if (!grey_is_drained(parity_of(word)))
         return false;
-    if (recover_from_overflow(parity_of(word)))
+    if (overflow_recover_some(parity_of(word)))
         return true;
+    enum step step = extensions_shade_some(deadline);
+    if (step != STEP_NONE_LEFT)
+        return step == STEP_TAKEN;
     /* A thread that flushes from here on sees CLEAN; one that flushed before is seen below. */
     atomic_fetch_or(&marking.word, MARKING_CLEAN);
     if (!grey_is_drained(parity_of(word)) || grey_has_overflowed(parity_of(word))) {
@@ -275,7 +269,15 @@ static bool after_rescan(void)
     if (handshake_last_round().lost_thread)
         marking_make_dirty(marking_word());
     cycle.globals = (struct os_globals_walk){0};
+    extensions_look_again();
     return enter(marking_word() & MARKING_CLEAN ? PHASE_GLOBALS : PHASE_MARK);
+}
+
+static bool start_sweep(void)
+{
+    observe(SWEEP_BEGINS);
+    sweep_begin(condemned_in(marking_word()), pages_taken_bytes() > pages_capacity() / 4 * 3);
+    return enter(PHASE_SWEEP);
 }
 
 static bool end_marking(void)
@@ -285,15 +287,18 @@ static bool end_marking(void)
                                         clean ^ MARKING_CLEAN ^ MARKING_DONE))
         return enter(PHASE_MARK);
     markers_dismiss();
-    observe(SWEEP_BEGINS);
-    sweep_begin(condemned_in(clean), pages_taken_bytes() > pages_capacity() / 4 * 3);
-    return enter(PHASE_SWEEP);
+    return extensions_need_clearing() ? enter(PHASE_CLEAR) : start_sweep();
 }
 
 /* A global that is assigned once needs no barrier. Its value was in a stack until then, so the
  * globals must follow the stacks. */
-static bool rescan_some_globals(void)
+static bool rescan_some_globals(uint64_t deadline)
 {
+    if (!(marking_word() & MARKING_CLEAN))
+        return enter(PHASE_MARK);
+    enum step step = extensions_shade_some(deadline);
+    if (step != STEP_NONE_LEFT)
+        return step == STEP_TAKEN;
     bool last = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
     shader_report(&cycle.shader);
     return !last || end_marking();
@@ -326,11 +331,15 @@ bool cycle_step(uint64_t deadline, bool impatient)
     case PHASE_ROOTS:
         return shade_some_roots();
     case PHASE_MARK:
-        return rescan_if_drained();
+        return rescan_if_drained(deadline);
     case PHASE_RESCAN:
         return all_answered(deadline, impatient) && after_rescan();
     case PHASE_GLOBALS:
-        return rescan_some_globals();
+        return rescan_some_globals(deadline);
+    case PHASE_CLEAR: {
+        enum step step = extensions_clear_some(deadline);
+        return step == STEP_NONE_LEFT ? start_sweep() : step == STEP_TAKEN;
+    }
     case PHASE_SWEEP:
         return sweep_is_done() && end();
     }

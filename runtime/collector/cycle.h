@@ -17,7 +17,8 @@ enum phase {
     PHASE_MARK,
     PHASE_RESCAN, /* step 5 */
     PHASE_GLOBALS,
-    PHASE_SWEEP, /* step 6 */
+    PHASE_CLEAR, /* step 6 */
+    PHASE_SWEEP,
 };
 
 /* With `check_stores`, every store of a collected pointer takes the barrier's slow path. */

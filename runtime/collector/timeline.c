@@ -22,10 +22,16 @@ void timeline_delay(enum delay kind, uint64_t start, uint64_t end)
 
 static void change_phase(enum phase phase, uint64_t now)
 {
-    static const char *const names[] = {
-        [PHASE_DISARM] = "barrier off", [PHASE_DROP] = "drop grey set", [PHASE_ARM] = "barrier on",
-        [PHASE_FLIP] = "flip",          [PHASE_ROOTS] = "roots",        [PHASE_MARK] = "mark",
-        [PHASE_RESCAN] = "rescan",      [PHASE_GLOBALS] = "globals",    [PHASE_SWEEP] = "sweep"};
+    static const char *const names[] = {[PHASE_DISARM] = "barrier off",
+                                        [PHASE_DROP] = "drop grey set",
+                                        [PHASE_ARM] = "barrier on",
+                                        [PHASE_FLIP] = "flip",
+                                        [PHASE_ROOTS] = "roots",
+                                        [PHASE_MARK] = "mark",
+                                        [PHASE_RESCAN] = "rescan",
+                                        [PHASE_GLOBALS] = "globals",
+                                        [PHASE_CLEAR] = "clear and resurrect",
+                                        [PHASE_SWEEP] = "sweep"};
     if (now_in.phase != PHASE_IDLE)
         trace_cycle_span(names[now_in.phase], NULL, now_in.phase_began, now);
     now_in.phase = phase;

@@ -112,8 +112,18 @@ static void close_span(const struct block *span, unsigned parity)
         span->class->open[parity] = 0;
 }
 
+static void free_finalizers(struct block *span)
+{
+    void **groups = atomic_exchange(&span->finalizers, NULL);
+    for (size_t cell = 0; cell < span->class->span_cells; cell += FINALIZER_GROUP)
+        free(groups[cell / FINALIZER_GROUP]);
+    free(groups);
+}
+
 void spans_free(struct block *span)
 {
+    if (atomic_load_explicit(&span->finalizers, memory_order_relaxed))
+        free_finalizers(span);
     close_span(span, 0);
     close_span(span, 1);
     put(settled, span, false);

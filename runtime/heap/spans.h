@@ -7,6 +7,9 @@
 #include "heap/layout.h"
 #include "heap/pages.h"
 
+/* A span's `finalizers` is an array of groups, each for this many cells. All are from malloc. */
+enum { FINALIZER_GROUP = 64 };
+
 bool spans_start(size_t reserved_blocks);
 
 /* ---- With the heap lock held ---- */

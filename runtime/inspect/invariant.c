@@ -4,6 +4,7 @@
 #include "inspect/invariant.h"
 
 #include "collector/cycle.h"
+#include "collector/extensions.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
 #include "inspect/greys.h"
@@ -30,7 +31,7 @@ static unsigned forbidden_from(const struct check *check, size_t object, unsigne
         return condemned;
     if (greys_are_known && !bitmap_get(check->greys.bits, object / GRANULE))
         return white_in(check->word);
-    return check->word & MARKING_DONE ? condemned : 0;
+    return check->word & MARKING_DONE && !extensions_resurrect() ? condemned : 0;
 }
 
 UNSANITIZED static inline void check_slot(const struct check *check, size_t slot,

@@ -10,6 +10,9 @@ struct reach {
     uint64_t *seen; /* a bit per granule */
     size_t *stack;
     size_t depth, seen_bytes;
+    /* Entries of weak maps that wait for their keys. */
+    struct waiting *waiting;
+    size_t entries, waited;
 };
 
 /* Searches from the roots that `visit_roots` gives. Returns false if there is no memory for it. */

@@ -136,6 +136,12 @@ static void put_object(size_t object, void *context)
                         round_up(MAX(world_bytes_of(object), 1), GRANULE),
                         type_number(writer, layout), colour);
     world_visit_edges(object, put_field_edge, writer);
+    struct ephemeron entry = world_ephemeron_of(object);
+    if (entry.value)
+        snapshot_put_edge(&writer->out, (struct snapshot_edge){
+                                            (uintptr_t)entry.slot - writer->address,
+                                            address_of(entry.value), entry.key ? SNAPSHOT_KEYED : 0,
+                                            entry.key ? address_of(entry.key) : 0});
 }
 
 static void put_world(void *context)

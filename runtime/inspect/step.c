@@ -18,7 +18,8 @@ enum mf_phase mf_current_phase(void)
         [PHASE_DROP] = MF_WHITENING,     [PHASE_ARM] = MF_SHADING_ROOTS,
         [PHASE_FLIP] = MF_SHADING_ROOTS, [PHASE_ROOTS] = MF_SHADING_ROOTS,
         [PHASE_MARK] = MF_MARKING,       [PHASE_RESCAN] = MF_RESCANNING,
-        [PHASE_GLOBALS] = MF_RESCANNING, [PHASE_SWEEP] = MF_SWEEPING};
+        [PHASE_GLOBALS] = MF_RESCANNING, [PHASE_CLEAR] = MF_SWEEPING,
+        [PHASE_SWEEP] = MF_SWEEPING};
     return shown[cycle_phase()];
 }
 

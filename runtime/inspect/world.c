@@ -3,7 +3,10 @@
 
 #include "collector/assist.h"
 #include "collector/cycle.h"
+#include "collector/extensions.h"
 #include "collector/roots.h"
+#include "collector/suspended.h"
+#include "collector/trie.h"
 #include "collector/workers.h"
 #include "mutator/start.h"
 #include "os/memory.h"
@@ -32,11 +35,13 @@ static void run_stopped(void *context)
 /* The locks come first, so that no thread is stopped while it holds one. */
 static void stop_under_locks(void *call)
 {
+    extensions_lock();
     roots_lock();
     workers_pause();
     threads_stop(run_stopped, call);
     workers_resume();
     roots_unlock();
+    extensions_unlock();
 }
 
 void world_stop_with_baton(void (*run)(void *), void *context)
@@ -134,6 +139,9 @@ void world_visit_roots(root_fn *visit, void *context)
         continue;
     walk.kind = ROOT_RANGE;
     roots_visit_all_ranges(visit_range, &walk);
+    suspended_visit(visit_stack, &walk);
+    walk.kind = ROOT_RUNTIME;
+    extensions_visit_roots(visit_range, &walk);
     world_visit_pins(visit, context);
 }
 
@@ -177,4 +185,13 @@ UNSANITIZED void world_visit_edges(size_t object,
         if (target)
             visit(word, target, context);
     }
+}
+
+UNSANITIZED struct ephemeron world_ephemeron_of(size_t object)
+{
+    const struct trie_entry *entry = (const struct trie_entry *)(heap.base + object);
+    if (world_layout_of(object) != &layout_entry || !entry->map)
+        return (struct ephemeron){0};
+    return (struct ephemeron){world_object_of(entry->key), world_object_of(entry->value),
+                              &entry->value};
 }

@@ -12,7 +12,7 @@ void world_stop_with_baton(void (*run)(void *), void *context);
 
 /* ---- Inside `run` ---- */
 
-enum root_kind { ROOT_STACK, ROOT_THREAD_LOCAL, ROOT_GLOBAL, ROOT_RANGE, ROOT_PIN };
+enum root_kind { ROOT_STACK, ROOT_THREAD_LOCAL, ROOT_GLOBAL, ROOT_RANGE, ROOT_PIN, ROOT_RUNTIME };
 
 struct root {
     enum root_kind kind;
@@ -34,6 +34,14 @@ void world_visit_objects(void (*visit)(size_t object, void *context), void *cont
 /* Each traced word of the object that points into an object. */
 void world_visit_edges(size_t object, void (*visit)(size_t word, size_t target, void *context),
                        void *context);
+
+/* An entry of a weak map holds its value only while its key is reachable. */
+struct ephemeron {
+    size_t key;   /* 0 if it is not collected, and so never dies */
+    size_t value; /* 0 if the object is no entry, or its value is not collected */
+    const void *slot;
+};
+struct ephemeron world_ephemeron_of(size_t object);
 
 /* The object that `word` points into, or 0. */
 size_t world_object_of(uintptr_t word);

@@ -2,6 +2,7 @@
 #include "mutator/allocate.h"
 
 #include "collector/assist.h"
+#include "collector/due.h"
 #include "collector/schedule.h"
 #include "mutator/start.h"
 #include "os/memory.h"
@@ -14,6 +15,7 @@
 enum { MOST_CYCLES = 16 };
 
 #define KEPT_BESIDE_LARGE (32 * MIB)
+#define PATIENCE_WITH_FINALIZERS SECOND
 
 static NOINLINE void *out_of_memory(size_t bytes)
 {
@@ -28,6 +30,22 @@ struct attempts {
     uint64_t total; /* allocated by all threads when the last cycle for this allocation began */
 };
 
+/* An object with a finalizer outlasts the cycle that finds it dead. The wait is bounded, since a
+ * finalizer may need a lock that this thread holds. */
+static void collect_finalized_too(void)
+{
+    uint64_t finished = due_finished();
+    assist_full_cycle(true);
+    if (due_total() == finished)
+        return;
+    thread_leave();
+    if (due_has_thread())
+        due_await(PATIENCE_WITH_FINALIZERS);
+    thread_enter();
+    if (due_finished() != finished)
+        assist_full_cycle(true);
+}
+
 /* Collects after an attempt has failed. Returns whether another is worth making. */
 static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
 {
@@ -36,7 +54,7 @@ static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
     attempts->total = allocator_total();
     if (++attempts->failed > (others_allocated ? MOST_CYCLES : 1))
         return false;
-    assist_full_cycle(true);
+    collect_finalized_too();
     size_t live = schedule_history().live;
     return !pacer_is_exhausted(pages_capacity(), live) && live + bytes <= pages_capacity();
 }

@@ -146,12 +146,16 @@ static void check_layout(void)
     require(cache_fits, "the cache of stacks");
 }
 
-void glibc_start(void)
+static void start(void)
 {
-    if (glibc.lists)
-        return;
     learn_layout();
     check_layout();
+}
+
+void glibc_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
 }
 
 struct glibc_thread *glibc_self(void)

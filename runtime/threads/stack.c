@@ -1,9 +1,13 @@
 /* Works out which memory is a thread's stack at the moment. */
 #include "threads/stack.h"
 
+#include "os/context.h"
 #include "os/interrupt.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
+#include "threads/fiber.h"
+
+#define DEEPEST_UNKNOWN_STACK (256 * KIB)
 
 /* For a thread that is running elsewhere, and left its own stack at an unknown depth. */
 static void visit_whole(struct glibc_stack stack, os_range_fn *visit, void *context)
@@ -18,20 +22,51 @@ static void visit_whole(struct glibc_stack stack, os_range_fn *visit, void *cont
     os_visit_touched(low, stack.high, visit, context);
 }
 
-static void visit_stacks(struct glibc_thread *owner, os_range_fn *visit_stack, void *context)
+/* A stack that nobody has told of ends with its collected object, or at a page that is unreadable.
+ */
+static const char *guess_end(const char *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    if (object)
+        return heap.base + object + span_object_bytes(heap_span_at(object));
+    const char *end = (const char *)round_up((uintptr_t)pointer + 1, os_page_bytes());
+    while ((size_t)(end - pointer) < DEEPEST_UNKNOWN_STACK && os_is_readable(end))
+        end += os_page_bytes();
+    return end;
+}
+
+static bool holds(struct glibc_stack stack, const char *pointer)
+{
+    return pointer >= stack.low && pointer < stack.high;
+}
+
+static void visit_stacks(struct glibc_thread *owner, os_range_fn *visit, void *context)
 {
     const struct thread *thread = thread_of(owner);
+    const struct fibers_of_thread *fibers = glibc_variable_of(owner, &thread_fibers);
+    const struct mf_stack *fiber = fibers->current;
     const char *pointer = thread->stack_pointer;
     struct glibc_stack own = glibc_stack_of(owner);
     /* A sigaltstack may be an array in the thread's own stack, with live frames below it. */
     const char *end = thread == &this_thread ? os_signal_stack_end() : thread->signal_stack_end;
-    if (likely(!end && pointer >= own.low && pointer < own.high)) {
-        visit_stack(pointer, own.high, context);
+    if (unlikely(end)) {
+        visit(pointer, end, context);
+        visit_whole(fiber ? (struct glibc_stack){fiber->low, fiber->high} : own, visit, context);
+    } else if (unlikely(holds(fibers->left, pointer))) {
+        visit(pointer, fibers->left.high, context);
+        if (fiber)
+            fiber_visit(fiber, visit, context);
+    } else if (fiber_holds(fiber, pointer)) {
+        visit(pointer, fiber->high, context);
+    } else if (likely(holds(own, pointer))) {
+        visit(pointer, own.high, context);
     } else {
-        if (end)
-            visit_stack(pointer, end, context);
-        visit_whole(own, visit_stack, context);
+        visit(pointer, guess_end(pointer), context);
+        visit_whole(own, visit, context);
     }
+    /* The stack may be a collected object. */
+    if (fiber)
+        visit((const char *)&fiber->low, (const char *)(&fiber->low + 1), context);
 }
 
 bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,

@@ -3,6 +3,7 @@
 
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
+#include "threads/fiber.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -235,7 +236,9 @@ NOINLINE void thread_park(void)
     this_thread.signal_stack_end = NULL;
     if (thread_actions()) {
         struct glibc_stack stack = glibc_stack_of(glibc_self());
-        if (here < stack.low || here >= stack.high || this_thread.ran_handler)
+        bool known =
+            (here >= stack.low && here < stack.high) || fiber_holds(thread_fibers.current, here);
+        if (!known || this_thread.ran_handler)
             this_thread.signal_stack_end = os_signal_stack_end();
     }
     /* Busy, so that no handler sees the stack pointer of a thread that is still running. */

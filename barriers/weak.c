@@ -1,0 +1,92 @@
+/* Weak references, and the slow paths of weak words. */
+#include "weak.h"
+
+#include "barrier.h"
+#include "collector/assist.h"
+#include "collector/extensions.h"
+#include "mutator/allocate.h"
+
+#define FIRST_HELP (50 * MICROSECOND)
+
+/* The request that this thread had last answered when it last began to help. */
+static __thread uint32_t helped_after __attribute__((tls_model("initial-exec")));
+
+void weak_store_slow(uintptr_t *slot, uintptr_t value)
+{
+    struct shader spare = {0};
+    struct shader *shader = barrier_enter(&spare);
+    if (!points_to_colour(value, colour_of_slot(slot) & this_thread.allocator.young))
+        shade_new_root(shader, value);
+    barrier_leave(shader);
+}
+
+static NOINLINE uintptr_t load_while_busy(const uintptr_t *slot, struct shader *shader)
+{
+    for (;;) {
+        unsigned word = marking_word();
+        uintptr_t value = mf_load_(slot);
+        size_t offset = heap_offset_of(value);
+        unsigned colour = offset < heap_top() ? heap_colour_at(&offset) : FREE;
+        if (mf_load_(slot) != value)
+            continue;
+        if (!(colour & condemned_in(word)) || !(word & (MARKING_CLEAN | MARKING_DONE)))
+            return value;
+        return shade(shader, word, offset, colour) ? value : 0;
+    }
+}
+
+/* Once a round, and for longer each time, so that the help comes to outlast a round. */
+static void help_if_stuck(void)
+{
+    uint64_t rounds = atomic_load_explicit(&weak_rounds, memory_order_relaxed);
+    uint32_t ticket = atomic_load_explicit(&this_thread.answered, memory_order_relaxed);
+    if (rounds < TOLERATED_ROUNDS || helped_after == ticket || marking_word() & MARKING_DONE)
+        return;
+    rounds -= TOLERATED_ROUNDS - 1;
+    assist_end_marking(rounds * rounds * FIRST_HELP);
+    helped_after = ticket;
+}
+
+uintptr_t weak_load_slow(const uintptr_t *slot)
+{
+    struct shader spare = {0};
+    struct shader *shader = barrier_enter(&spare);
+    if (shader != &spare)
+        help_if_stuck();
+    uintptr_t value = load_while_busy(slot, shader);
+    barrier_leave(shader);
+    return value;
+}
+
+struct mf_weak *mf_weak_array_new(size_t count)
+{
+    extensions_use(WEAK_REFERENCES);
+    return allocate(&layout_weak, count <= SIZE_MAX / WORD ? count * WORD : SIZE_MAX);
+}
+
+struct mf_weak *mf_weak_new(const void *target)
+{
+    struct mf_weak *weak = mf_weak_array_new(1);
+    if (weak)
+        weak_store(&weak->target_, (uintptr_t)target);
+    return weak;
+}
+
+void *mf_weak_get(const struct mf_weak *weak)
+{
+    uintptr_t target = weak_load(&weak->target_);
+    return target == weak_tombstone() ? NULL : (void *)target;
+}
+
+void mf_weak_set(struct mf_weak *weak, const void *target)
+{
+    size_t object = heap_object_of((uintptr_t)weak);
+    if (unlikely(!object || heap_span_at(object)->class->layout != &layout_weak))
+        os_die("mf_weak_set: %p is not from mf_weak_new or mf_weak_array_new", (void *)weak);
+    weak_store(&weak->target_, (uintptr_t)target);
+}
+
+bool mf_weak_is_unset(const struct mf_weak *weak)
+{
+    return !mf_load_(&weak->target_);
+}

@@ -1,0 +1,350 @@
+/* Finalizers run one at a time, in the order in which they became due, so two counts say which have
+ * run. The thread is made when there is work and ends when it has had none for a while: it never
+ * keeps a process alive for long, and a fork needs to restart nothing. */
+#include "collector/due.h"
+
+#include "collector/schedule.h"
+#include "os/sanitizers.h"
+#include "threads/thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define LINGER (100 * MILLISECOND)
+#define STACK_BYTES (8 * MIB)
+#define PAUSE (100 * MICROSECOND)
+
+/* A backlog of this many, left over from earlier cycles, slows the program down. */
+enum { BATCH_CALLS = 512, LONGEST_BACKLOG = 64 * 1024 };
+
+struct call {
+    void *object, *arg;
+    mf_finalizer_fn *run;
+};
+
+/* A call stays here, as a root, until it has run. */
+struct batch {
+    struct batch *next;
+    size_t count;
+    size_t begun; /* the runner's */
+    struct call calls[BATCH_CALLS];
+};
+
+struct batches {
+    struct batch *first, *last;
+};
+
+/* The baton holder's. */
+static struct batches found;
+static size_t found_count;
+
+static struct {
+    pthread_mutex_t lock; /* guards the next four */
+    struct batches batches;
+    struct batch *unshaded;
+    bool thread_exists;
+    struct glibc_thread *_Atomic runner;
+    _Atomic uint32_t news; /* changes when calls are published and when a batch ends */
+    _Atomic uint32_t listeners;
+    _Atomic bool for_program;
+    _Atomic uint64_t total;
+    _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
+    _Alignas(CACHE_LINE) _Atomic uint64_t finished;
+} due = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+
+void due_lock(void)
+{
+    pthread_mutex_lock(&due.lock);
+}
+
+void due_unlock(void)
+{
+    pthread_mutex_unlock(&due.lock);
+}
+
+uint64_t due_total(void)
+{
+    return atomic_load(&due.total);
+}
+
+uint64_t due_finished(void)
+{
+    return atomic_load(&due.finished);
+}
+
+bool due_any(void)
+{
+    return due_finished() < due_total();
+}
+
+bool due_has_thread(void)
+{
+    return !atomic_load(&due.for_program) && !schedule_is_manual();
+}
+
+void due_keep_for_program(void)
+{
+    atomic_store(&due.for_program, true);
+}
+
+static void append(struct batches *list, struct batches more)
+{
+    *(list->first ? &list->last->next : &list->first) = more.first;
+    list->last = more.last;
+}
+
+bool due_add(void *object, mf_finalizer_fn *run, void *arg)
+{
+    if (!found.first || found.last->count == BATCH_CALLS) {
+        struct batch *batch = malloc(sizeof *batch);
+        if (!batch)
+            return false;
+        batch->next = NULL;
+        batch->count = batch->begun = 0;
+        append(&found, (struct batches){batch, batch});
+    }
+    found.last->calls[found.last->count++] = (struct call){object, arg, run};
+    found_count++;
+    return true;
+}
+
+static void announce(void)
+{
+    atomic_fetch_add(&due.news, 1);
+    if (atomic_load(&due.listeners))
+        os_wake(&due.news, UINT32_MAX);
+}
+
+static NOINLINE void await_news(uint32_t seen, uint64_t timeout)
+{
+    atomic_fetch_add(&due.listeners, 1);
+    SAVE_REGISTERS();
+    thread_park();
+    os_wait(&due.news, seen, timeout);
+    thread_unpark();
+    atomic_fetch_sub(&due.listeners, 1);
+}
+
+/* Frees the first batch if the caller has run all of it, and returns the one to run now. */
+static struct batch *next_batch(void)
+{
+    due_lock();
+    struct batch *spent = due.batches.first;
+    if (spent && spent->begun < spent->count)
+        spent = NULL;
+    if (spent) {
+        due.batches.first = spent->next;
+        if (due.unshaded == spent)
+            due.unshaded = spent->next;
+    }
+    struct batch *batch = due.batches.first;
+    due_unlock();
+    free(spent);
+    return batch;
+}
+
+UNSANITIZED static void finish_call(void)
+{
+    struct batch *batch = due.batches.first;
+    batch->calls[batch->begun - 1] = (struct call){0};
+    sanitizers_release(&due.finished);
+    uint64_t finished = atomic_load_explicit(&due.finished, memory_order_relaxed);
+    atomic_store_explicit(&due.finished, finished + 1, memory_order_release);
+}
+
+static void stop_running(void)
+{
+    atomic_store(&due.runner, NULL);
+    announce();
+}
+
+/* A finalizer was left by longjmp, or its thread ended. */
+static void abandon_call(void *unused)
+{
+    (void)unused;
+    finish_call();
+    stop_running();
+}
+
+NOINLINE size_t due_run(void)
+{
+    struct glibc_thread *nobody = NULL;
+    if (!due_any() || !atomic_compare_exchange_strong(&due.runner, &nobody, glibc_self()))
+        return 0;
+    struct glibc_guard guard;
+    glibc_guard_push(&guard, abandon_call);
+    uint64_t before = due_finished();
+    uint64_t goal = due_total();
+    sanitizers_acquire_all();
+    for (struct batch *batch; (batch = next_batch()) && due_finished() < goal; announce()) {
+        while (batch->begun < batch->count) {
+            const struct call *call = &batch->calls[batch->begun++];
+            call->run(call->object, call->arg);
+            finish_call();
+        }
+    }
+    size_t count = due_finished() - before;
+    glibc_guard_pop(&guard);
+    stop_running();
+    return count;
+}
+
+/* What finalizers left on the stack would keep their objects from dying again. */
+UNSANITIZED static NOINLINE void scrub_stack(void)
+{
+    volatile uintptr_t words[256];
+    for (size_t i = 0; i < sizeof words / WORD; i++)
+        words[i] = 0;
+}
+
+static bool retire_if_idle(void)
+{
+    due_lock();
+    bool retire = !due_any() || !due_has_thread();
+    due.thread_exists = !retire;
+    due_unlock();
+    return retire;
+}
+
+static void note_thread_exit(void *unused)
+{
+    (void)unused;
+    due_lock();
+    due.thread_exists = false;
+    due_unlock();
+}
+
+static void *run_thread(void *unused)
+{
+    struct glibc_guard guard;
+    glibc_guard_push(&guard, note_thread_exit);
+    pthread_setname_np(pthread_self(), "mayfly finalize");
+    for (;;) {
+        uint32_t seen = atomic_load(&due.news);
+        if (due_has_thread() && due_run())
+            continue;
+        scrub_stack();
+        await_news(seen, LINGER);
+        if (atomic_load(&due.news) == seen && retire_if_idle())
+            break;
+    }
+    glibc_guard_pop(&guard);
+    return unused;
+}
+
+/* If the thread cannot be made, the next cycle tries again. */
+static bool ensure_thread(void)
+{
+    due_lock();
+    bool missing = !due.thread_exists;
+    due.thread_exists = true;
+    due_unlock();
+    if (!missing || os_spawn(run_thread, NULL, STACK_BYTES))
+        return true;
+    note_thread_exit(NULL);
+    return false;
+}
+
+void due_publish(void)
+{
+    uint64_t earlier = due_total();
+    if (found.first) {
+        bool lags = due_has_thread() && earlier - due_finished() > LONGEST_BACKLOG;
+        atomic_store(&due.pace_until, lags ? earlier : 0);
+        due_lock();
+        append(&due.batches, found);
+        atomic_store(&due.total, earlier + found_count);
+        due_unlock();
+        found = (struct batches){0};
+        found_count = 0;
+        announce();
+    }
+    if (due_any() && due_has_thread())
+        ensure_thread();
+}
+
+static bool is_runner(void)
+{
+    return atomic_load_explicit(&due.runner, memory_order_relaxed) == glibc_self();
+}
+
+bool due_await(uint64_t patience)
+{
+    for (uint64_t goal = due_total(); !is_runner();) {
+        uint32_t seen = atomic_load(&due.news);
+        uint64_t finished = due_finished();
+        if (finished >= goal) {
+            sanitizers_acquire(&due.finished);
+            return true;
+        }
+        if ((!due_has_thread() || !ensure_thread()) && patience == FOREVER && due_run())
+            continue;
+        await_news(seen, MIN(patience, LINGER));
+        if (patience != FOREVER && atomic_load(&due.news) == seen && due_finished() == finished)
+            break;
+    }
+    return false;
+}
+
+/* The pause is bounded, since a finalizer may be waiting for a lock that this thread holds. */
+void due_pace(void)
+{
+    uint64_t until = atomic_load_explicit(&due.pace_until, memory_order_relaxed);
+    if (likely(!until) || is_runner())
+        return;
+    if (due_finished() >= until)
+        atomic_store(&due.pace_until, 0);
+    else
+        await_news(atomic_load(&due.news), PAUSE);
+}
+
+void due_rewind(void)
+{
+    due_lock();
+    due.unshaded = due.batches.first;
+    due_unlock();
+}
+
+static void visit_batch(const struct batch *batch, os_range_fn *visit, void *context)
+{
+    visit((const char *)batch->calls, (const char *)(batch->calls + batch->count), context);
+}
+
+bool due_shade_some(uint64_t deadline)
+{
+    struct shader shader = {0};
+    bool last;
+    do {
+        due_lock();
+        if (due.unshaded) {
+            visit_batch(due.unshaded, shade_roots, &shader);
+            due.unshaded = due.unshaded->next;
+        }
+        last = !due.unshaded;
+        due_unlock();
+    } while (!last && os_now() < deadline);
+    shader_report(&shader);
+    return last;
+}
+
+void due_visit(os_range_fn *visit, void *context)
+{
+    for (const struct batch *batch = due.batches.first; batch; batch = batch->next)
+        visit_batch(batch, visit, context);
+    for (const struct batch *batch = found.first; batch; batch = batch->next)
+        visit_batch(batch, visit, context);
+}
+
+/* The call that another thread had begun counts as run. */
+void due_forget_after_fork(void)
+{
+    atomic_store(&due.listeners, 0);
+    if (is_runner())
+        return;
+    uint64_t waiting = 0;
+    for (const struct batch *batch = due.batches.first; batch; batch = batch->next)
+        waiting += batch->count - batch->begun;
+    atomic_store(&due.finished, due_total() - waiting);
+    atomic_store(&due.runner, NULL);
+    due.thread_exists = false;
+}

@@ -1,0 +1,57 @@
+/* What weak references, weak maps, finalizers, links and fibers add to a cycle. A program that has
+ * used none of them pays a load at each of these points. */
+#ifndef MAYFLY_COLLECTOR_EXTENSIONS_H
+#define MAYFLY_COLLECTOR_EXTENSIONS_H
+
+#include "collector/walk.h"
+
+enum extension {
+    WEAK_REFERENCES = 1,
+    WEAK_MAPS = 2,
+    FINALIZERS = 4,
+    ORDERED_FINALIZERS = 8,
+    COLLECTED_ARGS = 16, /* of finalizers */
+    LINKS = 32,
+};
+
+extern _Atomic unsigned extensions_in_use;
+
+ALWAYS_INLINE bool extensions_use_any(unsigned extensions)
+{
+    return atomic_load_explicit(&extensions_in_use, memory_order_relaxed) & extensions;
+}
+
+/* The thread's next answer publishes this, along with whatever it goes on to make. */
+ALWAYS_INLINE void extensions_use(enum extension extension)
+{
+    if (unlikely(!extensions_use_any(extension)))
+        atomic_fetch_or(&extensions_in_use, extension);
+}
+
+/* ---- With the baton ---- */
+
+/* Once all threads have answered step 3. */
+void extensions_begin_cycle(bool full);
+
+/* Shades what they keep alive. The cycle takes these steps until none is left, both before each
+ * round of step 5 and after it. */
+enum step extensions_shade_some(uint64_t deadline);
+/* Says that a round has ended. */
+void extensions_look_again(void);
+
+/* Whether step 6 has anything to do before the sweep, and a step of that. */
+bool extensions_need_clearing(void);
+enum step extensions_clear_some(uint64_t deadline);
+/* Whether grey objects may point to condemned ones, though marking has ended. */
+bool extensions_resurrect(void);
+
+/* ---- For fork, and for stopping the world ---- */
+
+void extensions_lock(void);
+void extensions_unlock(void);
+/* With the locks held. */
+void extensions_forget_after_fork(void);
+/* With the world stopped: their roots, but for the stacks of fibers. */
+void extensions_visit_roots(os_range_fn *visit, void *context);
+
+#endif

@@ -1,0 +1,210 @@
+/* A span has a group of records for every 64 cells, made at first need. A record belongs to the
+ * program while its object lives, and to the collector when that is dead. */
+#include "collector/finalizers.h"
+
+#include "collector/due.h"
+#include "collector/extensions.h"
+#include "heap/spans.h"
+#include "threads/thread.h"
+
+#include <stdlib.h>
+
+/* A record's kind is its order, plus this if its argument is no root. */
+enum { TIED = 4 };
+
+struct record {
+    mf_finalizer_fn *_Atomic run;
+    void *_Atomic arg;
+};
+
+struct group {
+    _Atomic uint8_t kinds[FINALIZER_GROUP];
+    struct record records[];
+};
+
+/* One record, and the object that it is for. */
+struct place {
+    struct record *record;
+    _Atomic uint8_t *kind;
+    size_t object;
+};
+
+/* The baton holder's. */
+static struct walk walk;
+static struct shader shader;
+
+/* The CAS pairs with the loads of whoever finds the memory there. */
+static NOINLINE void *install(void *_Atomic *slot, size_t bytes)
+{
+    void *fresh = calloc(1, bytes);
+    void *found = NULL;
+    if (!fresh || atomic_compare_exchange_strong(slot, &found, fresh))
+        return fresh;
+    free(fresh);
+    return found;
+}
+
+ALWAYS_INLINE void *find(void *_Atomic *slot, size_t bytes, bool make)
+{
+    void *found = atomic_load_explicit(slot, memory_order_acquire);
+    return likely(found) || !make ? found : install(slot, bytes);
+}
+
+ALWAYS_INLINE struct group *group_of(const struct block *span, size_t cell, bool make)
+{
+    size_t cells = span->class->span_cells;
+    void *_Atomic *groups = find((void *_Atomic *)&span->finalizers,
+                                 (cells / FINALIZER_GROUP + 1) * sizeof *groups, make);
+    size_t bytes = sizeof(struct group) + MIN(cells, FINALIZER_GROUP) * sizeof(struct record);
+    return groups ? find(&groups[cell / FINALIZER_GROUP], bytes, make) : NULL;
+}
+
+ALWAYS_INLINE struct place place_in(struct group *group, size_t cell, size_t object)
+{
+    size_t index = cell % FINALIZER_GROUP;
+    return (struct place){&group->records[index], &group->kinds[index], object};
+}
+
+#define GET(field) atomic_load_explicit(field, memory_order_relaxed)
+#define SET(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
+
+/* The thread's next answer publishes the record, and no cycle finds the object dead before that. */
+bool finalizers_swap(size_t object, struct mf_finalizer *finalizer, bool *tied)
+{
+    const struct block *span = heap_span_at(object);
+    size_t cell = cell_index(span, object);
+    struct group *group = group_of(span, cell, finalizer->run);
+    struct mf_finalizer wanted = *finalizer;
+    unsigned kind = wanted.order | (*tied ? TIED : 0);
+    *finalizer = (struct mf_finalizer){0};
+    *tied = false;
+    if (!group)
+        return !wanted.run;
+    struct place place = place_in(group, cell, object);
+    if (GET(&place.record->run)) {
+        *finalizer = (struct mf_finalizer){GET(&place.record->run), GET(&place.record->arg),
+                                           GET(place.kind) & ~TIED};
+        *tied = GET(place.kind) & TIED;
+    }
+    if (unlikely(wanted.order))
+        extensions_use(ORDERED_FINALIZERS);
+    SET(place.kind, (uint8_t)kind);
+    SET(&place.record->arg, wanted.arg);
+    SET(&place.record->run, wanted.run);
+    if (heap_offset_of((uintptr_t)wanted.arg) < heap_top() && !(kind & TIED)) {
+        extensions_use(COLLECTED_ARGS);
+        thread_enter();
+        shade_new_root(&this_thread.shader, (uintptr_t)wanted.arg);
+        thread_leave();
+    }
+    return true;
+}
+/* Visits the records in force of one group, for a walk. */
+ALWAYS_INLINE size_t visit_group(const struct block *span, size_t cell,
+                                 void (*visit)(struct place, unsigned condemned))
+{
+    if (!GET(&span->finalizers))
+        return 0;
+    unsigned condemned = condemned_in(marking_word());
+    struct group *group = group_of(span, cell, false);
+    size_t cells = span->class->span_cells;
+    size_t end = MIN(cell + FINALIZER_GROUP, cells);
+    for (; group && cell < end; cell++) {
+        struct place place = place_in(group, cell, span_offset(span) + cell * span->class->bytes);
+        if (GET(&place.record->run))
+            visit(place, condemned);
+    }
+    return end < cells ? end : 0;
+}
+
+static bool pass(piece_fn *visit, uint64_t deadline)
+{
+    bool over = walk_condemned(&walk, NULL, visit, deadline);
+    shader_report(&shader);
+    return over;
+}
+
+static void shade_arg(struct place place, unsigned condemned)
+{
+    (void)condemned;
+    if (!(GET(place.kind) & TIED))
+        shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
+}
+
+static size_t shade_args_piece(const struct block *span, size_t cell)
+{
+    return visit_group(span, cell, shade_arg);
+}
+
+bool finalizers_shade_some_args(uint64_t deadline)
+{
+    return pass(shade_args_piece, deadline);
+}
+
+UNSANITIZED static void shade_children(struct place place, unsigned condemned)
+{
+    unsigned order = GET(place.kind) & ~TIED;
+    const struct block *span = heap_span_at(place.object);
+    if (order == MF_UNORDERED || !span->pointers || !(heap_paint_at(place.object) & condemned))
+        return;
+    const mf_word_ *words = (const mf_word_ *)(heap.base + place.object);
+    size_t bytes = span_object_bytes(span);
+    for (size_t i = 0; i < bytes / WORD; i++)
+        if (layout_traces(span->class->layout, i) &&
+            (order == MF_ORDERED || heap_offset_of(words[i]) - place.object >= bytes))
+            shade_condemned(&shader, words[i]);
+}
+
+static size_t order_piece(const struct block *span, size_t cell)
+{
+    return visit_group(span, cell, shade_children);
+}
+
+bool finalizers_order_some(uint64_t deadline)
+{
+    return pass(order_piece, deadline);
+}
+
+/* Without memory for the queue the record stays, and the next full cycle tries again. */
+ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
+{
+    unsigned colour = heap_paint_at(place.object);
+    if (!(colour & condemned))
+        return;
+    if (due_add(heap.base + place.object, GET(&place.record->run), GET(&place.record->arg)))
+        SET(&place.record->run, NULL);
+    shade(&shader, marking_word() & ~(unsigned)MARKING_DONE, place.object, colour);
+}
+
+/* What ties an argument to its object goes with the weak references, also if an ordered finalizer
+ * then keeps the object waiting. */
+ALWAYS_INLINE void select_or_keep(struct place place, unsigned condemned)
+{
+    select_if_dead(place, condemned);
+    if (unlikely(GET(place.kind) & TIED))
+        shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
+}
+
+static size_t select_piece(const struct block *span, size_t cell)
+{
+    return visit_group(span, cell, select_or_keep);
+}
+
+bool finalizers_select_some(uint64_t deadline)
+{
+    return pass(select_piece, deadline);
+}
+
+void finalizers_visit_args(os_range_fn *visit, void *context)
+{
+    for (size_t index = 1; extensions_use_any(COLLECTED_ARGS) && index < heap_top() / BLOCK_BYTES;
+         index++) {
+        const struct block *span = &heap.blocks[index];
+        for (size_t cell = 0; GET(&span->finalizers) && cell < span->class->span_cells; cell++) {
+            struct group *group = group_of(span, cell, false);
+            struct place place = group ? place_in(group, cell, 0) : (struct place){0};
+            if (group && GET(&place.record->run) && !(GET(place.kind) & TIED))
+                visit((const char *)&place.record->arg, (const char *)(place.record + 1), context);
+        }
+    }
+}

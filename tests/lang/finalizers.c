@@ -1,0 +1,329 @@
+/* A finalizer runs once, after its object dies, and finds all that it can reach intact. */
+#include "helpers.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+TestSuite(finalizers, .timeout = 300);
+
+enum { COUNT = 10000 };
+
+static atomic_size_t runs;
+static struct node *volatile kept;
+static struct mf_weak *weak, *weak_arg;
+static struct mf_weak_map *map;
+
+static void count(void *object, void *arg)
+{
+    check(is_pair(object, (uintptr_t)arg));
+    atomic_fetch_add(&runs, 1);
+}
+
+static void *drop_many(void *unused)
+{
+    for (uintptr_t i = 0; i < COUNT; i++)
+        check(mf_on_finalize(new_pair(i), count, (void *)i) == 0);
+    return unused;
+}
+
+static void expect_runs(size_t expected)
+{
+    collect_and_finalize();
+    cr_assert(runs == expected, "%zu runs, not %zu", (size_t)runs, expected);
+    cr_assert(!race_faults);
+}
+
+Test(finalizers, each_runs_once_and_the_object_is_then_freed)
+{
+    elsewhere(drop_many);
+    expect_runs(COUNT);
+    expect_runs(COUNT);
+    cr_assert(read_stats().live_bytes < 4096);
+}
+
+Test(finalizers, a_young_cycle_finalizes_the_young)
+{
+    go_manual();
+    elsewhere(drop_many);
+    young_cycle();
+    cr_assert(mf_finalizers_due() && mf_run_finalizers() == COUNT && !race_faults);
+}
+
+static void *replace_and_cancel(void *unused)
+{
+    struct node *replaced = new_pair(1), *cancelled = new_pair(2);
+    struct mf_finalizer old;
+    mf_on_finalize(replaced, count, (void *)9);
+    mf_swap_finalizer(&replaced->key, &(struct mf_finalizer){count, (void *)1, MF_ORDERED}, &old);
+    check(old.run == count && old.arg == (void *)9 && old.order == MF_UNORDERED);
+    mf_on_finalize(cancelled, count, (void *)2);
+    mf_on_finalize(cancelled, NULL, NULL);
+    mf_store(&kept, new_pair(3));
+    mf_on_finalize(kept, count, (void *)3);
+    return unused;
+}
+
+Test(finalizers, one_can_be_replaced_or_cancelled_and_waits_for_death)
+{
+    elsewhere(replace_and_cancel);
+    expect_runs(1);
+    kept = NULL;
+    expect_runs(2);
+}
+
+Test(finalizers, what_is_not_collected_is_refused)
+{
+    cr_assert(mf_on_finalize(&runs, count, NULL) == -1 && errno == EINVAL);
+    cr_assert(mf_on_finalize(NULL, count, NULL) == -1 && errno == EINVAL);
+}
+
+static void *drop_ring(void *unused)
+{
+    struct node *a = new_pair(1), *b = new_pair(2);
+    mf_store(&a->right, b);
+    mf_store(&b->right, a);
+    mf_on_finalize(a, count, (void *)1);
+    mf_on_finalize(b, count, (void *)2);
+    return unused;
+}
+
+Test(finalizers, a_dead_ring_is_finalized)
+{
+    elsewhere(drop_ring);
+    expect_runs(2);
+}
+
+static void *drop_ordered_list(void *unused)
+{
+    struct node *list = NULL;
+    for (uintptr_t i = 0; i < 3; i++) {
+        struct node *node = new_pair(i);
+        mf_store(&node->left->left, list);
+        mf_store(&node->right, i % 2 ? node : NULL);
+        enum mf_finalizer_order order = i % 2 ? MF_ORDERED_IGNORE_SELF : MF_ORDERED;
+        mf_swap_finalizer(list = node, &(struct mf_finalizer){count, (void *)i, order}, NULL);
+    }
+    return unused;
+}
+
+Test(finalizers, ordered_ones_run_a_cycle_apart)
+{
+    go_manual();
+    elsewhere(drop_ordered_list);
+    for (size_t cycles = 1; cycles <= 3; cycles++) {
+        clear_stack();
+        expect_runs(cycles);
+    }
+}
+
+static void look_around(void *object, void *arg)
+{
+    struct mf_weak **inner = (struct mf_weak **)((struct node *)object)->right;
+    mf_collect();
+    churn(1 << 20);
+    check(!mf_weak_get(weak) && !mf_weak_map_get(map, object));
+    check(is_pair(arg, 5) && mf_weak_get(weak_arg) == arg);
+    check(!mf_weak_get(inner[0]) && is_pair(mf_weak_map_get((void *)inner[1], kept), 6));
+    mf_await_finalizers();
+    count(object, (void *)4);
+}
+
+static void *drop_with_weak_things(void *unused)
+{
+    struct node *node = new_pair(4), *arg = new_pair(5);
+    void **inner = mf_alloc(2 * sizeof *inner);
+    mf_store(&kept, new_node(0));
+    mf_store(&inner[0], mf_weak_new(new_node(0)));
+    mf_store(&inner[1], mf_weak_map_new());
+    mf_weak_map_put(inner[1], kept, new_pair(6));
+    mf_store(&node->right, (struct node *)inner);
+    mf_store(&weak, mf_weak_new(node));
+    mf_store(&weak_arg, mf_weak_new(arg));
+    mf_store(&map, mf_weak_map_new());
+    mf_weak_map_put(map, node, node);
+    mf_on_finalize(node, look_around, arg);
+    return unused;
+}
+
+Test(finalizers, weak_things_are_cleared_first_and_the_rest_is_intact)
+{
+    elsewhere(drop_with_weak_things);
+    expect_runs(1);
+}
+
+static void count_with_closure(void *object, void *arg)
+{
+    const struct node *closure = arg;
+    check(closure == object || (is_pair(closure, 8) && closure->left->right == object));
+    count(object, (void *)7);
+}
+
+static void *drop_with_closures(void *unused)
+{
+    struct node *node = new_pair(7), *closure = new_pair(8);
+    mf_on_finalize(node, count_with_closure, node);
+    mf_store(&kept, new_pair(7));
+    mf_store(&closure->left->right, kept);
+    mf_on_finalize(kept, count_with_closure, closure);
+    mf_store(&weak_arg, mf_weak_new(closure));
+    return unused;
+}
+
+static void *check_closure(void *unused)
+{
+    check(is_pair(mf_weak_get(weak_arg), 8));
+    return unused;
+}
+
+Test(finalizers, an_argument_that_leads_to_the_object_does_not_keep_it)
+{
+    elsewhere(drop_with_closures);
+    expect_runs(1);
+    elsewhere(check_closure);
+    kept = NULL;
+    expect_runs(2);
+}
+
+static void resurrect(void *object, void *arg)
+{
+    mf_store(&kept, object);
+    if (atomic_fetch_add(&runs, 1) == 0)
+        mf_on_finalize(object, resurrect, arg);
+}
+
+static void *drop_phoenix(void *unused)
+{
+    mf_on_finalize(new_pair(9), resurrect, NULL);
+    return unused;
+}
+
+Test(finalizers, an_object_may_be_resurrected_and_die_again)
+{
+    elsewhere(drop_phoenix);
+    expect_runs(1);
+    expect_runs(1);
+    kept = NULL;
+    expect_runs(2);
+    expect_runs(2);
+    cr_assert(is_pair(kept, 9));
+}
+
+Test(finalizers, on_request_they_wait_through_cycles_for_the_program)
+{
+    mf_finalize_on_request();
+    elsewhere(drop_many);
+    for (int i = 0; i < 3; i++) {
+        mf_collect();
+        churn(1 << 20);
+    }
+    struct mf_census census;
+    cr_assert(mf_census_take(&census, MF_ROOTS_ALL) == 0 && census.reachable.count >= 2 * COUNT);
+    mf_census_free(&census);
+    cr_assert(runs == 0 && mf_run_finalizers() == COUNT && !mf_finalizers_due() && !race_faults);
+}
+
+static jmp_buf escape;
+
+static void jump_out(void *object, void *arg)
+{
+    count(object, arg);
+    longjmp(escape, 1);
+}
+
+static void *drop_jumpers(void *unused)
+{
+    for (int i = 0; i < 3; i++)
+        mf_on_finalize(new_pair(0), jump_out, NULL);
+    return unused;
+}
+
+Test(finalizers, one_may_leave_by_longjmp)
+{
+    mf_finalize_on_request();
+    elsewhere(drop_jumpers);
+    mf_collect();
+    setjmp(escape);
+    mf_await_finalizers();
+    cr_assert(runs == 3 && !mf_finalizers_due());
+}
+
+Test(finalizers, an_idle_program_is_finalized_unasked)
+{
+    elsewhere(drop_ring);
+    while (runs < 2)
+        usleep(10000);
+}
+
+static void count_only(void *object, void *arg)
+{
+    (void)object, (void)arg;
+    atomic_fetch_add(&runs, 1);
+}
+
+Test(finalizers, dead_objects_that_await_one_do_not_exhaust_the_heap)
+{
+    cr_assert(mf_init(&(struct mf_options){.heap_limit = 16 << 20}) == 0);
+    for (int i = 0; i < SCALED(500); i++) {
+        void *buffer = mf_alloc_data(3 << 20);
+        cr_assert(buffer && mf_on_finalize(buffer, count_only, NULL) == 0, "buffer %d", i);
+    }
+}
+
+static bool finalizes(void)
+{
+    size_t before = runs;
+    drop_many(NULL);
+    collect_and_finalize();
+    return runs >= before + COUNT - 10 && !race_faults;
+}
+
+Test(finalizers, they_run_in_the_child_of_a_fork)
+{
+#ifdef __SANITIZE_THREAD__
+    cr_skip_test("ThreadSanitizer allows no threads after a fork");
+#endif
+    for (int i = 0; i < 5; i++) {
+        drop_many(NULL);
+        mf_collect();
+        cr_assert(holds_in_child(finalizes));
+    }
+}
+
+static atomic_size_t registered;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void count_under_lock(void *object, void *arg)
+{
+    pthread_mutex_lock(&lock);
+    check(is_pair(arg, ((struct node *)object)->key));
+    count(object, (void *)new_pair(((struct node *)arg)->key)->key);
+    ((struct node *)object)->key = UINTPTR_MAX;
+    pthread_mutex_unlock(&lock);
+}
+
+static void *register_many(void *number)
+{
+    struct node *held = new_pair(0);
+    for (size_t step = 0; race_goes_on(step); step++) {
+        bool locks = (uintptr_t)number == 1;
+        if (locks)
+            pthread_mutex_lock(&lock);
+        struct node *node = new_pair(step);
+        mf_on_finalize(node, count_under_lock, new_pair(step));
+        atomic_fetch_add(&registered, 1);
+        churn(4096);
+        if (locks)
+            pthread_mutex_unlock(&lock);
+        check(is_pair(held, held->key));
+        held = step % 64 ? held : node;
+    }
+    return NULL;
+}
+
+Test(finalizers, threads_race_with_finalizers_that_lock_and_allocate)
+{
+    race(register_many, SCALED(300), false);
+    collect_and_finalize();
+    cr_assert(runs <= registered && runs + 4 >= registered && !race_faults);
+}

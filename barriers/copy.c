@@ -11,21 +11,28 @@ enum { PIECE_BYTES = 8 * 1024, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
+static NOINLINE void shade_word(struct shader *shader, const char *slot, size_t offset)
+{
+    barrier_shade(shader, marking_word(), offset, colour_of_slot(slot));
+}
+
 /* Shades the words that will fill whole slots of `to`. */
 UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const char *from,
-                                    size_t bytes)
+                                    size_t bytes, unsigned slot_colour)
 {
-    unsigned word = marking_word();
-    unsigned slot_colour = colour_of_slot(to);
+    unsigned barrier = mf_this_thread_.barrier;
+    uint8_t skipped = (uint8_t)(barrier | (slot_colour & barrier >> 8));
+    const volatile uint8_t *colours = heap.colours;
     uintptr_t mask = mf_the_heap_.pointer_mask;
     uintptr_t base = (uintptr_t)heap.base;
     size_t top = heap_top();
-    for (size_t at = -(uintptr_t)to % WORD; at + WORD <= bytes; at += WORD) {
-        uintptr_t value = *(const volatile unaligned_word *)(from + at);
-        size_t offset = (value & mask) - base;
-        if (offset >= top)
-            continue;
-        barrier_shade(shader, word, offset, slot_colour);
+    size_t skew = -(uintptr_t)to % WORD;
+    const volatile unaligned_word *words = (const unaligned_word *)(from + skew);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < (bytes - MIN(skew, bytes)) / WORD; i++) {
+        size_t offset = (words[i] & mask) - base;
+        if (offset < top && unlikely(!(colours[offset / GRANULE] & skipped)))
+            shade_word(shader, to, offset);
     }
 }
 
@@ -44,24 +51,27 @@ static bool is_pointer_free(size_t object)
     return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store;
 }
 
-/* The tests of mf_needs_shading_ that depend on the slots alone, for a busy thread. */
-static bool may_take_anything(const char *to, size_t bytes)
+/* The tests of mf_needs_shading_, with those on the slots made once. */
+ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char *from,
+                               size_t bytes)
 {
     const struct mf_thread_ *fast = &mf_this_thread_;
     uintptr_t offset = (uintptr_t)to + fast->minus_window;
     if (offset < fast->window_bytes && bytes <= fast->window_bytes - offset)
-        return true;
+        return;
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
-    return colour & fast->barrier >> 16 || (colour && is_pointer_free(at));
+    if (colour & fast->barrier >> 16 ||
+        (colour && !heap_block_at(at)->pointers && is_pointer_free(at)))
+        return;
+    shade_piece(shader, to, from, bytes, colour);
 }
 
 static void move_piece(char *to, const char *from, size_t bytes)
 {
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
-    if (!may_take_anything(to, bytes))
-        shade_piece(shader, to, from, bytes);
+    guard_piece(shader, to, from, bytes);
     if (unlikely(barrier_check_store))
         check_piece(to, from, bytes);
     if (to != from)

@@ -20,11 +20,21 @@ void barrier_count_grey(struct shader *shader)
         coordinator_rouse();
 }
 
-static bool is_in_own_stack(const char *slot)
+static NOINLINE bool is_in_own_stack(const char *slot)
 {
     const char *here = __builtin_frame_address(0);
     struct glibc_stack stack = glibc_stack_of(glibc_self());
     return here >= stack.low && slot >= here && slot < stack.high;
+}
+
+static NOINLINE bool make_globals_grey(struct shader *shader, uintptr_t slot)
+{
+    struct os_range globals = os_program_globals();
+    if (slot - globals.start >= globals.bytes)
+        return false;
+    cards_add_globals(this_thread.allocator.young);
+    shader->global_stores += shader->global_stores < UINT16_MAX;
+    return true;
 }
 
 /* A young value needs no shading if the next cycle will look at the slot. Returns whether it will.
@@ -35,18 +45,14 @@ ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, siz
     unsigned young = this_thread.allocator.young;
     if (heap_paint_at(value) != young || young & condemned_in(word))
         return false;
-    if (slot_colour == FREE && os_is_program_global((const char *)slot)) {
-        cards_add_globals(young);
-        return true;
-    }
     if (slot_colour == FREE)
-        return is_in_own_stack((const char *)slot);
+        return is_in_own_stack((const char *)slot) || make_globals_grey(shader, (uintptr_t)slot);
     return slot_colour == black_in(word) && shader == &this_thread.shader &&
            !shader->cards_are_full && !(word & MARKING_FORGETFUL) &&
            cards_add(shader, young, (uintptr_t)slot - (uintptr_t)heap.base);
 }
 
-ALWAYS_INLINE void guard(const volatile void *slot, uintptr_t value, enum claim_kind kind)
+static NOINLINE void guard(const volatile void *slot, uintptr_t value, enum claim_kind kind)
 {
     size_t offset = heap_offset_of(value);
     if (offset >= heap_top()) {
@@ -65,14 +71,24 @@ ALWAYS_INLINE void guard(const volatile void *slot, uintptr_t value, enum claim_
     barrier_leave(shader);
 }
 
+/* The inline test cannot see the colour inside a sparse object, as for a cursor into a text. */
+ALWAYS_INLINE bool is_inside_black(uintptr_t value)
+{
+    unsigned skipped = mf_this_thread_.barrier & ANY_COLOUR;
+    size_t offset = heap_offset_of(value);
+    return offset < heap_top() && heap_colour_at(&offset) & skipped;
+}
+
 void mf_shade_pointer_(const volatile void *slot, uintptr_t value)
 {
-    guard(slot, value, SURELY_A_POINTER);
+    if (!is_inside_black(value))
+        guard(slot, value, SURELY_A_POINTER);
 }
 
 void mf_shade_word_(const volatile void *slot, uintptr_t value)
 {
-    guard(slot, value, MAYBE_A_POINTER);
+    if (!is_inside_black(value))
+        guard(slot, value, MAYBE_A_POINTER);
 }
 
 void(mf_store)(void *slot, const void *value)

@@ -67,6 +67,7 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
         thread->shader.uncounted = thread->shader.next_card = 0;
+        thread->shader.global_stores = 0;
         thread->shader.cards_are_full = false;
     }
     struct mf_thread_ *fast = glibc_variable_of(owner, &mf_this_thread_);

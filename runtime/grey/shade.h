@@ -46,6 +46,7 @@ struct shader {
     struct chunk *chunks[2]; /* by parity */
     uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
     uint32_t next_card;      /* in the list of the thread's young colour */
+    uint16_t global_stores;  /* of that colour, left unshaded */
     bool cards_are_full;
     bool shaded_condemned; /* since its last answer (rule 4) */
 };

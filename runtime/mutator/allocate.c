@@ -4,6 +4,7 @@
 #include "collector/assist.h"
 #include "collector/due.h"
 #include "collector/schedule.h"
+#include "mutator/relax.h"
 #include "mutator/start.h"
 #include "os/memory.h"
 #include "threads/thread.h"
@@ -59,26 +60,6 @@ static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
     return !pacer_is_exhausted(pages_capacity(), live) && live + bytes <= pages_capacity();
 }
 
-/* Between cycles, a store into a young object or a card needs no barrier: whatever it stores is
- * black or young, and step 2 ends this before that changes. Only a thread that allocates much
- * does this, so a small program sees every store shade. */
-ALWAYS_INLINE void relax_barrier(const struct cell_class *class, const char *cell)
-{
-    struct mf_thread_ *fast = &mf_this_thread_;
-    unsigned young_slots = fast->barrier & 0xff00;
-    if (!young_slots || condemned_in(marking_word()))
-        return;
-    fast->barrier |= young_slots << 8;
-    if (!class->pointers || (uintptr_t)cell + fast->minus_window < fast->window_bytes)
-        return;
-    struct extent gap = spans_gap_around(heap_block_at((size_t)(cell - heap.base))->first);
-    if (gap.blocks) {
-        fast->window_bytes = 0;
-        fast->minus_window = -((uintptr_t)heap.base + (size_t)gap.first * BLOCK_BYTES);
-        fast->window_bytes = (size_t)gap.blocks * BLOCK_BYTES;
-    }
-}
-
 /* Between cycles, paying only adds to a total that all threads share, so it is done less often. */
 ALWAYS_INLINE bool is_time_to_pay(const struct allocator *allocator)
 {
@@ -101,6 +82,7 @@ static NOINLINE void *refill(struct cell_class *class)
     for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
         if (!make_room(&attempts, class->bytes))
             break;
+    /* Only a thread that allocates much, so that a small program sees every store shade. */
     if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
         relax_barrier(class, cell);
     thread_leave();

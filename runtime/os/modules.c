@@ -38,10 +38,10 @@ static uintptr_t skip_relro(const struct dl_phdr_info *module, uintptr_t start)
 static uintptr_t program_data;
 static _Atomic size_t program_data_bytes;
 
-bool os_is_program_global(const char *address)
+struct os_range os_program_globals(void)
 {
     size_t bytes = atomic_load_explicit(&program_data_bytes, memory_order_acquire);
-    return bytes && (uintptr_t)address - program_data < bytes;
+    return (struct os_range){bytes ? program_data : 0, bytes};
 }
 
 static void meet_segment(struct pass *pass, struct segment segment)

@@ -16,9 +16,13 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
 /* Whether the dynamic symbols of a module other than Mayfly's own have the name. */
 bool os_is_imported(const char *name);
 
-/* Whether the address is among the globals of the program itself, which is never unloaded. Safe in
- * a signal handler. */
-bool os_is_program_global(const char *address);
+/* The globals of the program itself, which is never unloaded; none before the first walk. Safe in a
+ * signal handler. */
+struct os_range {
+    uintptr_t start;
+    size_t bytes;
+};
+struct os_range os_program_globals(void);
 
 /* Calls `run` while no other thread can load or unload a module. */
 void os_with_modules_locked(void (*run)(void *), void *context);

@@ -1,0 +1,33 @@
+/* Chooses the window: the one range of slots that the inline barrier skips with a single test. */
+#include "mutator/relax.h"
+
+#include "os/modules.h"
+#include "threads/thread.h"
+
+/* Past this many, the program is likely an interpreter whose stack is a global. */
+enum { MANY_GLOBAL_STORES = 256 };
+
+/* The program's signal handlers may store at any point in between. */
+static void set_window(struct os_range range)
+{
+    mf_this_thread_.window_bytes = 0;
+    mf_this_thread_.minus_window = -range.start;
+    mf_this_thread_.window_bytes = range.bytes;
+}
+
+void relax_barrier(const struct cell_class *class, const char *cell)
+{
+    struct mf_thread_ *fast = &mf_this_thread_;
+    unsigned young_slots = fast->barrier & 0xff00;
+    if (!young_slots || condemned_in(marking_word()))
+        return;
+    fast->barrier |= young_slots << 8;
+    if (this_thread.shader.global_stores >= MANY_GLOBAL_STORES) {
+        set_window(os_program_globals());
+    } else if (class->pointers && (uintptr_t)cell + fast->minus_window >= fast->window_bytes) {
+        struct extent gap = spans_gap_around(heap_block_at((size_t)(cell - heap.base))->first);
+        if (gap.blocks)
+            set_window((struct os_range){(uintptr_t)heap.base + (size_t)gap.first * BLOCK_BYTES,
+                                         (size_t)gap.blocks * BLOCK_BYTES});
+    }
+}

@@ -30,6 +30,10 @@ expect '[.nodes[] | select(.name | IN("dropped", "pinned", "shaded")) | [.name, 
 expect '[.types[:2][] | [.type, .objects]], .roots[0].root' \
     '[["mf_alloc_data",50],["struct session",50]]'$'\n''"global registry"' json diff before after
 
+strip -o stripped "$subject"
+./stripped known >/dev/null
+expect '.path[0].holder' '"global in stripped"' json why before table --stacks-last
+
 # Taken in the midst of cycles, and at an exit that other threads run through.
 MAYFLY_SNAPSHOT=busy-exit "$subject" busy
 for file in busy?*; do

@@ -70,11 +70,13 @@ static const char *join(struct writer *writer, const char *first, const char *se
     return writer->name;
 }
 
-/* A record is one variable, one range, one piece of a thread's memory, or all the pins. */
+/* A record is one variable, one range, one piece of a thread's memory, all the pins, or all that
+ * the runtime holds. */
 static void put_root(const struct root *root, void *context)
 {
     struct writer *writer = context;
-    struct os_symbol holder = {"", root->slot ? (uintptr_t)root->start : 0, false};
+    const void *slot = root->kind == ROOT_RUNTIME ? NULL : root->slot;
+    struct os_symbol holder = {"", slot ? (uintptr_t)root->start : 0, false};
     if (root->kind == ROOT_GLOBAL)
         holder = os_symbol_at(&writer->symbols, root->slot);
     if (!writer->has_root || root->kind != writer->root.kind ||
@@ -85,7 +87,7 @@ static void put_root(const struct root *root, void *context)
     writer->has_root = true;
     writer->root = *root;
     writer->address = holder.start;
-    put_edge(writer, root->slot, root->object, root->slot ? SNAPSHOT_CONSERVATIVE : 0);
+    put_edge(writer, slot, root->object, slot ? SNAPSHOT_CONSERVATIVE : 0);
 }
 
 /* The fields of a type made at run time are named by their offsets, which says nothing new. */

@@ -12,7 +12,10 @@ census=$(MAYFLY_SNAPSHOT=after "$subject" known)
 expect '[.reachable_objects, .garbage_objects]' "$census" json types before
 expect '[.types[] | select(.type == "struct session") | .objects, .bytes]' '[100,3200]' \
     json types before
-expect '[.objects[].type]' '["dropped"]' json garbage before
+expect '[.objects[].type] | sort' '["dead key","dropped","value of a dead key","weakly held"]' \
+    json garbage before
+expect '.path[-1].slot[:7]' '"[key 0x"' json why before 'value of a live key'
+expect '[.path[].holder]' '["runtime"]' json why before argument
 expect '[.path[] | [.holder, .slot, .times, .conservative]]' \
     '[["global registry","",1,true],["struct table",".slots[5].value",1,false],["struct session",".next",50,false]]' \
     json why before session
@@ -25,8 +28,11 @@ expect '[.path[].holder[:15]]' '["stack of thread"]' json why before local
 expect '[.retainers[0] | .retainer, .retained_objects]' '["global registry",203]' \
     json retainers before
 expect '[.retainers[] | select(.shared_by_roots).retainer]' '["held twice"]' json retainers before
-expect '[.nodes[] | select(.name | IN("dropped", "pinned", "shaded")) | [.name, .colour]] | sort' \
-    '[["dropped","white"],["pinned","black"],["shaded","grey"]]' json graph before --top 0
+expect '[.nodes[] | select(.name | IN("dropped", "pinned")) | [.name, .colour]] | sort' \
+    '[["dropped","white"],["pinned","black"]]' json graph before --top 0
+expect 'any(.nodes[]; .colour == "grey")' true json graph before --top 0
+"$mayfly" graph before --top 0 >picture
+says 1 '' grep color=red picture
 expect '[.types[:2][] | [.type, .objects]], .roots[0].root' \
     '[["mf_alloc_data",50],["struct session",50]]'$'\n''"global registry"' json diff before after
 

@@ -47,6 +47,22 @@ static void *new_named(const char *name)
     return mf_new(mf_type_new(name, 32, (size_t[]){8}, 1));
 }
 
+static void ignore(void *object, void *argument)
+{
+    (void)object, (void)argument;
+}
+
+static void build_weak_parts(void)
+{
+    struct mf_weak_map *map = mf_weak_map_new();
+    mf_pin(map);
+    CHECK(!mf_weak_map_put(map, registry, new_named("value of a live key")));
+    CHECK(!mf_weak_map_put(map, new_named("dead key"), new_named("value of a dead key")));
+    mf_pin(mf_weak_new(new_named("weakly held")));
+    mf_finalize_on_request();
+    CHECK(!mf_on_finalize(registry, ignore, new_named("argument")));
+}
+
 static void *build(void *unused)
 {
     static void **block;
@@ -59,6 +75,7 @@ static void *build(void *unused)
     leak(100);
     mf_collect();
     new_named("dropped");
+    build_weak_parts();
     void **holder = mf_alloc(200001);
     mf_store(&registry->slots[0].value, (struct session *)holder);
     mf_store(&holder[9], new_named("shaded"));

@@ -65,7 +65,7 @@ UNSANITIZED static void run_fiber(struct launch *launch)
         switch_to(launch->link, &original_setcontext, (long)launch->link, 0);
 }
 
-static struct original original_makecontext = {"makecontext", NULL};
+static struct original original_makecontext = {.name = "makecontext"};
 
 MF_API __attribute__((weak)) void interposed_makecontext(ucontext_t *context,
                                                          void (*function)(void), int count,

@@ -6,7 +6,7 @@
 #include "threads/thread.h"
 
 /* How sure a slow path is that a value is meant as a pointer. */
-enum claim_kind { SURELY_A_POINTER, MAYBE_A_POINTER };
+enum claim_kind { SURELY_A_POINTER, MAYBE_A_POINTER, A_WEAK_POINTER };
 
 /* If set, it is told of each store of an address in the heap, after the shading. */
 extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);

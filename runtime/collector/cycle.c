@@ -287,7 +287,10 @@ static bool end_marking(void)
                                         clean ^ MARKING_CLEAN ^ MARKING_DONE))
         return enter(PHASE_MARK);
     markers_dismiss();
-    return extensions_need_clearing() ? enter(PHASE_CLEAR) : start_sweep();
+    if (!extensions_need_clearing())
+        return start_sweep();
+    observe(CLEARING_BEGINS);
+    return enter(PHASE_CLEAR);
 }
 
 /* A global that is assigned once needs no barrier. Its value was in a stack until then, so the

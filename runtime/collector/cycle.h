@@ -43,8 +43,9 @@ bool cycle_knows_all_grey(void);
 /* Some of the grey set is lost, as in the child of a fork: the next cycle must be full. */
 void cycle_distrust_grey_set(void);
 
-/* The observer is called before a cycle changes any colour, and before its sweep. */
-enum cycle_point { CYCLE_BEGINS, SWEEP_BEGINS };
+/* The observer is called before a cycle changes any colour, before it clears anything weak, and
+ * before its sweep. */
+enum cycle_point { CYCLE_BEGINS, CLEARING_BEGINS, SWEEP_BEGINS };
 void cycle_observe(void (*observer)(enum cycle_point point));
 
 /* ---- From any thread ---- */

@@ -5,6 +5,8 @@
 
 #include "collector/cycle.h"
 #include "collector/extensions.h"
+#include "collector/trie.h"
+#include "collector/weak.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
 #include "inspect/greys.h"
@@ -81,6 +83,24 @@ void invariant_check(violation_fn *visit, void *context)
         os_die("cannot verify the heap: no memory for a map of the grey set");
     world_visit_spans(check_span, &check);
     greys_free(&check.greys);
+}
+
+static void check_weak_span(const struct block *span, void *context)
+{
+    const struct check *check = context;
+    if (span->class->layout != &layout_weak && span->class->layout != &layout_entry)
+        return;
+    unsigned condemned = condemned_in(check->word);
+    size_t end = span_offset(span) + span->class->span_cells * span_object_bytes(span);
+    for (size_t slot = span_offset(span); slot < end; slot += WORD)
+        if (heap_colour_at(&(size_t){slot}) & ~condemned)
+            check_slot(check, slot, condemned);
+}
+
+void invariant_check_weak(violation_fn *visit, void *context)
+{
+    if (extensions_use_any(WEAK_REFERENCES | WEAK_MAPS))
+        world_visit_spans(check_weak_span, &(struct check){visit, context, marking_word(), {0}});
 }
 
 static void report(size_t slot, size_t target, void *count)

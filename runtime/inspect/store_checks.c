@@ -72,7 +72,8 @@ static void check_store(const volatile void *slot, uintptr_t value, enum claim_k
     unsigned word = marking_word();
     unsigned slot_colour = colour_of_slot(slot);
     size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
-    if (colour != FREE && slot_colour != FREE && unlikely(!is_traced(heap_block_at(at), at)))
+    if (colour != FREE && slot_colour != FREE && kind != A_WEAK_POINTER &&
+        unlikely(!is_traced(heap_block_at(at), at)))
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 

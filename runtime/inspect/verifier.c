@@ -1,5 +1,6 @@
 /* MAYFLY_VERIFY. It stops the world before each cycle and before each sweep, checks the invariant,
- * and poisons what is about to be freed.
+ * and poisons what is about to be freed. If there are finalizers or anything weak, it also checks
+ * before those act on a death that a missed barrier may have caused.
  *
  * Any path from a root to a condemned object has a first edge into the condemned, so before the
  * sweep it is enough to check the invariant and the roots themselves. */
@@ -56,6 +57,14 @@ static void judge_edge(size_t offset, size_t target, void *unused)
                describe_slot(slot).text, describe_object(target).text, fate);
 }
 
+static void judge_weak_edge(size_t offset, size_t target, void *unused)
+{
+    (void)unused;
+    os_die("verify: %s still points to the %s, which is about to be freed. Write a weak reference "
+           "only with mf_weak_set, and never copy one.",
+           describe_slot(heap.base + offset).text, describe_object(target).text);
+}
+
 static void warn_of_root(const struct root *root, enum warning warning, const char *fate)
 {
     if (first_warning_at(root->slot, warning))
@@ -72,8 +81,7 @@ static void judge_root(const struct root *root, void *unused)
     if (root->kind == ROOT_PIN && is_doomed(root->object))
         os_die("verify: the pinned %s is about to be freed. Was it dead before mf_pin?",
                describe_object(root->object).text);
-    if ((root->kind != ROOT_GLOBAL && root->kind != ROOT_RANGE) ||
-        !(heap_paint_at(root->object) & white_in(marking_word())) ||
+    if (root->kind == ROOT_PIN || !(heap_paint_at(root->object) & white_in(marking_word())) ||
         store_checks_excuse(root->slot))
         return;
     struct watched *entry = &watched[(uintptr_t)root->slot / WORD % WATCHED_ROOTS];
@@ -117,9 +125,13 @@ static void check(void *point)
     if (!black_in(marking_word()))
         return;
     invariant_check(judge_edge, NULL);
-    world_visit_roots(judge_root, NULL);
-    if (*(enum cycle_point *)point == SWEEP_BEGINS)
+    if (*(enum cycle_point *)point == CLEARING_BEGINS)
+        return;
+    world_visit_shared_roots(judge_root, NULL);
+    if (*(enum cycle_point *)point == SWEEP_BEGINS) {
+        invariant_check_weak(judge_weak_edge, NULL);
         world_visit_spans(poison_span, NULL);
+    }
 }
 
 static void observe(enum cycle_point point)

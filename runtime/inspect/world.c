@@ -122,6 +122,16 @@ static void visit_variable(void **variable, struct root_walk *walk)
     visit_range((const char *)variable, (const char *)(variable + 1), walk);
 }
 
+void world_visit_shared_roots(root_fn *visit, void *context)
+{
+    struct root_walk walk = {visit, context, ROOT_GLOBAL, 0};
+    for (struct os_globals_walk globals = {0}; !os_visit_globals(&globals, visit_range, &walk);)
+        continue;
+    walk.kind = ROOT_RANGE;
+    roots_visit_all_ranges(visit_range, &walk);
+    world_visit_pins(visit, context);
+}
+
 void world_visit_roots(root_fn *visit, void *context)
 {
     struct root_walk walk = {visit, context, ROOT_THREAD_LOCAL, 0};
@@ -134,15 +144,11 @@ void world_visit_roots(root_fn *visit, void *context)
             thread_visit_roots(owner, visit_stack, visit_range, &walk);
         }
     }
-    walk = (struct root_walk){visit, context, ROOT_GLOBAL, 0};
-    for (struct os_globals_walk globals = {0}; !os_visit_globals(&globals, visit_range, &walk);)
-        continue;
-    walk.kind = ROOT_RANGE;
-    roots_visit_all_ranges(visit_range, &walk);
+    world_visit_shared_roots(visit, context);
+    walk.thread_id = 0;
     suspended_visit(visit_stack, &walk);
     walk.kind = ROOT_RUNTIME;
     extensions_visit_roots(visit_range, &walk);
-    world_visit_pins(visit, context);
 }
 
 void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context)

@@ -24,7 +24,9 @@ struct root {
 
 typedef void root_fn(const struct root *root, void *context);
 void world_visit_pins(root_fn *visit, void *context);
-/* Pins too. */
+/* Globals, ranges and pins. */
+void world_visit_shared_roots(root_fn *visit, void *context);
+/* All of them. */
 void world_visit_roots(root_fn *visit, void *context);
 
 void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context);

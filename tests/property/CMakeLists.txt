@@ -1,4 +1,4 @@
-add_library(random_programs OBJECT actions.c graph.c program.c)
+add_library(random_programs OBJECT actions.c fibers.c graph.c program.c weak_actions.c)
 target_link_libraries(random_programs PUBLIC mayfly Threads::Threads)
 target_include_directories(random_programs PUBLIC ..)
 

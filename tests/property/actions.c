@@ -4,7 +4,6 @@
 
 #include "support/nodes.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,12 +47,12 @@ void roots_close(void)
     free(pins);
 }
 
-static size_t below(struct player *player, size_t bound)
+size_t below(struct player *player, size_t bound)
 {
     return next_random(&player->random) % bound;
 }
 
-static struct edge *any_in_hand(struct player *player)
+struct edge *any_in_hand(struct player *player)
 {
     return &player->hand[below(player, HAND)];
 }
@@ -75,9 +74,9 @@ static struct row any_row(struct player *player)
     return (struct row){dice == 14 ? globals : range, ROW};
 }
 
-static pthread_mutex_t *lock_of(const struct edge *edges)
+pthread_mutex_t *lock_of(const void *address)
 {
-    return &locks[((uintptr_t)edges * UINT64_C(0x9e3779b97f4a7c15) >> 32) % LOCKS];
+    return &locks[((uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % LOCKS];
 }
 
 /* ---- Actions on one edge of a locked row and one of the hand ---- */

@@ -95,7 +95,7 @@ struct edge new_object_like(const struct object *model)
                      bytes_for(model->count));
 }
 
-struct object *follow(struct edge edge)
+struct object *follow_even_if_finalized(struct edge edge)
 {
     if (!edge.pointer && !edge.id)
         return NULL;
@@ -108,18 +108,26 @@ struct object *follow(struct edge edge)
     return object;
 }
 
+struct object *follow(struct edge edge)
+{
+    struct object *object = follow_even_if_finalized(edge);
+    if (object && object->fate == FINALIZED)
+        fail("object %" PRIx64 " was finalized while reachable", edge.id);
+    return object;
+}
+
 bool is_graph_object(const void *object)
 {
     return *(const uint64_t *)object >> 56 == ID_TAG;
 }
 
-struct audit audit_begin(void)
+struct audit audit_begin(void (*visit)(struct audit *audit, struct object *object))
 {
-    static uint64_t audits;
-    return (struct audit){.number = ++audits};
+    static uint32_t audits;
+    return (struct audit){.number = ++audits, .visit = visit};
 }
 
-static void meet(struct audit *audit, struct edge edge)
+void audit_meet(struct audit *audit, struct edge edge)
 {
     struct object *object = follow(edge);
     if (!object || object->audit == audit->number)
@@ -139,17 +147,17 @@ void audit_edges(struct audit *audit, const struct edge *edges, size_t count)
 {
     for (;;) {
         for (size_t i = 0; i < count; i++)
-            meet(audit, edges[i]);
+            audit_meet(audit, edges[i]);
         if (!audit->depth)
             return;
-        const struct object *object = audit->stack[--audit->depth];
+        struct object *object = audit->stack[--audit->depth];
+        audit->visit(audit, object);
         edges = object->edges;
         count = object->count;
     }
 }
 
-size_t audit_end(struct audit *audit)
+void audit_end(struct audit *audit)
 {
     free(audit->stack);
-    return audit->reached;
 }

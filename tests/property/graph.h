@@ -11,11 +11,15 @@ struct edge {
     uint64_t id;
 };
 
+enum fate { NO_FINALIZER, AWAITS_FINALIZER, FINALIZED };
+
 struct object {
     uint64_t id;
     uint32_t count; /* of edges */
     uint32_t bytes;
-    uint64_t audit; /* the last one that reached it */
+    uint64_t value_id; /* of its value in the weak map, or 0 */
+    uint32_t audit;    /* the last one that reached it */
+    _Atomic enum fate fate;
     struct edge edges[];
 };
 
@@ -29,18 +33,22 @@ struct edge new_object_like(const struct object *model);
 
 /* The edge's object, or NULL if it has none. Fails if that is not the one in the shadow graph. */
 struct object *follow(struct edge edge);
+struct object *follow_even_if_finalized(struct edge edge);
 
 bool is_graph_object(const void *object);
 
 /* Counts and checks all that some edges reach. No other thread may be changing the graph. */
 struct audit {
-    uint64_t number;
-    size_t reached;
+    uint32_t number;
+    size_t reached, keys, finalizable;
+    void (*visit)(struct audit *audit, struct object *object);
     struct object **stack;
     size_t depth, room;
 };
-struct audit audit_begin(void);
+struct audit audit_begin(void (*visit)(struct audit *audit, struct object *object));
+/* For `visit`, which is called once for each object. */
+void audit_meet(struct audit *audit, struct edge edge);
 void audit_edges(struct audit *audit, const struct edge *edges, size_t count);
-size_t audit_end(struct audit *audit);
+void audit_end(struct audit *audit);
 
 #endif

@@ -3,6 +3,8 @@
 #include "property/program.h"
 
 #include "property/actions.h"
+#include "property/fibers.h"
+#include "property/weak_actions.h"
 #include "support/nodes.h"
 
 #include <pthread.h>
@@ -19,20 +21,32 @@ static struct {
     bool finished[MOST_PLAYERS];
 } game;
 
-static size_t audit_all(void)
+static struct audit audit_all(void)
 {
-    struct audit audit = audit_begin();
+    struct audit audit = audit_begin(weak_audit_object);
     roots_audit(&audit);
     for (size_t i = 0; i < MOST_PLAYERS; i++)
         if (game.players[i])
             audit_edges(&audit, game.players[i]->hand, HAND);
-    return audit_end(&audit);
+    audit_end(&audit);
+    return audit;
+}
+
+static void take_action(struct player *player)
+{
+    size_t dice = below(player, 64);
+    if (game.program.weak && dice < 8)
+        act_weakly(player);
+    else if (game.program.fibers && dice == 8)
+        resume_a_fiber(player);
+    else
+        act(player);
 }
 
 static void step(struct player *player)
 {
     if (mf_current_phase() == MF_IDLE)
-        mf_begin_cycle(next_random(&player->random) % 3 ? MF_YOUNG_CYCLE : MF_FULL_CYCLE);
+        mf_begin_cycle(below(player, 3) ? MF_YOUNG_CYCLE : MF_FULL_CYCLE);
     else if (mf_step() == MF_IDLE)
         audit_all();
     if (mf_verify())
@@ -41,7 +55,7 @@ static void step(struct player *player)
 
 static void pass_turn(struct player *player)
 {
-    size_t first = next_random(&player->random) % game.program.threads;
+    size_t first = below(player, game.program.threads);
     for (size_t i = 0; i < game.program.threads; i++) {
         size_t next = (first + i) % game.program.threads;
         if (!game.finished[next]) {
@@ -58,9 +72,9 @@ static void play_in_turns(struct player *player, size_t number)
         while (sem_wait(&game.turns[number]))
             continue;
         game.players[number] = player;
-        for (size_t left = next_random(&player->random) % LONGEST_TURN; left--; done++) {
-            act(player);
-            if (next_random(&player->random) % (mf_current_phase() == MF_IDLE ? 32 : 2) == 0)
+        for (size_t left = below(player, LONGEST_TURN); left--; done++) {
+            take_action(player);
+            if (below(player, mf_current_phase() == MF_IDLE ? 32 : 2) == 0)
                 step(player);
         }
         game.finished[number] = done >= game.program.actions;
@@ -73,7 +87,7 @@ static void play_in_turns(struct player *player, size_t number)
 static void play_freely(struct player *player, size_t number)
 {
     for (size_t done = 1; done <= game.program.actions; done++) {
-        act(player);
+        take_action(player);
         if (number % 2 && done % ACTIONS_PER_NAP == 0)
             nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
     }
@@ -102,18 +116,32 @@ static size_t expected;
 static void *open_roots(void *unused)
 {
     roots_open(game.program.table_edges);
+    if (game.program.weak)
+        weak_open();
+    if (game.program.fibers)
+        fibers_open(game.program.seed);
+    return unused;
+}
+
+static void *end_fibers(void *unused)
+{
+    if (game.program.fibers)
+        fibers_close();
     return unused;
 }
 
 static void *close_roots(void *unused)
 {
+    weak_close();
     roots_close();
     return unused;
 }
 
 static void *count_reachable(void *unused)
 {
-    expected = audit_all();
+    struct audit audit = audit_all();
+    weak_check_settled(&audit);
+    expected = audit.reached;
     return unused;
 }
 
@@ -131,10 +159,20 @@ static void *count_survivors(void *unused)
     return unused;
 }
 
+static void *await_finalizers(void *unused)
+{
+    mf_await_finalizers();
+    return unused;
+}
+
+/* Objects whose finalizers are due are roots, so these take one cycle more. */
 static void collect_twice(void)
 {
-    mf_collect();
-    mf_collect();
+    for (int cycles = game.program.weak ? 3 : 2; cycles--;) {
+        mf_collect();
+        if (game.program.weak)
+            run_threads(await_finalizers, 1);
+    }
 }
 
 struct remains run_program(struct program program)
@@ -149,6 +187,7 @@ struct remains run_program(struct program program)
     run_threads(play, program.threads);
     struct remains remains = {.resident_bytes = read_stats().resident_bytes};
 
+    run_threads(end_fibers, 1);
     collect_twice();
     run_threads(count_reachable, 1);
     run_threads(count_survivors, 1);

@@ -16,6 +16,8 @@ struct program {
     /* For a manual collector. The threads take turns in an order that the seed fixes, step the
      * collector between their actions, and check the invariant after each step. */
     bool in_turns;
+    bool weak; /* with weak references, a weak map and finalizers */
+    bool fibers;
 };
 
 /* When its threads had finished. */

@@ -8,6 +8,13 @@
 
 TestSuite(property, .timeout = 500);
 
+/* Sanitizers do not follow a fiber from thread to thread. */
+#ifdef TESTS_ARE_SLOWED
+#define EVERYTHING .weak = true
+#else
+#define EVERYTHING .weak = true, .fibers = true
+#endif
+
 static void run_seeds(struct mf_options options, struct program program, int seeds)
 {
     cr_assert(mf_init(&options) == 0);
@@ -30,6 +37,20 @@ Test(property, threads_step_in_turns)
               (struct program){.threads = 3, .actions = 700, .in_turns = true}, SCALED(10));
 }
 
+Test(property, threads_step_in_turns_with_everything)
+{
+    run_seeds((struct mf_options){.manual = true},
+              (struct program){.threads = 2, .actions = 1000, .in_turns = true, EVERYTHING},
+              SCALED(15));
+}
+
+Test(property, with_default_settings_and_everything)
+{
+    run_seeds((struct mf_options){0},
+              (struct program){.threads = 4, .actions = 300000, .table_edges = 5000, EVERYTHING},
+              SCALED(3));
+}
+
 Test(property, with_default_settings)
 {
     run_seeds((struct mf_options){0},
@@ -38,8 +59,10 @@ Test(property, with_default_settings)
 
 Test(property, with_a_low_grey_threshold_and_workers)
 {
-    run_seeds((struct mf_options){.grey_threshold = 100, .workers = 2},
-              (struct program){.threads = 4, .actions = SCALED(200000), .table_edges = 500}, 2);
+    run_seeds(
+        (struct mf_options){.grey_threshold = 100, .workers = 2},
+        (struct program){.threads = 4, .actions = SCALED(200000), .table_edges = 500, EVERYTHING},
+        2);
 }
 
 Test(property, at_the_heap_limit)
@@ -51,18 +74,20 @@ Test(property, at_the_heap_limit)
 Test(property, with_the_verifier)
 {
     run_seeds((struct mf_options){.verify = true},
-              (struct program){.threads = 8, .actions = 50000, .table_edges = 1000}, SCALED(3));
+              (struct program){.threads = 8, .actions = 50000, .table_edges = 1000, EVERYTHING},
+              SCALED(3));
 }
 
 /* Without the verifier, so that the barrier takes its short cuts. */
 Test(property, under_torture)
 {
-    run_seeds((struct mf_options){.torture = true},
-              (struct program){.threads = 3, .actions = SCALED(20000), .table_edges = 64}, 2);
+    run_seeds(
+        (struct mf_options){.torture = true},
+        (struct program){.threads = 3, .actions = SCALED(20000), .table_edges = 64, EVERYTHING}, 2);
 }
 
 Test(property, under_torture_with_the_verifier)
 {
     run_seeds((struct mf_options){.torture = true, .verify = true},
-              (struct program){.threads = 3, .actions = SCALED(10000)}, 2);
+              (struct program){.threads = 3, .actions = SCALED(10000), EVERYTHING}, 2);
 }

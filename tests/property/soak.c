@@ -55,8 +55,12 @@ static void run_round(struct size *size, uint64_t seed)
     if (mf_set_heap_limit(size->limit))
         fail("cannot set the limit to %zu MiB", size->limit / MIB);
     struct mf_stats before = read_stats();
-    struct remains remains =
-        run_program((struct program){seed, MOST_PLAYERS, size->actions, size->table_edges, false});
+    struct remains remains = run_program((struct program){.seed = seed,
+                                                          .threads = MOST_PLAYERS,
+                                                          .actions = size->actions,
+                                                          .table_edges = size->table_edges,
+                                                          .weak = true,
+                                                          .fibers = true});
     struct mf_stats after = read_stats();
     size->rounds++;
     size->cycles += after.cycles - before.cycles;

@@ -70,17 +70,48 @@ TEST_HELPER void make_unreached(void)
     unreached = hide(new_node(1));
 }
 
-ABORTS(a_missed_barrier_while_marking, "field left of struct node", "about to be freed")
+static void do_nothing(void *object, void *arg)
+{
+    (void)object, (void)arg;
+}
+
+static void miss_barrier_while_marking(mf_finalizer_fn *finalizer)
 {
     mf_init(&(struct mf_options){.manual = true});
     struct node *parent = aged(new_node(0));
-    CLEANLY(make_unreached());
+    make_unreached();
+    CLEANLY(finalizer ? mf_on_finalize(unhide(unreached), finalizer, NULL) : 0);
     mf_begin_cycle(MF_YOUNG_CYCLE);
     while (mf_step() != MF_RESCANNING)
         continue;
     mf_step();
     parent->left = unhide(unreached);
-    mf_step();
+    while (mf_step())
+        continue;
+}
+
+ABORTS(a_missed_barrier_while_marking, "field left of struct node", "about to be freed")
+{
+    miss_barrier_while_marking(NULL);
+}
+
+ABORTS(a_missed_barrier_that_a_finalizer_would_hide, "field left of struct node",
+       "about to be freed")
+{
+    miss_barrier_while_marking(do_nothing);
+}
+
+TEST_HELPER void copy_a_weak_reference(struct mf_weak *to)
+{
+    *to = *mf_weak_new(new_node(0));
+}
+
+ABORTS(a_copied_weak_reference, "of struct mf_weak", "mf_weak_set")
+{
+    mf_init(&(struct mf_options){.manual = true});
+    CLEANLY(copy_a_weak_reference(aged(mf_weak_array_new(100))));
+    for (mf_begin_cycle(MF_YOUNG_CYCLE); mf_step();)
+        continue;
 }
 
 ABORTS(a_field_left_out, "offset 40 of struct mixed", "Add the field to MF_TYPE")
@@ -148,6 +179,7 @@ ACCEPTS(pointers_past_the_end)
         mf_store(&span->start, array);
         mf_store(&span->end, array + bytes);
         mf_copy(copy, span, sizeof *span);
+        mf_weak_set(aged(mf_weak_new(NULL)), array + bytes);
         for (int i = 0; i < 3; i++, mf_collect())
             mf_alloc_data(bytes);
     }

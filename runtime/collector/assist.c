@@ -117,8 +117,9 @@ static NOINLINE void assist(size_t bytes)
     slice *= must_wait ? LONGEST_STRETCH : 1 + 3 * progress.overrun / slack;
     size_t quota = progress.overrun || must_wait ? SIZE_MAX : quota_for(progress);
     enum delay kind = DELAY_ASSIST;
-    for (uint64_t now; !help(start + slice, quota, 0) && (progress.overrun || must_wait) &&
-                       (now = os_now()) < start + slice;) {
+    bool gives_way = progress.overrun || must_wait || schedule_is_crowded();
+    for (uint64_t now;
+         !help(start + slice, quota, 0) && gives_way && (now = os_now()) < start + slice;) {
         wait_for_others(now - start);
         if (!must_wait)
             break;

@@ -101,9 +101,8 @@ static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 /* A busy program keeps what the goal needs, and loses the rest slowly, since goals swing. */
 static void release_memory(struct watch *watch, bool quiet)
 {
-    size_t goal = schedule_history().goal;
     watch->keep_bytes =
-        MAX(watch->keep_bytes - watch->keep_bytes / 64, goal + goal / 8 + SPARE_BYTES);
+        MAX(watch->keep_bytes - watch->keep_bytes / 64, schedule_history().ceiling + SPARE_BYTES);
     if (!quiet) {
         for (int i = 0; i < RELEASES_PER_TICK && pages_release_some(watch->keep_bytes); i++)
             continue;

@@ -14,9 +14,10 @@
 #define CACHE_BYTES (24 * MIB)
 
 enum {
-    BYTES_PER_GREY = 256,      /* the default threshold is the nursery over this */
-    NURSERY_PER_ROOT_BYTE = 8, /* keeps a cycle's fixed cost to a few percent */
-    SHADE_WORK = 12,           /* the barrier's slow path */
+    BYTES_PER_GREY = 256,        /* the default threshold is the nursery over this */
+    NURSERY_PER_ROOT_BYTE = 8,   /* keeps a cycle's fixed cost to a few percent */
+    GROWTH_PER_BYTE_OF_WORK = 3, /* at the default growth, some 20 bytes for a unit of work */
+    SHADE_WORK = 12,             /* the barrier's slow path */
     LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
     FULL_EVERY = 3, /* with a period */
@@ -46,11 +47,14 @@ static size_t headroom(const struct pacer *pacer)
     return subtract(pacer->goal, pacer->live);
 }
 
+/* Live data with few pointers is cheap to mark, and gets as little as half of the growth. */
 static void set_goal(struct pacer *pacer)
 {
-    size_t room =
-        pacer->live / 100 * pacer->settings.growth + BASE_HEADROOM + smallest_nursery(pacer);
-    pacer->goal = MIN(pacer->live + room, pacer->settings.capacity);
+    size_t base = pacer->live + BASE_HEADROOM + smallest_nursery(pacer);
+    size_t most = pacer->live / 100 * pacer->settings.growth;
+    size_t enough = pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
+    pacer->goal = MIN(base + clamp(enough, most / 2, most), pacer->settings.capacity);
+    pacer->ceiling = base + most + (base + most) / 16;
 }
 
 static size_t largest_nursery(const struct pacer *pacer)
@@ -169,7 +173,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     if (subtract(report->live, pacer->live) > report->freed)
         pacer->backoff = 0;
     pacer->live = report->live;
-    pacer->old_work = report->work;
+    pacer->old_work = pacer->live_work = report->work;
     pacer->young_cycles = 0;
 
     /* Aim for workers to do it all: had they done half, the runway should have been twice. */

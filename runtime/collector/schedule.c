@@ -23,8 +23,8 @@ static struct {
     bool manual; /* fixed */
     _Atomic uint64_t fulls_begun, fulls_ended;
     _Atomic uint64_t began_total, began_work, runway, slack, work, full;
-    _Atomic uint64_t spare_cores;
-    _Atomic uint64_t live, goal, full_ended_at, full_duration, fruitless_idle_cycles;
+    _Atomic uint64_t spare_cores, crowded;
+    _Atomic uint64_t live, goal, ceiling, full_ended_at, full_duration, fruitless_idle_cycles;
 } shown;
 
 /* Written by any thread. */
@@ -52,6 +52,7 @@ static void show_plan(void)
     set(&shown.grey_threshold, shown.manual ? UINT64_MAX : own.plan.grey_threshold);
     set(&shown.live, own.pacer.live);
     set(&shown.goal, own.pacer.goal);
+    set(&shown.ceiling, own.pacer.ceiling);
 }
 
 void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
@@ -161,7 +162,11 @@ void schedule_flip(void)
 void schedule_count_running(unsigned threads)
 {
     own.running = MIN(threads, own.cores);
-    set(&shown.spare_cores, own.cores - own.running);
+    /* Every thread reads this line, so it is written only for news. */
+    if (get(&shown.spare_cores) != own.cores - own.running)
+        set(&shown.spare_cores, own.cores - own.running);
+    if (get(&shown.crowded) != (threads > own.cores))
+        set(&shown.crowded, threads > own.cores);
 }
 
 static void record_full(const struct cycle_report *report, uint64_t now)
@@ -233,8 +238,14 @@ unsigned schedule_spare_cores(void)
     return (unsigned)get(&shown.spare_cores);
 }
 
+bool schedule_is_crowded(void)
+{
+    return get(&shown.crowded);
+}
+
 struct history schedule_history(void)
 {
-    return (struct history){get(&shown.live), get(&shown.goal), get(&shown.full_ended_at),
+    return (struct history){get(&shown.live),          get(&shown.goal),
+                            get(&shown.ceiling),       get(&shown.full_ended_at),
                             get(&shown.full_duration), (unsigned)get(&shown.fruitless_idle_cycles)};
 }

@@ -55,10 +55,13 @@ struct progress schedule_progress(void);
 
 /* Cores that the program leaves idle. */
 unsigned schedule_spare_cores(void);
+/* Whether it has more running threads than cores. */
+bool schedule_is_crowded(void);
 
 /* What the last cycles showed. */
 struct history {
     size_t live, goal;
+    size_t ceiling; /* what may stay in memory, free blocks included */
     uint64_t full_ended_at, full_duration;
     unsigned fruitless_idle_cycles; /* in a row */
 };

@@ -92,8 +92,8 @@ static NOINLINE void *refill(struct cell_class *class)
 /* Buffers of changing sizes may each miss the free blocks that the last one left in memory. */
 static void release_surplus(void)
 {
-    size_t needed = MAX(pages_taken_bytes(), schedule_history().goal);
-    while (pages_release_some(needed + needed / 8 + KEPT_BESIDE_LARGE))
+    size_t needed = MAX(pages_taken_bytes() + pages_taken_bytes() / 8, schedule_history().ceiling);
+    while (pages_release_some(needed + KEPT_BESIDE_LARGE))
         continue;
 }
 

@@ -102,8 +102,10 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
             continue;
         }
         handshake.round.threads++;
+        /* One that is parked while busy is waiting for this cycle, and wants its core back. */
         handshake.round.running +=
-            atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED &&
+            (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
+             thread->busy) &&
             !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
         bool answered = has_answered(thread);
         if (!answered && !found.out_of_time)

@@ -26,7 +26,7 @@ static inline word_function *original_function(struct original *original)
  * `original_name`. That is looked up at load time, as a signal handler may make the first call.
  * The definition is weak, so a program may have a function of the same name. */
 #define INTERPOSE(name)                                                                            \
-    static struct original original_##name = {.name = #name};                                      \
+    static struct original original_##name = {#name, (word_function *)0};                          \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
         interpose_find(&original_##name);                                                          \

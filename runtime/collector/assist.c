@@ -102,6 +102,19 @@ static size_t quota_for(struct progress progress)
     return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
 }
 
+/* The heap is well past its goal. Returns whether the thread had to wait, for lack of work. */
+static bool help_until(uint64_t start, uint64_t deadline)
+{
+    bool waited = false;
+    for (uint64_t now; cycle_phase() != PHASE_IDLE && (now = os_now()) < deadline;) {
+        if (!help(deadline, SIZE_MAX, 0)) {
+            wait_for_others(now - start);
+            waited = true;
+        }
+    }
+    return waited;
+}
+
 static NOINLINE void assist(size_t bytes)
 {
     SAVE_REGISTERS();
@@ -113,23 +126,20 @@ static NOINLINE void assist(size_t bytes)
 
     struct progress progress = schedule_progress();
     size_t slack = progress.slack + 1;
-    bool must_wait = progress.overrun + bytes > slack + BYTES_PER_SLICE;
-    slice *= must_wait ? LONGEST_STRETCH : 1 + 3 * progress.overrun / slack;
-    size_t quota = progress.overrun || must_wait ? SIZE_MAX : quota_for(progress);
-    enum delay kind = DELAY_ASSIST;
-    bool gives_way = progress.overrun || must_wait || schedule_is_crowded();
-    for (uint64_t now;
-         !help(start + slice, quota, 0) && gives_way && (now = os_now()) < start + slice;) {
-        wait_for_others(now - start);
-        if (!must_wait)
-            break;
-        kind = DELAY_WAIT;
+    bool waited = false;
+    if (progress.overrun + bytes > slack + 2 * BYTES_PER_SLICE) {
+        waited = help_until(start, start + slice * LONGEST_STRETCH);
+    } else {
+        slice += slice * 3 * progress.overrun / slack;
+        if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
+            (progress.overrun || schedule_is_crowded()))
+            wait_for_others(0);
     }
     this_thread.stack_pointer = NULL;
 
     uint64_t end = os_now();
     if (end - start > TOO_SHORT_TO_COUNT)
-        events_delay(kind, start, end);
+        events_delay(waited ? DELAY_WAIT : DELAY_ASSIST, start, end);
 }
 
 void assist_pay(void)

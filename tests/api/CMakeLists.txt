@@ -1,2 +1,3 @@
-mayfly_suite(census census.c)
-mayfly_suite(stress stress.c)
+foreach(suite allocating census layouts misuse roots settings shapes storing stress threads)
+  mayfly_suite(api_${suite} ${suite}.c)
+endforeach()

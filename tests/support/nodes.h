@@ -37,11 +37,18 @@ TEST_HELPER bool is_swept(uintptr_t hidden)
 }
 
 /* Overwrites what returned calls left on the stack, which a conservative scan might find. */
-TEST_HELPER void clear_stack(void)
+__attribute__((no_sanitize("address", "thread"))) TEST_HELPER void clear_stack(void)
 {
     volatile char junk[16 * 1024];
     for (size_t i = 0; i < sizeof junk; i++)
         junk[i] = 0;
+}
+
+/* A full cycle that returned calls have no say in. */
+TEST_HELPER void collect_afresh(void)
+{
+    clear_stack();
+    mf_collect();
 }
 
 /* Allocates garbage, which overwrites any object that was wrongly freed. */

@@ -152,7 +152,7 @@ static void *run_coordinator(void *unused)
 {
     (void)unused;
     thread_become_background("mayfly");
-    struct watch watch = {.total = allocator_total(), .active_at = os_now()};
+    struct watch watch = {.active_at = os_now()};
     for (;;) {
         atomic_store(&shared.bell, 0);
         uint64_t next = look(&watch, os_now());

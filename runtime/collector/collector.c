@@ -24,12 +24,22 @@ static const struct thread_actions actions = {
     .answer = answer,
     .hand_over = answer_hand_over,
     .woke = coordinator_notice_waking,
-    .main_thread_ended = coordinator_ring,
+    .ending = assist_pay, /* or threads that each allocate little would never start a cycle */
 };
 
 /* Keeps a fork and the start apart. */
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t started_limit;
+static bool interposing;
+
+/* Holds neither while it waits for the other, since other threads take them in both orders. */
+static void take_baton_and_modules(void)
+{
+    for (assist_take_baton(true); !glibc_try_lock_modules(); assist_take_baton(true)) {
+        cycle_unlock();
+        os_sleep(100 * MICROSECOND);
+    }
+}
 
 /* The child gets a heap that is between cycles, and whose tables nobody is changing. */
 static void before_fork(void)
@@ -38,22 +48,30 @@ static void before_fork(void)
     if (!started_limit)
         return;
     thread_enter();
-    assist_take_baton(true);
+    take_baton_and_modules();
     extensions_lock();
     roots_lock();
     heap_lock();
 }
 
+static void after_fork(void)
+{
+    bool started = started_limit;
+    pthread_mutex_unlock(&start_lock);
+    if (!started)
+        return;
+    heap_unlock();
+    roots_unlock();
+    extensions_unlock();
+    cycle_unlock();
+    thread_leave();
+}
+
 static void after_fork_in_parent(void)
 {
-    if (started_limit) {
-        heap_unlock();
-        roots_unlock();
-        extensions_unlock();
-        cycle_unlock();
-        thread_leave();
-    }
-    pthread_mutex_unlock(&start_lock);
+    if (started_limit)
+        glibc_unlock_modules();
+    after_fork();
 }
 
 /* What the other threads had shaded went with them, and so did any signal on its way. */
@@ -69,14 +87,28 @@ static void after_fork_in_child(void)
         if (!schedule_is_manual())
             coordinator_forget_after_fork();
     }
-    after_fork_in_parent();
+    glibc_reset_modules_lock();
+    after_fork();
 }
 
-/* The first handlers to be registered are the innermost. The program's own may then allocate, or
- * wait for a thread that does. */
-__attribute__((constructor(101))) static void watch_forks(void)
+static void prepare_once(void)
 {
+    os_stay_loaded();
+    glibc_start();
+    threads_prepare();
+    interposing = interposers_are_called();
+    if (interposing)
+        interpose_stdio();
+    /* The first handlers to be registered are the innermost. The program's own may then allocate,
+     * or wait for a thread that does. */
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/* At load time, because dlsym waits for a dlopen, whose constructors may wait for the start. */
+__attribute__((constructor(101))) static void prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_once);
 }
 
 static struct pacer_settings pacer_settings_for(const struct mf_options *options)
@@ -96,7 +128,6 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
 
 static size_t start_parts(const struct mf_options *options)
 {
-    glibc_start();
     struct os_limits machine = os_read_limits("");
     size_t limit = options->heap_limit ? options->heap_limit
                                        : machine.memory - machine.memory / PROGRAM_SHARE_OF_MEMORY;
@@ -114,16 +145,18 @@ static size_t start_parts(const struct mf_options *options)
                   : options->workers ? options->workers
                                      : machine.cores,
                   options->workers);
-    coordinator_start(options->manual);
+    if (!options->manual)
+        coordinator_start();
     threads_start(&actions);
-    if (interposers_are_called())
-        threads_park_futex_waits();
+    if (interposing)
+        threads_park_restarted_waits();
     cycle_start(options->verify);
     return limit;
 }
 
 size_t collector_start(const struct mf_options *options)
 {
+    prepare();
     pthread_mutex_lock(&start_lock);
     /* The child of a fork repeats a pthread_once that had not returned. */
     if (!started_limit)

@@ -10,20 +10,25 @@
 #include "heap/sweep.h"
 #include "threads/handshake.h"
 
-#include <stdlib.h>
-
 #define TICK (10 * MILLISECOND)
 #define QUIET SECOND /* without allocation for this long, the program is idle */
 #define LONGEST_FIRST_IDLE_WAIT (4 * SECOND)
+#define SHORTEST_IDLE_PERIOD (6 * SECOND)
 #define WORTH_AN_IDLE_CYCLE (8 * MIB)
 #define SPARE_BYTES (8 * MIB)
 
-enum { IDLE_WAIT_PER_CYCLE_TIME = 30, MOST_IDLE_DOUBLINGS = 7, RELEASES_PER_TICK = 16 };
+enum {
+    IDLE_WAIT_PER_CYCLE_TIME = 30,
+    IDLE_PERIOD_PER_CYCLE_TIME = 300,
+    IDLE_BURST = 4,
+    MOST_IDLE_DOUBLINGS = 7,
+    RELEASES_PER_TICK = 16,
+};
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint32_t bell;
-    _Atomic bool dozing;       /* it will not look in at the next tick */
-    _Atomic bool wants_waking; /* it should hear of the next thread that wakes */
+    _Atomic bool dozing; /* it will not look in at the next tick */
+    _Atomic bool still;  /* none of the program's threads has run since an idle cycle began */
     _Atomic bool missing;
     _Atomic bool garbage_matters, expects_garbage; /* because of finalizers */
 } shared;
@@ -31,8 +36,9 @@ static struct {
 /* The coordinator's own. */
 struct watch {
     uint64_t total, active_at;
-    bool ran; /* the program may have dropped something since the last idle cycle */
+    bool allocated; /* since the last idle cycle */
     size_t keep_bytes;
+    uint64_t paid_at; /* when the idle cycles so far will have had a period each */
 };
 
 void coordinator_ring(void)
@@ -48,10 +54,15 @@ void coordinator_rouse(void)
         coordinator_ring();
 }
 
+static bool has_much_to_drop(void)
+{
+    return sweep_used_bytes() > WORTH_AN_IDLE_CYCLE || atomic_load(&shared.garbage_matters);
+}
+
 void coordinator_notice_waking(void)
 {
-    if (atomic_load_explicit(&shared.wants_waking, memory_order_relaxed) &&
-        atomic_exchange(&shared.wants_waking, false))
+    if (atomic_load_explicit(&shared.still, memory_order_relaxed) &&
+        atomic_exchange(&shared.still, false) && has_much_to_drop())
         coordinator_ring();
 }
 
@@ -86,16 +97,39 @@ static void drive_cycle(uint64_t total)
     }
 }
 
-/* Idle cycles take a small share of the time, and grow rarer while they free little. */
+static uint64_t idle_period(struct history history)
+{
+    return MAX(history.full_duration * IDLE_PERIOD_PER_CYCLE_TIME, SHORTEST_IDLE_PERIOD);
+}
+
+/* Idle cycles take a small share of the time. While they free little, a program that allocates gets
+ * ever fewer. A quiet one gets a few in quick succession, and then one in each period. */
 static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 {
+    bool ran = watch->allocated || (!atomic_load(&shared.still) && has_much_to_drop());
+    if (!ran || (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
+        return FOREVER;
     struct history history = schedule_history();
     uint64_t wait = MAX(history.full_duration * IDLE_WAIT_PER_CYCLE_TIME, QUIET);
-    if (quiet && !history.fruitless_idle_cycles)
-        wait = MIN(wait, LONGEST_FIRST_IDLE_WAIT);
-    wait <<= MIN(history.fruitless_idle_cycles, MOST_IDLE_DOUBLINGS);
-    bool worthwhile = quiet || sweep_used_bytes() > 2 * WORTH_AN_IDLE_CYCLE;
-    return watch->ran && worthwhile ? history.full_ended_at + wait : FOREVER;
+    if (!quiet)
+        return history.full_ended_at +
+               (wait << MIN(history.fruitless_idle_cycles, MOST_IDLE_DOUBLINGS));
+    uint64_t soonest = history.full_ended_at + MIN(wait, LONGEST_FIRST_IDLE_WAIT);
+    uint64_t credit = MIN((IDLE_BURST - 1) * idle_period(history), watch->paid_at);
+    return history.fruitless_idle_cycles ? MAX(soonest, watch->paid_at - credit) : soonest;
+}
+
+/* A thread that is running now, or wakes from now on, may drop data that this cycle finds alive. */
+static void begin_idle_cycle(struct watch *watch, uint64_t now)
+{
+    struct history history = schedule_history();
+    watch->paid_at =
+        MAX(history.fruitless_idle_cycles ? watch->paid_at : 0, now) + idle_period(history);
+    watch->allocated = false;
+    atomic_store(&shared.still, true);
+    if (handshake_anyone_runs())
+        atomic_store(&shared.still, false);
+    schedule_full(TRIGGER_IDLE);
 }
 
 /* A busy program keeps what the goal needs, and loses the rest slowly, since goals swing. */
@@ -111,39 +145,31 @@ static void release_memory(struct watch *watch, bool quiet)
     watch->keep_bytes = 0;
     while (allocator_total() == watch->total && pages_release_some(0))
         continue;
-    chunks_release();
-}
-
-/* The process should end with the program's last thread, as if the collector had none. */
-static void exit_if_alone(void)
-{
-    if (!threads_main_has_ended() || handshake_anyone_left())
-        return;
-    atomic_store(&this_thread.background, false);
-    exit(0); /* NOLINT(concurrency-mt-unsafe) */
+    /* The baton keeps a fork from losing the chunks that are in hand. */
+    if (cycle_try_lock()) {
+        chunks_release();
+        cycle_unlock();
+    }
 }
 
 /* Returns when to look again. */
 static uint64_t look(struct watch *watch, uint64_t now)
 {
-    exit_if_alone();
     workers_spawn();
     uint64_t total = allocator_total();
     bool active = total != watch->total;
     if (atomic_exchange(&shared.expects_garbage, false) || active) {
-        *watch = (struct watch){total, now, true, watch->keep_bytes};
+        *watch = (struct watch){total, now, true, watch->keep_bytes, watch->paid_at};
         touch_ahead();
     }
     bool quiet = now - watch->active_at >= QUIET;
-    if (now >= next_idle_cycle(watch, quiet) && !cycle_wants_steps()) {
-        watch->ran = false;
-        schedule_full(TRIGGER_IDLE);
-    }
+    if (now >= next_idle_cycle(watch, quiet) && !cycle_wants_steps())
+        begin_idle_cycle(watch, now);
     if (!active || schedule_due() == TRIGGER_GREY)
         drive_cycle(total);
     release_memory(watch, quiet);
 
-    if (active || cycle_wants_steps() || threads_main_has_ended())
+    if (active || cycle_wants_steps())
         return now + TICK;
     return quiet ? next_idle_cycle(watch, true) : watch->active_at + QUIET;
 }
@@ -157,9 +183,6 @@ static void *run_coordinator(void *unused)
         atomic_store(&shared.bell, 0);
         uint64_t next = look(&watch, os_now());
         uint64_t now = os_now();
-        bool listening = !watch.ran && (sweep_used_bytes() > WORTH_AN_IDLE_CYCLE ||
-                                        atomic_load(&shared.garbage_matters));
-        atomic_store(&shared.wants_waking, listening);
         /* Either a thread that starts something sees this, or the check below sees its work. */
         atomic_store(&shared.dozing, next > now + TICK);
         if (allocator_total() != watch.total || cycle_wants_steps() ||
@@ -168,20 +191,13 @@ static void *run_coordinator(void *unused)
         if (next > now)
             os_wait(&shared.bell, 0, next == FOREVER ? FOREVER : next - now);
         atomic_store(&shared.dozing, false);
-        watch.ran |= listening && !atomic_exchange(&shared.wants_waking, false);
     }
     return NULL;
 }
 
-static void *end_at_once(void *unused)
+void coordinator_start(void)
 {
-    return unused;
-}
-
-void coordinator_start(bool manual)
-{
-    /* glibc sets up the signal that handshakes share when it makes its first thread. */
-    if (!os_spawn(manual ? end_at_once : run_coordinator, NULL, 0) && !manual)
+    if (!os_spawn_for_ever(run_coordinator, NULL))
         atomic_store(&shared.missing, true);
 }
 
@@ -189,7 +205,7 @@ void coordinator_revive(void)
 {
     if (unlikely(atomic_load_explicit(&shared.missing, memory_order_relaxed)) &&
         atomic_exchange(&shared.missing, false))
-        coordinator_start(false);
+        coordinator_start();
 }
 
 void coordinator_forget_after_fork(void)

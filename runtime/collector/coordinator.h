@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-/* A `manual` collector has no coordinator, and the other calls then do nothing. */
-void coordinator_start(bool manual);
+/* Without this, the other calls do nothing. */
+void coordinator_start(void);
 /* Not for a signal handler: makes the thread again if a fork lost it. */
 void coordinator_revive(void);
 void coordinator_forget_after_fork(void);

@@ -242,7 +242,7 @@ static bool shade_some_roots(void)
         last = !cycle.full || roots_visit_ranges(shade_roots, &cycle.shader);
     }
     shader_report(&cycle.shader);
-    return !last || enter(PHASE_MARK);
+    return last ? enter(PHASE_MARK) : !cycle.globals.held_up;
 }
 
 static bool rescan_if_drained(uint64_t deadline)
@@ -304,7 +304,7 @@ static bool rescan_some_globals(uint64_t deadline)
         return step == STEP_TAKEN;
     bool last = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
     shader_report(&cycle.shader);
-    return !last || end_marking();
+    return last ? end_marking() : !cycle.globals.held_up;
 }
 
 /* The sweep is over before the next cycle reuses a colour (rule 1). */

@@ -115,7 +115,7 @@ void workers_spawn(void)
 {
     for (uint32_t number;
          (number = atomic_load(&workers.spawned)) < atomic_load(&workers.wanted);) {
-        if (os_spawn(run_worker, (void *)(uintptr_t)number, 0))
+        if (os_spawn_for_ever(run_worker, (void *)(uintptr_t)number))
             atomic_store(&workers.spawned, number + 1);
         else
             atomic_store(&workers.wanted, number);

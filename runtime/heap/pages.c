@@ -30,7 +30,7 @@ static struct {
     _Alignas(CACHE_LINE) struct free_map free;
     struct free_map warm; /* both cover only what is below heap.top */
     size_t reserved;
-    bool huge;
+    bool huge, growing;
     size_t colour_pages; /* huge pages of colours that have been brought in */
     _Atomic uint64_t small_pages_until;
     size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
@@ -91,6 +91,18 @@ size_t pages_limit(void)
     return count_of(&pages.limit);
 }
 
+/* Huge pages are on only while the heap grows: the kernel would in time fill in those that have
+ * been partly released. The start stays in small pages, so that a small program is small. */
+static void set_growing(bool growing)
+{
+    if (!pages.huge || pages.growing == growing)
+        return;
+    pages.growing = growing;
+    size_t bytes = pages.reserved * BLOCK_BYTES;
+    os_use_huge_pages(heap.base + HUGE_PAGE, bytes - HUGE_PAGE, growing);
+    os_use_huge_pages(heap.colours + HUGE_PAGE, bytes / GRANULE - HUGE_PAGE, growing);
+}
+
 bool pages_start(size_t reserved_bytes, size_t limit)
 {
     pages.reserved = reserved_bytes / BLOCK_BYTES;
@@ -103,11 +115,7 @@ bool pages_start(size_t reserved_bytes, size_t limit)
         return false;
     pages.warm.bits = pages.free.bits + words;
     shards = (_Atomic uint8_t *)(pages.warm.bits + words);
-    /* The start of each stays in small pages, so that a small program is small. */
-    if (pages.huge) {
-        os_use_huge_pages(heap.base + HUGE_PAGE, reserved_bytes - HUGE_PAGE, true);
-        os_use_huge_pages(heap.colours + HUGE_PAGE, reserved_bytes / GRANULE - HUGE_PAGE, true);
-    }
+    set_growing(true);
     return true;
 }
 
@@ -251,6 +259,7 @@ static void bring_in(size_t word)
 {
     if (!is_cold_huge_page(word))
         return;
+    set_growing(true);
     uint8_t *colours = take_colour_page(word);
     if (colours)
         touch_or_split(colours);
@@ -285,6 +294,8 @@ static bool release_highest(void)
                 set_warm(block, false);
                 heap.blocks[block].dirty = false;
             }
+            if (end - first < HUGE_BLOCKS)
+                set_growing(false);
             os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
             release_colours(first, end);
             released = true;
@@ -372,8 +383,10 @@ bool pages_touch_ahead(void)
         word++;
     bool found = word < top_block() / HUGE_BLOCKS || grow(HUGE_BLOCKS);
     /* Nobody may take it meanwhile, and wait for the same fault. */
-    if (found)
+    if (found) {
+        set_growing(true);
         pages.free.bits[word] = 0;
+    }
     heap_unlock();
     if (!found)
         return false;

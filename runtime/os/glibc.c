@@ -6,11 +6,14 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/modules.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 extern void *__libc_stack_end;
@@ -27,7 +30,7 @@ struct thread_lists {
     struct list user; /* the main thread, and threads on the program's stacks */
     struct list cache;
     size_t cache_bytes;
-    uintptr_t in_flight;
+    uintptr_t in_flight;   /* each change of a list leaves 0 here */
     _Atomic uint32_t lock; /* 0 free, 1 held, 2 held with waiters */
 };
 
@@ -44,14 +47,22 @@ struct tls_module {
     void *allocation; /* NULL if the module's variables are in static TLS */
 };
 
-enum { KEY_BLOCKS = 32, MOST_TLS_MODULES = 1 << 16 };
+enum { KEY_BLOCKS = 32, MOST_TLS_MODULES = 1 << 16, STREAM_TABLE_WORDS = 21 };
+
+/* The kernel keeps other mappings at least this far below the main thread's stack. */
+#define STACK_GAP (128 * MIB)
 
 /* Written once, by glibc_start. */
 static struct {
     struct thread_lists *lists;
-    size_t descriptor_bytes, static_tls_bytes, key_block_bytes, main_stack_bytes;
+    pthread_mutex_t *modules_lock;
+    _Atomic unsigned *thread_count;
+    size_t descriptor_bytes, static_tls_bytes, key_block_bytes;
     size_t list, id, keys, result, argument, stack, tls_modules; /* offsets in a descriptor */
 } glibc;
+
+/* The main thread's stack is no larger than this, as far as anyone has looked. */
+static _Atomic size_t main_stack_bytes;
 
 #define FIELD(T, thread, offset) ((T *)((uintptr_t)(thread) + (offset)))
 
@@ -96,6 +107,42 @@ UNSANITIZED static size_t find_stack_field(void)
     return 0;
 }
 
+struct lock_probe {
+    pthread_mutex_t *lock;
+    unsigned depth;
+};
+
+UNSANITIZED static unsigned own_depth(const pthread_mutex_t *lock)
+{
+    return lock->__data.__owner == gettid() ? lock->__data.__count : 0;
+}
+
+static int is_held_deeper(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)module, (void)size;
+    const struct lock_probe *probe = context;
+    return own_depth(probe->lock) > probe->depth ? 1 : -1;
+}
+
+/* It is that one of the loader's recursive locks which dl_iterate_phdr takes. */
+UNSANITIZED static pthread_mutex_t *find_modules_lock(char *loader, size_t bytes)
+{
+    for (size_t at = 0; at + sizeof(pthread_mutex_t) <= bytes; at += sizeof(void *)) {
+        pthread_mutex_t *lock = FIELD(pthread_mutex_t, loader, at);
+        if (lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
+            dl_iterate_phdr(is_held_deeper, &(struct lock_probe){lock, own_depth(lock)}) > 0)
+            return lock;
+    }
+    return NULL;
+}
+
+static size_t stack_limit(void)
+{
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    os_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&stack, 0, 0);
+    return stack.rlim_cur;
+}
+
 static void learn_layout(void)
 {
     char *loader = *(char **)symbol("__nptl_rtld_global");
@@ -122,11 +169,10 @@ static void learn_layout(void)
     get_static_tls(&glibc.static_tls_bytes, &alignment);
     glibc.stack = find_stack_field();
     require(glibc.stack, "the stack's bounds");
-
-    /* Without a limit, the kernel keeps other mappings terabytes away. */
-    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_STACK, &stack);
-    glibc.main_stack_bytes = MIN(stack.rlim_cur, 64 * GIB);
+    glibc.modules_lock = find_modules_lock(loader, used);
+    require(glibc.modules_lock, "the lock on modules");
+    glibc.thread_count = symbol("__nptl_nthreads");
+    atomic_store(&main_stack_bytes, MIN(stack_limit(), STACK_GAP));
 }
 
 static void check_layout(void)
@@ -139,8 +185,8 @@ static void check_layout(void)
     while (thread && thread != glibc_self())
         thread = glibc_next_thread(thread);
     const struct list *cache = &glibc.lists->cache;
-    bool cache_fits = cache->next->previous == cache && !glibc.lists->in_flight &&
-                      (cache->next == cache) == !glibc.lists->cache_bytes;
+    bool cache_fits =
+        cache->next->previous == cache && (cache->next == cache) == !glibc.lists->cache_bytes;
     glibc_unlock_threads();
     require(thread, "the list of threads");
     require(cache_fits, "the cache of stacks");
@@ -190,11 +236,48 @@ UNSANITIZED struct glibc_thread *glibc_next_thread(struct glibc_thread *thread)
     return next == &glibc.lists->user ? NULL : FIELD(struct glibc_thread, next, -glibc.list);
 }
 
-UNSANITIZED struct glibc_thread *glibc_next_joined(struct glibc_thread *thread)
+/* Only the child of a fork reads that word, to finish a change that was under way. To it an odd
+ * value is an insertion, which it leaves alone when it finds the lists whole. */
+UNSANITIZED bool glibc_threads_changed(void)
 {
-    struct list *next =
-        (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->cache)->next;
-    return next == &glibc.lists->cache ? NULL : FIELD(struct glibc_thread, next, -glibc.list);
+    uintptr_t seal = (uintptr_t)&glibc | 1;
+    bool changed = glibc.lists->in_flight != seal;
+    glibc.lists->in_flight = seal;
+    return changed;
+}
+
+unsigned glibc_uncount_thread(void)
+{
+    return atomic_fetch_sub(glibc.thread_count, 1) - 1;
+}
+
+unsigned glibc_counted_threads(void)
+{
+    return atomic_load(glibc.thread_count);
+}
+
+bool glibc_try_lock_modules(void)
+{
+    return pthread_mutex_trylock(glibc.modules_lock) == 0;
+}
+
+void glibc_unlock_modules(void)
+{
+    pthread_mutex_unlock(glibc.modules_lock);
+}
+
+void glibc_reset_modules_lock(void)
+{
+    *glibc.modules_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+void glibc_replace_in_stdio(uintptr_t function, uintptr_t replacement)
+{
+    uintptr_t *tables[] = {symbol("_IO_file_jumps"), symbol("_IO_wfile_jumps")};
+    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++)
+        for (size_t i = 0; i < STREAM_TABLE_WORDS; i++)
+            if (tables[table][i] == function)
+                os_set_relocated_word(&tables[table][i], replacement);
 }
 
 int glibc_thread_id(const struct glibc_thread *thread)
@@ -220,14 +303,25 @@ void **glibc_result(struct glibc_thread *thread)
     return FIELD(void *, thread, glibc.result);
 }
 
+/* The program may have raised its limit. A caller that runs within the known part need not ask. */
+static struct glibc_stack main_stack(void)
+{
+    const char *end = __libc_stack_end;
+    size_t bytes = atomic_load_explicit(&main_stack_bytes, memory_order_relaxed);
+    if ((uintptr_t)end - (uintptr_t)__builtin_frame_address(0) >= bytes) {
+        size_t page = os_page_bytes();
+        while (os_is_mapped(end - bytes - page) && bytes + page <= stack_limit())
+            atomic_store_explicit(&main_stack_bytes, bytes += page, memory_order_relaxed);
+    }
+    return (struct glibc_stack){end - bytes, end};
+}
+
 UNSANITIZED struct glibc_stack glibc_stack_of(const struct glibc_thread *thread)
 {
     const struct stack_block *block = FIELD(struct stack_block, thread, glibc.stack);
-    if (!block->start) {
-        const char *end = __libc_stack_end;
-        return (struct glibc_stack){end - glibc.main_stack_bytes, end};
-    }
-    /* The descriptor and static TLS are at the top of the block. */
+    if (!block->start)
+        return main_stack();
+        /* The descriptor and static TLS are at the top of the block. */
 #if defined(__x86_64__)
     const char *high = (const char *)thread + glibc.descriptor_bytes - glibc.static_tls_bytes;
 #else

@@ -22,8 +22,23 @@ void glibc_unlock_threads(void);
 /* With the lock held: the thread after `thread`, the first if that is NULL, or NULL at the end.
  * The list includes threads that have not started, and those that ended and are not joined. */
 struct glibc_thread *glibc_next_thread(struct glibc_thread *thread);
-/* Likewise for the descriptors of joined threads that are kept for reuse. */
-struct glibc_thread *glibc_next_joined(struct glibc_thread *thread);
+/* With the lock held: whether a thread was made or disposed of since the last call. */
+bool glibc_threads_changed(void);
+
+/* The process ends with the last thread that glibc counts. This takes one off the count, and
+ * returns how many it leaves. */
+unsigned glibc_uncount_thread(void);
+unsigned glibc_counted_threads(void);
+
+/* The recursive lock of dl_iterate_phdr, which keeps modules from coming and going. fork leaves it
+ * as it was, held by a thread that the child may not have. */
+bool glibc_try_lock_modules(void);
+void glibc_unlock_modules(void);
+void glibc_reset_modules_lock(void);
+
+/* Makes streams on file descriptors call `replacement` in place of `function`, which is
+ * _IO_file_read or _IO_file_write. They make their system calls past any interposer. */
+void glibc_replace_in_stdio(uintptr_t function, uintptr_t replacement);
 
 /* The kernel's id, or 0 if the thread is not running. */
 int glibc_thread_id(const struct glibc_thread *thread);

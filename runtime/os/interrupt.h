@@ -3,14 +3,16 @@
 #ifndef MAYFLY_OS_INTERRUPT_H
 #define MAYFLY_OS_INTERRUPT_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* The interrupted thread's registers. They lie on the stack, above the handler's frames. */
 struct os_interruption;
 
-/* glibc installs its own handler when it first creates a thread, so call this after that. The
- * handler runs with all signals blocked. */
+typedef void os_handler_fn(int number, siginfo_t *info, void *context);
+
+/* The handler runs with all signals blocked. */
 void os_on_interrupt(void (*handle)(struct os_interruption *));
 bool os_interrupt(int thread_id);
 
@@ -21,13 +23,23 @@ bool os_was_cut_short(const struct os_interruption *interruption);
 /* Whether the thread was asleep in a system call. */
 bool os_was_blocked(const struct os_interruption *interruption);
 
-/* Whether the thread is about to wait on a futex again, in a way that a handler can do for it. */
+/* Whether a signal could cut this system call short. `second` is its second argument. */
+bool os_call_may_wait(long number, long second);
+
+/* Whether the thread is about to wait again, in a way that a handler can do for it. */
 bool os_can_finish_wait(const struct os_interruption *interruption);
 /* Does that wait, open to the thread's own signals, and leaves the result in its registers. */
 void os_finish_wait(struct os_interruption *interruption);
-/* If the wait is that of an os_finish_wait, ends it as a stray wake-up, which every futex wait must
- * expect, and returns true. Finishing it in turn would pile up handlers without bound. */
+/* If the wait is that of an os_finish_wait, hands it back to the thread and returns true. Finishing
+ * it in turn would pile up handlers without bound. */
 bool os_call_off_wait(struct os_interruption *interruption);
+
+/* Called from `own`, the handler of one of the program's signals, with its arguments: makes that
+ * signal pending again, and blocks it and all others that can wait until os_set_signal_mask gets
+ * *mask. Returns false if this one cannot wait. */
+bool os_put_off_signal(int number, siginfo_t *info, void *context, os_handler_fn *own,
+                       uint64_t *mask);
+void os_set_signal_mask(uint64_t mask);
 
 /* The calling thread's sigaltstack, if it is running on it: the end of it, or else NULL. */
 const char *os_signal_stack_end(void);

@@ -3,10 +3,10 @@
 
 #include "os/cpu.h"
 
-#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 size_t os_page_bytes(void)
 {
@@ -92,25 +92,31 @@ bool os_is_mapped(const void *address)
     return os_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
 }
 
+static bool swap_is_empty(void)
+{
+    struct sysinfo machine = {0};
+    return os_syscall(SYS_sysinfo, (long)&machine, 0, 0, 0, 0, 0) == 0 &&
+           machine.freeswap == machine.totalswap;
+}
+
+/* To mincore, a page in swap looks untouched. /proc/self/pagemap knows better, but would take a
+ * descriptor that the program may be counting on, or may close. */
 void os_visit_touched(const char *start, const char *end, os_range_fn *visit, void *context)
 {
-    /* Unlike mincore, pagemap also tells of pages in swap. */
-    static const uint64_t present_or_swapped = UINT64_C(3) << 62;
-    enum { BATCH = 128 };
+    enum { BATCH = 512 };
     size_t page = os_page_bytes();
-    long map =
-        os_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/pagemap", O_RDONLY | O_CLOEXEC, 0, 0, 0);
-    while (start < end) {
-        uint64_t entries[BATCH] = {0};
-        size_t first = (uintptr_t)start / page;
-        long bytes = os_syscall(SYS_pread64, map, (long)entries, sizeof entries,
-                                (long)(first * sizeof *entries), 0, 0);
+    for (bool none_swapped = swap_is_empty(); start < end;) {
+        unsigned char resident[BATCH] = {0};
+        uintptr_t first = round_down((uintptr_t)start, page);
+        size_t bytes = MIN(BATCH * page, (uintptr_t)end - first);
+        bool known = none_swapped &&
+                     !os_syscall(SYS_mincore, (long)first, (long)bytes, (long)resident, 0, 0, 0);
+        none_swapped = none_swapped && swap_is_empty();
         for (size_t i = 0; i < BATCH && start < end; i++) {
-            const char *next = MIN(end, (const char *)((first + i + 1) * page));
-            if (bytes != sizeof entries || entries[i] & present_or_swapped)
+            const char *next = MIN(end, (const char *)(first + (i + 1) * page));
+            if (!known || !none_swapped || resident[i] & 1)
                 visit(start, next, context);
             start = next;
         }
     }
-    os_syscall(SYS_close, map, 0, 0, 0, 0, 0);
 }

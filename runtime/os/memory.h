@@ -37,8 +37,8 @@ void os_split_huge_page(void *start);
 
 bool os_is_mapped(const void *address);
 
-/* Visits the range, leaving out pages that were never touched. The range must be anonymous
- * memory. Safe in a signal handler. */
+/* Visits the range, leaving out pages that were never touched, where that can be told. The range
+ * must be anonymous memory. Safe in a signal handler. */
 void os_visit_touched(const char *start, const char *end, os_range_fn *visit, void *context);
 
 #endif

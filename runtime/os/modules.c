@@ -2,10 +2,13 @@
 #include "os/modules.h"
 
 #include "os/cpu.h"
+#include "os/glibc.h"
 #include "os/memory.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* The most that one piece reads of a big segment, and the most untouched memory that it skips. */
 #define PIECE_BYTES (256 * KIB)
@@ -88,9 +91,8 @@ static void visit_within_budget(const char *start, const char *end, void *contex
     pass->visited += (size_t)(end - start);
 }
 
-static void visit_piece(void *context)
+static void visit_piece(struct pass *pass)
 {
-    struct pass *pass = context;
     dl_iterate_phdr(meet_module, pass);
     pass->walk->small_done = true;
     struct segment next = pass->next;
@@ -110,7 +112,12 @@ static void visit_piece(void *context)
 bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context)
 {
     struct pass pass = {.walk = walk, .visit = visit, .context = context};
-    os_with_modules_locked(visit_piece, &pass);
+    /* The holder may be waiting for this cycle, in a callback of dl_iterate_phdr. */
+    walk->held_up = !glibc_try_lock_modules();
+    if (walk->held_up)
+        return false;
+    visit_piece(&pass);
+    glibc_unlock_modules();
     return !pass.next.end;
 }
 
@@ -157,4 +164,37 @@ void os_with_modules_locked(void (*run)(void *), void *context)
 {
     /* The lock is recursive. */
     dl_iterate_phdr(call_once, &(struct call){run, context});
+}
+
+/* The loader protects the pages that end inside the segment. */
+static int protects_page(struct dl_phdr_info *module, size_t size, void *page)
+{
+    (void)size;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+        uintptr_t last = (uintptr_t)page + os_page_bytes() - 1;
+        if (header->p_type == PT_GNU_RELRO &&
+            last - (module->dlpi_addr + header->p_vaddr) < header->p_memsz)
+            return 1;
+    }
+    return 0;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+void os_set_relocated_word(uintptr_t *word, uintptr_t value)
+{
+    void *page = (void *)round_down((uintptr_t)word, os_page_bytes());
+    if (!os_commit(word, sizeof *word))
+        return;
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    if (dl_iterate_phdr(protects_page, page))
+        mprotect(page, os_page_bytes(), PROT_READ);
+}
+
+void os_stay_loaded(void)
+{
+    Dl_info place;
+    struct link_map *module;
+    if (dladdr1(&program_data, &place, (void **)&module, RTLD_DL_LINKMAP) && *module->l_name)
+        dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

@@ -7,10 +7,11 @@
 /* A walk over all globals, in pieces between which modules may come and go. Zero it to begin. */
 struct os_globals_walk {
     bool small_done;
+    bool held_up;         /* the last call found another thread listing or changing the modules */
     uintptr_t large_from; /* big segments are visited in order of address, up to here so far */
 };
 
-/* Visits the next piece. Returns true when that was the last. */
+/* Visits the next piece, unless it is held up. Returns true when that was the last. */
 bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context);
 
 /* Whether the dynamic symbols of a module other than Mayfly's own have the name. */
@@ -26,5 +27,11 @@ struct os_range os_program_globals(void);
 
 /* Calls `run` while no other thread can load or unload a module. */
 void os_with_modules_locked(void (*run)(void *), void *context);
+
+/* Writes to a word of a module that the loader may have made read-only after relocation. */
+void os_set_relocated_word(uintptr_t *word, uintptr_t value);
+
+/* Keeps dlclose from unloading the module that Mayfly is linked into. */
+void os_stay_loaded(void);
 
 #endif

@@ -104,7 +104,7 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, MAX(stack_bytes, 256 * KIB) + glibc_static_tls_bytes());
+    pthread_attr_setstacksize(&attributes, stack_bytes + glibc_static_tls_bytes());
     sigset_t own;
     pthread_sigmask(SIG_SETMASK, &all, &own);
     pthread_t thread;
@@ -112,6 +112,17 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
     pthread_sigmask(SIG_SETMASK, &own, NULL);
     pthread_attr_destroy(&attributes);
     return error == 0;
+}
+
+bool os_spawn_for_ever(void *(*run)(void *), void *argument)
+{
+    bool exiting = !glibc_counted_threads();
+    if (!os_spawn(run, argument, 256 * KIB))
+        return false;
+    /* The program's last thread may have ended while this one counted. */
+    if (!glibc_uncount_thread() && !exiting)
+        exit(EXIT_SUCCESS); /* NOLINT(concurrency-mt-unsafe) */
+    return true;
 }
 
 void os_become_background(const char *name)

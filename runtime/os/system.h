@@ -1,4 +1,4 @@
-/* Time, waiting, messages and the collector's own threads. All but os_spawn are safe in a signal
+/* Time, waiting, messages and the collector's own threads. All but spawning is safe in a signal
  * handler and leave errno alone. */
 #ifndef MAYFLY_OS_SYSTEM_H
 #define MAYFLY_OS_SYSTEM_H
@@ -40,9 +40,10 @@ __attribute__((format(printf, 1, 2))) void os_say(const char *format, ...);
 /* The same, and then aborts. */
 __attribute__((format(printf, 1, 2), noreturn)) void os_die(const char *format, ...);
 
-/* Starts a detached thread that takes none of the program's signals. A stack of 0 bytes means one
- * that is just big enough for the collector's own code. */
+/* Starts a detached thread that takes none of the program's signals. */
 bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes);
+/* The same for one that never ends, and so must not keep the process alive. */
+bool os_spawn_for_ever(void *(*run)(void *), void *argument);
 /* Names the calling thread, and keeps it from pre-empting others when it wakes. */
 void os_become_background(const char *name);
 

@@ -1,7 +1,13 @@
 /* Parks a thread for the length of a blocking call. No signal is sent to a parked thread, so the
  * call is not cut short, and an idle thread costs a handshake next to nothing. */
+#include "os/interrupt.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
+
+#include <errno.h>
+
+/* syscall and __recvfrom_chk take seven words. The others ignore what they do not take. */
+typedef long seven_word_function(long, long, long, long, long, long, long);
 
 static void unpark_on_unwind(void *unused)
 {
@@ -10,23 +16,27 @@ static void unpark_on_unwind(void *unused)
 }
 
 /* glibc tells which guards a jump passes by their addresses, so they must be on the real stack. */
-UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f,
-                                             struct original *original)
+UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f, long g,
+                                             seven_word_function *function)
 {
-    word_function *function = original_function(original);
     if (this_thread.busy)
-        return function(a, b, c, d, e, f);
+        return function(a, b, c, d, e, f, g);
     /* An argument may be the last pointer to a buffer. */
-    volatile long arguments[] = {a, b, c, d, e, f};
+    volatile long arguments[] = {a, b, c, d, e, f, g};
     struct glibc_guard guard;
     glibc_guard_push(&guard, unpark_on_unwind);
     SAVE_REGISTERS();
     thread_park();
     long result = function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-                           arguments[5]);
+                           arguments[5], arguments[6]);
     thread_unpark();
     glibc_guard_pop(&guard);
     return result;
+}
+
+static seven_word_function *widened(struct original *original)
+{
+    return (seven_word_function *)(void (*)(void))original_function(original);
 }
 
 /* Unused argument registers hold leftovers, which would keep garbage alive. */
@@ -34,9 +44,69 @@ UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, lon
     INTERPOSE(name)                                                                                \
     {                                                                                              \
         return call_parked(count > 0 ? a : 0, count > 1 ? b : 0, count > 2 ? c : 0,                \
-                           count > 3 ? d : 0, count > 4 ? e : 0, count > 5 ? f : 0,                \
-                           &original_##name);                                                      \
+                           count > 3 ? d : 0, count > 4 ? e : 0, count > 5 ? f : 0, 0,             \
+                           widened(&original_##name));                                             \
     }
+
+/* The result goes where the asker looks for it, for no stack scan covers it on its way. */
+static int join_parked(long thread, long result, long c, long d, struct original *original)
+{
+    int error = (int)call_parked(thread, result ? (long)&this_thread.joined : 0, c, d, 0, 0, 0,
+                                 widened(original));
+    if (!error && result)
+        *(void *volatile *)result = this_thread.joined;
+    this_thread.joined = NULL;
+    return error;
+}
+
+#define JOINS(name, count)                                                                         \
+    INTERPOSE(name)                                                                                \
+    {                                                                                              \
+        (void)e, (void)f;                                                                          \
+        return join_parked(a, b, count > 2 ? c : 0, count > 3 ? d : 0, &original_##name);          \
+    }
+
+static long call_kernel(long number, long a, long b, long c, long d, long e, long f)
+{
+    long result = os_syscall(number, a, b, c, d, e, f);
+    if (result >= 0 || result < -4095)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+MF_API __attribute__((weak)) seven_word_function interposed_syscall __asm__("syscall");
+long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    return os_call_may_wait(number, b) ? call_parked(number, a, b, c, d, e, f, call_kernel)
+                                       : call_kernel(number, a, b, c, d, e, f);
+}
+
+ORIGINAL(__recvfrom_chk)
+MF_API __attribute__((weak)) seven_word_function interposed_recvfrom_chk __asm__("__recvfrom_chk");
+long interposed_recvfrom_chk(long a, long b, long c, long d, long e, long f, long g)
+{
+    return call_parked(a, b, c, d, e, f, g, widened(&original___recvfrom_chk));
+}
+
+static struct original stream_read = {.name = "_IO_file_read"};
+static struct original stream_write = {.name = "_IO_file_write"};
+
+static long read_stream(long stream, long buffer, long bytes)
+{
+    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, widened(&stream_read));
+}
+
+static long write_stream(long stream, long buffer, long bytes)
+{
+    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, widened(&stream_write));
+}
+
+void interpose_stdio(void)
+{
+    glibc_replace_in_stdio((uintptr_t)original_function(&stream_read), (uintptr_t)read_stream);
+    glibc_replace_in_stdio((uintptr_t)original_function(&stream_write), (uintptr_t)write_stream);
+}
 
 /* clang-format off */
 /* NOLINTBEGIN(misc-redundant-expression) */
@@ -47,46 +117,29 @@ PARKED(poll, 3) PARKED(__poll_chk, 4) PARKED(ppoll, 4) PARKED(__ppoll_chk, 5)
 PARKED(select, 5) PARKED(pselect, 6)
 PARKED(epoll_wait, 4) PARKED(epoll_pwait, 5) PARKED(epoll_pwait2, 5)
 
-PARKED(sigsuspend, 1) PARKED(sigwait, 2) PARKED(sigwaitinfo, 2) PARKED(sigtimedwait, 3)
+PARKED(sigsuspend, 1) PARKED(__xpg_sigpause, 1)
+PARKED(sigwait, 2) PARKED(sigwaitinfo, 2) PARKED(sigtimedwait, 3)
 
 PARKED(sem_wait, 1) PARKED(sem_timedwait, 2) PARKED(sem_clockwait, 3)
 PARKED(pthread_cond_wait, 2) PARKED(pthread_cond_timedwait, 3) PARKED(pthread_cond_clockwait, 4)
 PARKED(pthread_barrier_wait, 1) PARKED(cnd_wait, 2) PARKED(cnd_timedwait, 3)
+PARKED(pthread_mutex_timedlock, 2) PARKED(pthread_mutex_clocklock, 3) PARKED(mtx_timedlock, 2)
+PARKED(pthread_rwlock_timedrdlock, 2) PARKED(pthread_rwlock_clockrdlock, 3)
+PARKED(pthread_rwlock_timedwrlock, 2) PARKED(pthread_rwlock_clockwrlock, 3)
+JOINS(pthread_join, 2) JOINS(pthread_timedjoin_np, 3) JOINS(pthread_clockjoin_np, 4)
+PARKED(thrd_join, 2)
 
 PARKED(msgrcv, 5) PARKED(msgsnd, 4) PARKED(semop, 3) PARKED(semtimedop, 4)
+PARKED(mq_receive, 4) PARKED(mq_timedreceive, 5) PARKED(mq_send, 4) PARKED(mq_timedsend, 5)
 PARKED(aio_suspend, 3) PARKED(aio_suspend64, 3)
 
 PARKED(read, 3) PARKED(__read_chk, 4) PARKED(readv, 3) PARKED(write, 3) PARKED(writev, 3)
+PARKED(preadv2, 5) PARKED(preadv64v2, 5) PARKED(pwritev2, 5) PARKED(pwritev64v2, 5)
 PARKED(accept, 3) PARKED(accept4, 4) PARKED(connect, 3)
 PARKED(recv, 4) PARKED(__recv_chk, 5) PARKED(recvfrom, 6) PARKED(recvmsg, 3) PARKED(recvmmsg, 5)
 PARKED(send, 4) PARKED(sendto, 6) PARKED(sendmsg, 3) PARKED(sendmmsg, 4)
-PARKED(sendfile, 4) PARKED(sendfile64, 4) PARKED(splice, 6) PARKED(getrandom, 3)
+PARKED(sendfile, 4) PARKED(sendfile64, 4) PARKED(splice, 6) PARKED(vmsplice, 4) PARKED(tee, 4)
+PARKED(copy_file_range, 6) PARKED(getrandom, 3) PARKED(tcdrain, 1)
 
-PARKED(wait, 1) PARKED(waitpid, 3) PARKED(waitid, 4) PARKED(wait4, 4)
+PARKED(wait, 1) PARKED(waitpid, 3) PARKED(waitid, 4) PARKED(wait3, 3) PARKED(wait4, 4)
 /* NOLINTEND(misc-redundant-expression) */
-    /* clang-format on */
-
-    /* The result goes where the asker looks for it, for no stack scan covers it on its way. */
-    INTERPOSE(pthread_join)
-{
-    (void)c, (void)d, (void)e, (void)f;
-    int error =
-        (int)call_parked(a, b ? (long)&this_thread.joined : 0, 0, 0, 0, 0, &original_pthread_join);
-    if (!error && b)
-        *(void *volatile *)b = this_thread.joined;
-    this_thread.joined = NULL;
-    return error;
-}
-
-PARKED(thrd_join, 2)
-
-/* A short thread may come and go between two walks of a round, holding the only pointer. */
-INTERPOSE(pthread_create)
-{
-    if (thread_actions() && d && !this_thread.busy && !atomic_load(&this_thread.background)) {
-        thread_enter();
-        thread_actions()->hand_over((void *)d);
-        thread_leave();
-    }
-    return original_function(&original_pthread_create)(a, b, c, d, e, f);
-}

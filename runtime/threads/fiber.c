@@ -298,6 +298,7 @@ NOINLINE void fiber_depart(struct mf_stack *to)
     thread_set_busy(false);
     if (removed)
         free_record(from);
+    thread_deliver_signals();
 }
 
 /* Not inlined, since the caller may now be on another thread. */

@@ -1,26 +1,36 @@
-/* Runs the program's signal handlers through a trampoline that unparks the thread. A handler may
- * read and move pointers, or leave by longjmp, which a parked thread must not. */
+/* Runs the program's signal handlers through a trampoline. A handler may read and move pointers, or
+ * leave by longjmp. So the trampoline unparks a parked thread, and puts the signal off while the
+ * thread is inside Mayfly. */
+#include "os/interrupt.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
 #include <dlfcn.h>
 #include <signal.h>
 
-typedef void handler_fn(int, siginfo_t *, void *);
-
-static handler_fn *_Atomic handlers[NSIG];
+static os_handler_fn *_Atomic handlers[NSIG];
 static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
 
 /* A handler of one parameter ignores the other two. */
 static void trampoline(int number, siginfo_t *info, void *context)
 {
+    if ((this_thread.busy || this_thread.shielded) &&
+        os_put_off_signal(number, info, context, trampoline, &this_thread.signal_mask)) {
+        this_thread.owes_signals = true;
+        return;
+    }
     this_thread.ran_handler = true;
-    thread_unpark();
-    atomic_load (&handlers[number])(number, info, context);
+    uintptr_t interrupted_at = os_interrupted_at(context);
+    struct parking parking = thread_interrupt_parking();
+    os_handler_fn *handler = atomic_load(&handlers[number]);
+    handler(number, info, context);
+    /* The call may restart, unless the handler has sent the thread elsewhere. */
+    if (os_interrupted_at(context) == interrupted_at)
+        thread_resume_parking(parking);
 }
 
 /* Returns what to install in place of `wanted`. */
-static handler_fn *wrap(int number, handler_fn *wanted)
+static os_handler_fn *wrap(int number, os_handler_fn *wanted)
 {
     /* The small values are SIG_ERR, SIG_DFL, SIG_IGN and SIG_HOLD. */
     if ((uintptr_t)wanted + 1 <= (uintptr_t)SIG_HOLD + 1 || wanted == trampoline)
@@ -41,7 +51,7 @@ INTERPOSE(sigaction)
     probed = true;
     if (!is_signal(number))
         return original(a, b, c, d, e, f);
-    handler_fn *before = atomic_load(&handlers[number]);
+    os_handler_fn *before = atomic_load(&handlers[number]);
     struct sigaction action;
     if (b) {
         action = *(const struct sigaction *)b;
@@ -54,11 +64,11 @@ INTERPOSE(sigaction)
     return result;
 }
 
-static long set_handler(struct original *original, int number, handler_fn *wanted)
+static long set_handler(struct original *original, int number, os_handler_fn *wanted)
 {
     if (!is_signal(number))
         return original_function(original)(number, (long)wanted, 0, 0, 0, 0);
-    handler_fn *before = atomic_load(&handlers[number]);
+    os_handler_fn *before = atomic_load(&handlers[number]);
     long old = original_function(original)(number, (long)wrap(number, wanted), 0, 0, 0, 0);
     return old == (long)trampoline ? (long)before : old;
 }
@@ -67,7 +77,7 @@ static long set_handler(struct original *original, int number, handler_fn *wante
     INTERPOSE(name)                                                                                \
     {                                                                                              \
         (void)c, (void)d, (void)e, (void)f;                                                        \
-        return set_handler(&original_##name, (int)a, (handler_fn *)b);                             \
+        return set_handler(&original_##name, (int)a, (os_handler_fn *)b);                          \
     }
 
 SETS_HANDLER(signal)

@@ -2,13 +2,19 @@
  * atomic with respect to the creation of threads, finds that all have answered. */
 #include "threads/handshake.h"
 
+#include "threads/stop.h"
+
 /* A thread that allocates answers well within this; one that does not is signalled after it. */
 #define PATIENCE (100 * MICROSECOND)
 #define SHORTEST_PAUSE (20 * MICROSECOND)
+#define HOLD_PER_SPOILED_ROUND (2 * MILLISECOND)
+
+enum { SPOILED_ROUNDS_TO_BEAR = 2 };
 
 static struct {
     _Alignas(CACHE_LINE) uint32_t message;
     bool published;
+    unsigned spoiled; /* rounds in a row with this message that may have lost a thread */
     uint64_t published_at, next_walk;
     struct round round, last;
 } handshake;
@@ -32,6 +38,8 @@ void handshake_start(uint32_t message)
 
 void handshake_ask(uint32_t message)
 {
+    bool again = message == handshake.message && handshake.last.lost_thread;
+    handshake.spoiled = again ? handshake.spoiled + 1 : 0;
     handshake.message = message;
     handshake.published = false;
     handshake.next_walk = 0;
@@ -61,18 +69,12 @@ static bool urge(struct glibc_thread *owner, int id, bool impatient)
     return has_answered(thread);
 }
 
-/* A thread may be made, end and be joined between two walks, unseen. Its result then still lies in
- * its descriptor. Results that were taken before the round are of no interest. */
-UNSANITIZED static void take_joined_results(bool wanted)
+/* One that is parked while busy is waiting for this cycle, and wants its core back. */
+UNSANITIZED static bool runs(struct thread *thread)
 {
-    for (struct glibc_thread *owner = NULL; (owner = glibc_next_joined(owner));) {
-        void **result = glibc_result(owner);
-        if (*result && !glibc_thread_id(owner)) {
-            if (wanted)
-                thread_actions()->hand_over(*result);
-            *result = NULL;
-        }
-    }
+    return (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
+            thread->busy) &&
+           !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
 }
 
 struct walk {
@@ -81,7 +83,6 @@ struct walk {
     bool met_idle; /* a thread that has not started, or has ended */
 };
 
-/* Once out of time it only counts the laggards, so that none of them can end unnoticed. */
 UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
 {
     struct walk found = {.all_answered = true};
@@ -102,29 +103,30 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
             continue;
         }
         handshake.round.threads++;
-        /* One that is parked while busy is waiting for this cycle, and wants its core back. */
-        handshake.round.running +=
-            (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
-             thread->busy) &&
-            !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
+        handshake.round.running += runs(thread);
         bool answered = has_answered(thread);
-        if (!answered && !found.out_of_time)
-            found.out_of_time = ++urged % 16 == 0 && os_now() > deadline;
-        if (answered || (!found.out_of_time && urge(owner, id, impatient))) {
+        if (!answered && ++urged % 16 == 0 && os_now() > deadline)
+            return (struct walk){.out_of_time = true};
+        if (answered || urge(owner, id, impatient))
             thread_stop_awaiting(thread);
-        } else {
-            thread_await(thread);
+        else
             found.all_answered = false;
-        }
     }
     return found;
 }
 
+/* While the lock is held no thread can come or go, so a round that ends within one hold is sure to
+ * count. The hold is bounded, since a thread may need the lock before it can answer. */
+static void walk_without_letting_go(uint64_t now)
+{
+    uint64_t end = now + handshake.spoiled * HOLD_PER_SPOILED_ROUND;
+    while (!walk(FOREVER, true).all_answered && os_now() < end)
+        os_sleep(SHORTEST_PAUSE);
+}
+
 static void end_round(void)
 {
-    handshake.round.lost_thread = threads_awaited();
-    if (handshake.round.lost_thread)
-        threads_forget_awaited();
+    threads_forget_awaited();
     handshake.last = handshake.round;
 }
 
@@ -133,11 +135,14 @@ bool handshake_poll(uint64_t deadline, bool impatient)
     uint64_t now = os_now();
     if ((now < handshake.next_walk && threads_awaited()) || !glibc_try_lock_threads())
         return false;
-    take_joined_results(handshake.published);
+    /* A thread may be made, end and be joined between two walks, with the only pointer. */
+    handshake.round.lost_thread |= glibc_threads_changed() && handshake.published;
     if (!handshake.published) {
         publish(handshake.message);
         handshake.published = true;
         handshake.published_at = now;
+        if (handshake.spoiled > SPOILED_ROUNDS_TO_BEAR)
+            walk_without_letting_go(now);
     }
     impatient |= now - handshake.published_at > PATIENCE;
     struct walk found = walk(deadline, impatient);
@@ -159,13 +164,13 @@ struct round handshake_last_round(void)
     return handshake.last;
 }
 
-bool handshake_anyone_left(void)
+bool handshake_anyone_runs(void)
 {
     if (!glibc_try_lock_threads())
         return true;
-    struct glibc_thread *owner = glibc_next_thread(NULL);
-    while (owner && (!glibc_thread_id(owner) || atomic_load(&thread_of(owner)->background)))
-        owner = glibc_next_thread(owner);
+    struct glibc_thread *owner = threads_next_stopped(NULL);
+    while (owner && !runs(thread_of(owner)))
+        owner = threads_next_stopped(owner);
     glibc_unlock_threads();
     return owner;
 }

@@ -1,4 +1,5 @@
-/* The asker's part in handshakes. One thread at a time may call these, and none of them blocks. */
+/* The asker's part in handshakes. One thread at a time may call these. They do not wait, but for a
+ * round that threads which come and go have spoiled several times. */
 #ifndef MAYFLY_THREADS_HANDSHAKE_H
 #define MAYFLY_THREADS_HANDSHAKE_H
 
@@ -8,7 +9,7 @@ struct round {
     unsigned threads; /* the program's */
     unsigned running; /* those that were not parked or blocked */
     unsigned signals;
-    bool lost_thread; /* one ended unheard, so its result may have been missed */
+    bool lost_thread; /* one may have ended unheard, and its result been missed */
 };
 
 /* Sets the message for threads that have not yet been asked anything. */
@@ -24,7 +25,7 @@ bool handshake_poll(uint64_t deadline, bool impatient);
 /* Of the last round that ended. */
 struct round handshake_last_round(void);
 
-/* Whether any of the program's threads is left. */
-bool handshake_anyone_left(void);
+/* From any thread: whether one of the program's is neither parked nor known to be blocked. */
+bool handshake_anyone_runs(void);
 
 #endif

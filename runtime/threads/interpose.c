@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 
 word_function *interpose_find(struct original *original)
 {
@@ -11,6 +12,9 @@ word_function *interpose_find(struct original *original)
     bool condition = __builtin_strncmp(original->name, "pthread_cond_", 13) == 0;
     void *address = dlsym(RTLD_NEXT, original->name);
     void *newer = condition ? dlvsym(RTLD_NEXT, original->name, "GLIBC_2.3.2") : NULL;
+    /* In a library that is searched after the C library, and binds its own calls to these. */
+    if (!address)
+        address = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), original->name);
     if (!address || (condition && !newer))
         dlerror();
     word_function *function;

@@ -22,17 +22,23 @@ static inline word_function *original_function(struct original *original)
     return function ? function : interpose_find(original);
 }
 
-/* Begins the definition that takes the place of `name`, with parameters a to f and the real one in
- * `original_name`. That is looked up at load time, as a signal handler may make the first call.
- * The definition is weak, so a program may have a function of the same name. */
-#define INTERPOSE(name)                                                                            \
-    static struct original original_##name = {#name, (word_function *)0};                          \
+/* Defines `original_name`, found at load time since a signal handler may make the first call. */
+#define ORIGINAL(name)                                                                             \
+    static struct original original_##name = {.name = #name};                                      \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
         interpose_find(&original_##name);                                                          \
-    }                                                                                              \
+    }
+
+/* Begins the definition that takes the place of `name`, with parameters a to f and the real one in
+ * `original_name`. The definition is weak, so a program may have a function of the same name. */
+#define INTERPOSE(name)                                                                            \
+    ORIGINAL(name)                                                                                 \
     MF_API __attribute__((weak)) word_function interposed_##name __asm__(#name);                   \
     long interposed_##name(long a, long b, long c, long d, long e, long f)
+
+/* Parks threads that block inside stdio, whose calls no interposer sees. */
+void interpose_stdio(void);
 
 /* Whether the program's calls come to these definitions. They do not if Mayfly was loaded by
  * dlopen, or after the C library. */

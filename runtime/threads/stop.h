@@ -8,7 +8,7 @@
  * inside malloc or stdio. The caller is the asker. */
 void threads_stop(void (*run)(void *), void *context);
 
-/* Inside `run`: the program's thread after `owner`, the first if that is NULL, or NULL. */
+/* With that lock held: the program's thread after `owner`, the first if that is NULL, or NULL. */
 struct glibc_thread *threads_next_stopped(struct glibc_thread *owner);
 
 #endif

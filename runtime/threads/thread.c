@@ -6,7 +6,8 @@
 #include "threads/fiber.h"
 
 #include <pthread.h>
-#include <unistd.h>
+
+enum { KEYS_IN_DESCRIPTOR = 32 };
 
 __thread struct thread this_thread;
 /* Every store takes the slow path until the thread's first answer. */
@@ -17,7 +18,7 @@ struct request request;
 /* Set by threads_start, before the first request. */
 static const struct thread_actions *_Atomic actions;
 static pthread_key_t exit_key;
-static _Atomic bool parks_futex_waits, main_thread_ended;
+static _Atomic bool parks_restarted_waits;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
 
@@ -167,7 +168,13 @@ static void answer_if_asked(void)
     thread_set_busy(false);
 }
 
-static void watch_exit(void);
+void thread_deliver_signals(void)
+{
+    if (unlikely(this_thread.owes_signals) && !this_thread.shielded) {
+        this_thread.owes_signals = false;
+        os_set_signal_mask(this_thread.signal_mask);
+    }
+}
 
 void thread_enter_slow(void)
 {
@@ -176,7 +183,7 @@ void thread_enter_slow(void)
     thread_unpark();
     if (!this_thread.enrolled && !this_thread.allocator.closed) {
         this_thread.enrolled = true;
-        watch_exit();
+        pthread_setspecific(exit_key, &exit_key);
     }
     while (!this_thread.allocator.young)
         answer_if_asked();
@@ -192,6 +199,7 @@ void thread_leave_slow(void)
         thread_set_busy(false);
     }
     answer_if_asked();
+    thread_deliver_signals();
 }
 
 static void on_thread_exit(void *unused)
@@ -199,53 +207,53 @@ static void on_thread_exit(void *unused)
     (void)unused;
     if (this_thread.enrolled) {
         thread_enter();
+        thread_actions()->ending();
         allocator_close(&this_thread.allocator);
         this_thread.enrolled = false;
         thread_leave();
     }
-    if (gettid() != getpid())
-        return;
-    atomic_store(&main_thread_ended, true);
-    if (thread_actions())
-        thread_actions()->main_thread_ended();
 }
 
-static void make_exit_key(void)
+/* Destructors run in the order of their keys, for four rounds. A high key gets its turn even if the
+ * thread's first call comes from another in the last round; a higher one would need malloc. */
+void threads_prepare(void)
 {
-    if (pthread_key_create(&exit_key, on_thread_exit))
-        os_die("cannot start: the program has used up all pthread keys");
+    pthread_key_t lower[KEYS_IN_DESCRIPTOR];
+    for (size_t count = 0;; lower[count++] = exit_key) {
+        if (pthread_key_create(&exit_key, on_thread_exit))
+            os_die("cannot start: the program has used up all pthread keys");
+        if (exit_key >= KEYS_IN_DESCRIPTOR - 1) {
+            while (count)
+                pthread_key_delete(lower[--count]);
+            return;
+        }
+    }
 }
 
-/* Runs at load time too, since the main thread may end without ever having called Mayfly. */
-__attribute__((constructor)) static void watch_exit(void)
+static void park(struct parking parking)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_exit_key);
-    pthread_setspecific(exit_key, &exit_key);
-}
-
-bool threads_main_has_ended(void)
-{
-    return atomic_load(&main_thread_ended);
+    /* Busy, so that no handler sees the stack pointer of a thread that is still running. */
+    thread_set_busy(true);
+    this_thread.stack_pointer = parking.stack_pointer;
+    this_thread.signal_stack_end = parking.signal_stack_end;
+    become_parked();
+    thread_set_busy(false);
+    thread_deliver_signals();
 }
 
 NOINLINE void thread_park(void)
 {
     thread_unpark();
     const char *here = __builtin_frame_address(0);
-    this_thread.signal_stack_end = NULL;
+    const char *signal_stack_end = NULL;
     if (thread_actions()) {
         struct glibc_stack stack = glibc_stack_of(glibc_self());
         bool known =
             (here >= stack.low && here < stack.high) || fiber_holds(thread_fibers.current, here);
         if (!known || this_thread.ran_handler)
-            this_thread.signal_stack_end = os_signal_stack_end();
+            signal_stack_end = os_signal_stack_end();
     }
-    /* Busy, so that no handler sees the stack pointer of a thread that is still running. */
-    thread_set_busy(true);
-    this_thread.stack_pointer = here;
-    become_parked();
-    thread_set_busy(false);
+    park((struct parking){here, signal_stack_end});
 }
 
 void thread_unpark(void)
@@ -264,6 +272,22 @@ void thread_unpark(void)
     answer_if_asked();
     if (thread_actions())
         thread_actions()->woke();
+    thread_deliver_signals();
+}
+
+struct parking thread_interrupt_parking(void)
+{
+    struct parking parking = {NULL, NULL};
+    if (is_parked() && !this_thread.busy)
+        parking = (struct parking){this_thread.stack_pointer, this_thread.signal_stack_end};
+    thread_unpark();
+    return parking;
+}
+
+void thread_resume_parking(struct parking parking)
+{
+    if (parking.stack_pointer)
+        park(parking);
 }
 
 void thread_sleep_parked(uint64_t duration)
@@ -285,6 +309,7 @@ UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *inte
     struct glibc_guard guard;
     glibc_guard_push(&guard, unpark_on_unwind);
     thread_park();
+    atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     os_finish_wait(interruption);
     thread_unpark();
     glibc_guard_pop(&guard);
@@ -305,20 +330,20 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
     while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
            !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))
         continue;
-    if (this_thread.busy || state >= THREAD_PARKED ||
+    if (this_thread.busy || this_thread.owes_signals || state >= THREAD_PARKED ||
         (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
         return;
     answer_if_asked();
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
-    if (atomic_load_explicit(&parks_futex_waits, memory_order_relaxed) &&
+    if (atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
         os_can_finish_wait(interruption) && !os_call_off_wait(interruption))
         finish_wait_parked(interruption);
 }
 
-void threads_park_futex_waits(void)
+void threads_park_restarted_waits(void)
 {
-    atomic_store_explicit(&parks_futex_waits, true, memory_order_relaxed);
+    atomic_store_explicit(&parks_restarted_waits, true, memory_order_relaxed);
 }
 
 void threads_start(const struct thread_actions *collector_actions)

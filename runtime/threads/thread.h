@@ -28,8 +28,11 @@ struct thread {
     _Atomic bool needs_signal; /* its last answer was in the handler */
     _Atomic bool blocked;      /* and found it asleep in a system call */
     volatile bool busy;
-    bool enrolled;    /* its exit will be noticed */
-    bool ran_handler; /* one of the program's, so it may be on a sigaltstack */
+    volatile bool shielded;     /* though it is not busy, the program's signals must wait */
+    volatile bool owes_signals; /* some are waiting, and signal_mask is the mask to go back to */
+    bool enrolled;              /* its exit will be noticed */
+    bool ran_handler;           /* one of the program's, so it may be on a sigaltstack */
+    uint64_t signal_mask;
     /* Where its roots begin, while it is parked or in a call that may answer; otherwise NULL. The
      * registers are saved above this. */
     const char *stack_pointer;
@@ -66,12 +69,14 @@ struct thread_actions {
     /* A pointer that belongs to a thread that has not started, or has ended. */
     void (*hand_over)(const void *pointer);
     void (*woke)(void);
-    void (*main_thread_ended)(void);
+    /* The thread is about to end, and is busy. */
+    void (*ending)(void);
 };
 
+/* Before any thread enters. */
+void threads_prepare(void);
 void threads_start(const struct thread_actions *actions);
 const struct thread_actions *thread_actions(void);
-bool threads_main_has_ended(void);
 
 ALWAYS_INLINE struct thread *thread_of(struct glibc_thread *owner)
 {
@@ -96,7 +101,7 @@ bool thread_try_hold(struct thread *thread);
 bool thread_signal(struct thread *thread, int id);
 void thread_let_go(struct thread *thread);
 
-/* The count of laggards. What is left of it after a round are threads that ended unheard. */
+/* The count of laggards, which tells the asker when another walk is worth making. */
 void thread_await(struct thread *thread);
 void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
@@ -104,6 +109,8 @@ void threads_forget_awaited(void);
 
 void thread_enter_slow(void);
 void thread_leave_slow(void);
+/* Runs the handlers of the signals that were put off. Due whenever a thread stops being busy. */
+void thread_deliver_signals(void);
 
 ALWAYS_INLINE void thread_set_busy(bool busy)
 {
@@ -121,11 +128,12 @@ ALWAYS_INLINE void thread_enter(void)
     thread_set_busy(true);
 }
 
-/* It may answer, so whatever the caller made must be in a variable that it goes on to use. */
+/* It may answer, so whatever the caller made must be in a variable that it goes on to use. It may
+ * also run the program's signal handlers, which need not return. */
 ALWAYS_INLINE void thread_leave(void)
 {
     thread_set_busy(false);
-    if (unlikely(thread_is_asked() || !this_thread.enrolled))
+    if (unlikely(thread_is_asked() || !this_thread.enrolled || this_thread.owes_signals))
         thread_leave_slow();
 }
 
@@ -141,9 +149,16 @@ void thread_roots_begin_here(void);
 void thread_park(void);
 void thread_unpark(void);
 
-/* From the handler, the program's futex waits go on parked. That is safe only if its own signal
- * handlers unpark first. */
-void threads_park_futex_waits(void);
+/* For a signal handler: unparks the thread, and parks it again as it was, if it was. */
+struct parking {
+    const char *stack_pointer, *signal_stack_end;
+};
+struct parking thread_interrupt_parking(void);
+void thread_resume_parking(struct parking parking);
+
+/* From the handler, the waits that the kernel restarts go on parked. That is safe only if the
+ * program's own signal handlers unpark first. */
+void threads_park_restarted_waits(void);
 
 /* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. */
 void thread_sleep_parked(uint64_t duration);

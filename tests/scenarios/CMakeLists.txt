@@ -1,0 +1,88 @@
+mayfly_suite(cgroups INTERNAL cgroups.c)
+
+function(add_scenario name)
+  add_test(NAME scenario/${name} COMMAND ${ARGN})
+  set_tests_properties(scenario/${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "${environment}")
+endfunction()
+
+if(CMAKE_CROSSCOMPILING)
+  add_executable(scenarios_emulated main.c scenario.c exhaustion.c)
+  target_include_directories(scenarios_emulated PRIVATE ..)
+  target_link_libraries(scenarios_emulated PRIVATE mayfly Threads::Threads)
+  set(environment QEMU_PAGESIZE=65536)
+  foreach(name grey_set_overflows released_memory_comes_back_zeroed)
+    add_scenario(large_pages/${name} scenarios_emulated ${name})
+  endforeach()
+endif()
+# An emulator or a sanitizer has threads, signals and memory of its own.
+if(TESTS_ARE_SLOWED)
+  return()
+endif()
+
+enable_language(CXX)
+pkg_check_modules(URCU_BP REQUIRED IMPORTED_TARGET liburcu-bp)
+find_program(GDB gdb REQUIRED)
+
+set(in_every_mode process.c roots.c signals.c std_thread.cc threads.c)
+# gcc comes with OpenMP, and clang does not.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  find_package(OpenMP REQUIRED COMPONENTS C)
+  list(APPEND in_every_mode openmp.c)
+  set(openmp OpenMP::OpenMP_C)
+endif()
+set(when_linked_first blocking.c handlers.c idle_threads.c)
+set(in_one_mode exhaustion.c memory.c misuse.c)
+
+add_library(scenario_module MODULE module.c)
+add_library(scenario_objects OBJECT scenario.c ${in_every_mode} ${when_linked_first} ${in_one_mode})
+set_target_properties(scenario_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(scenario_objects PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(scenario_objects PRIVATE MODULE_PATH="$<TARGET_FILE:scenario_module>")
+target_link_libraries(scenario_objects PUBLIC ${openmp} PkgConfig::URCU_BP Threads::Threads)
+add_dependencies(scenario_objects scenario_module)
+
+add_executable(scenarios_direct main.c)
+target_link_libraries(scenarios_direct PRIVATE scenario_objects mayfly)
+add_executable(scenarios_static main.c)
+target_link_libraries(scenarios_static PRIVATE scenario_objects mayfly_static)
+
+add_library(scenario_plugin SHARED)
+target_link_libraries(scenario_plugin PRIVATE scenario_objects mayfly)
+add_library(scenario_static_plugin MODULE)
+target_link_libraries(scenario_static_plugin PRIVATE scenario_objects mayfly_static)
+add_executable(scenarios_library main.c)
+target_include_directories(scenarios_library PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(scenarios_library PRIVATE scenario_plugin)
+add_executable(scenario_host host.c)
+target_link_libraries(scenario_host PRIVATE Threads::Threads)
+
+add_custom_target(scenarios DEPENDS scenarios_direct scenarios_static scenarios_library
+                                    scenario_host scenario_static_plugin test_cgroups)
+
+# Adds a test for each scenario in the files. The arguments after them are the command.
+function(add_scenarios mode files)
+  foreach(file ${files})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(STRINGS ${file} lines REGEX "^SCENARIO")
+    foreach(line ${lines})
+      string(REGEX REPLACE "SCENARIO\\((.*)\\)" "\\1" name ${line})
+      add_scenario(${mode}/${name} ${ARGN} ${name})
+    endforeach()
+  endforeach()
+endfunction()
+
+set(host scenario_host $<TARGET_FILE:scenario_plugin>)
+add_scenarios(direct "${in_every_mode};${when_linked_first};${in_one_mode}" scenarios_direct)
+add_scenarios(static "${in_every_mode};${when_linked_first}" scenarios_static)
+add_scenarios(library "${in_every_mode}" scenarios_library)
+add_scenarios(dlopen "${in_every_mode}" ${host})
+
+add_scenario(dlopen/in_an_older_thread ${host} thread_locals_and_keys older)
+add_scenario(dlopen/in_the_child_of_a_thread ${host} thread_locals_and_keys forked)
+add_scenario(dlopen/unloading ${host} unjoined_results unloading)
+add_scenario(dlopen/unloading_the_archive scenario_host $<TARGET_FILE:scenario_static_plugin>
+             unjoined_results unloading)
+
+# A stop at a signal would leave the program without an exit code.
+add_scenario(direct/under_gdb ${GDB} -nx -batch -ex run -ex "quit $_exitcode" --args
+             $<TARGET_FILE:scenarios_direct> c11_and_detached_threads)

@@ -1,0 +1,186 @@
+/* Scenarios at the limit of memory, whoever sets it. */
+#include "scenario.h"
+
+#include "support/nodes.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { THREADS = 16, MOST_FULL_CYCLES = 150 };
+
+/* Each thread's objects are in several lists, so that one stale pointer keeps few of them. */
+static void *lists[THREADS][256];
+static atomic_size_t held_bytes, refusals;
+static size_t smallest, largest;
+
+static void count_refusal(size_t bytes)
+{
+    CHECK(bytes >= smallest);
+    refusals++;
+}
+
+static void start_with_limit(size_t limit)
+{
+    CHECK(mf_init(&(struct mf_options){.heap_limit = limit, .on_out_of_memory = count_refusal}) ==
+          0);
+}
+
+/* Keeps one object in two until there is no more memory. Sizes spread evenly over their octaves. */
+static void *fill(void *number)
+{
+    uint64_t random = (uintptr_t)number;
+    int octaves = __builtin_ctzl(largest / smallest);
+    for (size_t i = 0;; i++) {
+        size_t bytes = smallest;
+        if (octaves) {
+            bytes <<= next_random(&random) % (unsigned)octaves;
+            bytes += next_random(&random) % bytes;
+        }
+        void **object = mf_alloc(bytes);
+        if (!object)
+            break;
+        memset(object + 1, 1, bytes - sizeof *object);
+        if (next_random(&random) % 2)
+            continue;
+        void **list = &lists[(uintptr_t)number][i % COUNT(*lists)];
+        mf_store(object, *list);
+        mf_store(list, object);
+        held_bytes += mf_size(object);
+    }
+    CHECK(errno == ENOMEM);
+    return NULL;
+}
+
+/* Returns the bytes that were alive at the end, and drops them. */
+static size_t exhaust(size_t threads, size_t from, size_t to)
+{
+    smallest = from, largest = to;
+    held_bytes = refusals = 0;
+    uint64_t before = read_stats().full_cycles;
+    pthread_t fillers[THREADS];
+    for (uintptr_t i = 0; i < threads; i++)
+        fillers[i] = start_thread(fill, (void *)i);
+    for (size_t i = 0; i < threads; i++)
+        join_thread(fillers[i]);
+    CHECK(refusals == threads);
+    size_t cycles = read_stats().full_cycles - before;
+    CHECK_THAT(cycles < MOST_FULL_CYCLES, "%zu full cycles", cycles);
+    memset(lists, 0, sizeof lists);
+    return held_bytes;
+}
+
+static void expect_usable(size_t limit, size_t threads, size_t from, size_t to)
+{
+    size_t percent = exhaust(threads, from, to) * 100 / limit;
+    CHECK_THAT(percent >= 85, "%zu%% usable with sizes from %zu to %zu", percent, from, to);
+    /* The rest is the threads' stacks and the C library's. */
+    CHECK_THAT(resident_bytes() < limit + MIB, "%zu KiB resident", resident_bytes() / KIB);
+}
+
+SCENARIO(blocks_serve_one_size_after_another)
+{
+    start_with_limit(32 * MIB);
+    static const size_t sizes[] = {16, 4096, 256 * KIB, 64, 1024};
+    for (size_t i = 0; i < COUNT(sizes); i++)
+        expect_usable(32 * MIB, 1, sizes[i], sizes[i]);
+}
+
+SCENARIO(mixed_sizes_fill_the_limit)
+{
+    start_with_limit(64 * MIB);
+    expect_usable(64 * MIB, 1, 16, 2048);
+}
+
+/* Each of the big classes strands a few cells, which only a larger heap makes up for. */
+SCENARIO(every_size_at_once)
+{
+    start_with_limit(64 * MIB);
+    CHECK(exhaust(1, 16, 256 * KIB) > 64 * MIB / 100 * 60);
+    expect_usable(64 * MIB, 1, MIB, MIB);
+}
+
+SCENARIO(many_threads_fill_the_limit)
+{
+    start_with_limit(64 * MIB);
+    expect_usable(64 * MIB, THREADS, 64, 64);
+    expect_usable(64 * MIB, THREADS, 16, 1024);
+}
+
+SCENARIO(huge_pages_stay_under_the_limit)
+{
+    start_with_limit(200 * MIB);
+    expect_usable(200 * MIB, 2, 1024, 2048);
+}
+
+/* The table alone names more objects than the grey set of so small a heap can hold. */
+SCENARIO(grey_set_overflows)
+{
+    enum { COUNT = 40 * 1000 };
+    start_with_limit(8 * MIB);
+    void **table = mf_alloc(COUNT * sizeof *table);
+    for (int round = 0; round < 3; round++) {
+        for (uintptr_t i = 0; i < COUNT; i++)
+            mf_store(&table[i], new_treasure(i));
+        collect_hard();
+        for (uintptr_t i = 0; i < COUNT; i++)
+            check_treasure(table[i], i);
+    }
+}
+
+static void set_limit(int resource, size_t bytes)
+{
+    CHECK(setrlimit(resource, &(struct rlimit){bytes, bytes}) == 0);
+}
+
+SCENARIO(limited_address_space)
+{
+    set_limit(RLIMIT_AS, 1024 * MIB);
+    void *treasure = new_treasure(1);
+    collect_hard();
+    CHECK(mf_alloc_data(400 * MIB));
+    CHECK(!mf_alloc_data(1024 * MIB) && errno == ENOMEM);
+    CHECK(malloc(1024 * MIB / 3));
+    collect_hard();
+    check_treasure(treasure, 1);
+}
+
+/* RLIMIT_DATA refuses what strict overcommit would: making private memory writable. */
+SCENARIO(system_refuses_memory_before_the_limit)
+{
+    join_thread(start_thread((void *(*)(void *))strdup, "a stack and an arena to reuse"));
+    set_limit(RLIMIT_DATA, read_field("/proc/self/status", "VmData") * KIB + 48 * MIB);
+    start_with_limit(0);
+    for (size_t bytes = 32; bytes <= 2048; bytes *= 8) {
+        size_t held = exhaust(1, bytes, bytes);
+        CHECK_THAT(held > 24 * MIB, "%zu KiB usable", held / KIB);
+    }
+}
+
+SCENARIO(workers_follow_the_affinity_mask)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    CHECK(read_stats().workers == 1);
+}
+
+SCENARIO(released_memory_comes_back_zeroed)
+{
+    start_with_limit(16 * MIB);
+    uint64_t random = 1;
+    for (size_t i = 0; i < 400; i++) {
+        size_t bytes = 1 + next_random(&random) % (i % 8 ? 100 * KIB : 4 * MIB);
+        char *buffer = mf_alloc_data(bytes);
+        CHECK(buffer && !*buffer && memcmp(buffer, buffer + 1, bytes - 1) == 0);
+        memset(buffer, 1, bytes);
+        mf_store(&lists[0][i % 64], new_treasure(i));
+        for (size_t kept = i > 63 ? i - 63 : 0; kept <= i; kept++)
+            check_treasure(lists[0][kept % 64], kept);
+    }
+}

@@ -1,0 +1,179 @@
+/* Scenarios in which resident memory must follow live data. */
+#include "scenario.h"
+
+#include "support/nodes.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SPIKE_BUFFERS = 4096, BUFFER_BYTES = 24 * 1024 };
+
+static void *buffers[SPIKE_BUFFERS];
+
+static NOINLINE void spike(void)
+{
+    for (size_t i = 0; i < SPIKE_BUFFERS; i++)
+        mf_store(&buffers[i], memset(mf_alloc_data(BUFFER_BYTES), 1, BUFFER_BYTES));
+    CHECK(resident_bytes() > SPIKE_BUFFERS * BUFFER_BYTES);
+}
+
+static size_t wake_ups_of_others(void)
+{
+    size_t total = 0;
+    DIR *threads = opendir("/proc/self/task");
+    CHECK(threads);
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        char path[300];
+        snprintf(path, sizeof path, "/proc/self/task/%s/status", entry->d_name);
+        long id = strtol(entry->d_name, NULL, 10);
+        if (id && id != gettid())
+            total += read_field(path, "voluntary_ctxt_switches");
+    }
+    closedir(threads);
+    return total;
+}
+
+/* Watches from another process, since a thread that wakes is a sign of life. */
+static void sleep_until_memory_is_back(void)
+{
+    const char *command = "for i in $(seq 100); do sleep 0.1; "
+                          "awk '/^RssAnon/ { exit $2 > 20000 }' /proc/$PPID/status && exit; "
+                          "done; exit 1";
+    CHECK_THAT(system(command) == 0, "%zu MiB are resident", resident_bytes() / MIB);
+}
+
+static void expect_silence(void)
+{
+    for (int tries = 0; tries < 10; tries++) {
+        size_t before = wake_ups_of_others();
+        rest(1.2);
+        if (wake_ups_of_others() == before)
+            return;
+    }
+    CHECK(!"the collector falls silent");
+}
+
+SCENARIO(idle_process_gives_memory_back)
+{
+    spike();
+    memset(buffers, 0, sizeof buffers);
+    clear_stack();
+    sleep_until_memory_is_back();
+    expect_silence();
+}
+
+/* The first idle cycles find it all alive, and the last may begin before it is dropped. */
+SCENARIO(data_dropped_long_after_the_last_allocation)
+{
+    spike();
+    rest(3.5);
+    for (double end = seconds() + 0.3; seconds() < end;)
+        continue;
+    memset(buffers, 0, sizeof buffers);
+    clear_stack();
+    sleep_until_memory_is_back();
+}
+
+/* Left to itself, the kernel would in time fill in the huge page around each survivor. */
+static bool may_get_huge_pages(const void *address)
+{
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    CHECK(maps);
+    char line[512];
+    for (bool inside = false; fgets(line, sizeof line, maps);) {
+        char *rest_of_line;
+        uintptr_t start = strtoull(line, &rest_of_line, 16);
+        if (*rest_of_line == '-')
+            inside = (uintptr_t)address - start < strtoull(rest_of_line + 1, NULL, 16) - start;
+        else if (inside && strncmp(line, "VmFlags:", 8) == 0)
+            break;
+    }
+    fclose(maps);
+    return strstr(line, " hg");
+}
+
+SCENARIO(memory_between_survivors_stays_released)
+{
+    spike();
+    for (size_t i = 0; i < SPIKE_BUFFERS; i++)
+        if (i % 64)
+            buffers[i] = NULL;
+    sleep_until_memory_is_back();
+    CHECK(!may_get_huge_pages(buffers[SPIKE_BUFFERS / 2]));
+}
+
+static size_t count_mappings(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    size_t count = 0;
+    for (int byte; (byte = getc(maps)) != EOF;)
+        count += byte == '\n';
+    fclose(maps);
+    return count;
+}
+
+static size_t peak_bytes(void)
+{
+    return read_field("/proc/self/status", "VmHWM") * KIB;
+}
+
+SCENARIO(large_buffers_do_not_pile_up)
+{
+    uint64_t random = 1;
+    mf_collect();
+    size_t mappings = count_mappings();
+    for (size_t i = 0; i < 600; i++) {
+        size_t bytes = 40 * KIB + next_random(&random) % (i * 8 * KIB + 1);
+        mf_store(&buffers[i % 4], memset(mf_alloc_data(bytes), 1, bytes));
+        mf_store(&buffers[4 + i], new_treasure(i));
+    }
+    CHECK_THAT(peak_bytes() < 160 * MIB, "%zu MiB at the peak", peak_bytes() / MIB);
+    CHECK(count_mappings() < mappings + 32);
+}
+
+SCENARIO(realloc_copies_a_linear_amount)
+{
+    char *buffer = mf_alloc_data(1);
+    size_t copied = 0, bytes = 1;
+    for (; bytes < 16 * MIB; bytes += 1 + bytes / 4096) {
+        char *grown = mf_realloc(buffer, bytes);
+        CHECK(grown && !grown[bytes - 1]);
+        grown[bytes - 1] = 1;
+        copied += grown == buffer ? 0 : bytes;
+        buffer = grown;
+    }
+    CHECK_THAT(copied < 10 * bytes, "%zu bytes copied", copied);
+}
+
+static const struct mf_type *types[5000];
+static pthread_barrier_t all_done;
+
+static void *use_every_type(void *unused)
+{
+    for (size_t i = 0; i < COUNT(types); i++)
+        CHECK(mf_new(types[i]));
+    pthread_barrier_wait(&all_done);
+    return unused;
+}
+
+SCENARIO(many_types_in_many_threads)
+{
+    for (size_t i = 0; i < COUNT(types); i++) {
+        size_t offsets[16], count = 0;
+        for (size_t word = 0; word < 8; word++)
+            if ((i + 1) >> word & 1)
+                offsets[count++] = word * sizeof(void *);
+        types[i] = mf_type_new("one of many", (13 + i % 4) * sizeof(void *), offsets, count);
+    }
+    pthread_t threads[50];
+    pthread_barrier_init(&all_done, NULL, COUNT(threads));
+    for (size_t i = 0; i < COUNT(threads); i++)
+        threads[i] = start_thread(use_every_type, NULL);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        join_thread(threads[i]);
+    CHECK_THAT(peak_bytes() < 128 * MIB, "%zu MiB at the peak", peak_bytes() / MIB);
+}

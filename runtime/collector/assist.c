@@ -13,7 +13,7 @@
 #define TOO_SHORT_TO_COUNT MICROSECOND
 #define YIELDING (200 * MICROSECOND)
 
-enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, LONGEST_STRETCH = 25 };
+enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, STRETCH = 5, MOST_DOUBLINGS = 10 };
 
 static _Atomic unsigned collecting;
 
@@ -115,20 +115,32 @@ static bool help_until(uint64_t start, uint64_t deadline)
     return waited;
 }
 
+/* Until a cycle begins nothing holds the heap back, so a baton holder that lost its core gets one.
+ */
+static void begin_cycle(uint64_t start, uint64_t slice)
+{
+    for (uint64_t now = start; cycle_phase() == PHASE_IDLE && schedule_due() &&
+                               now < start + slice * STRETCH && !take_steps(start + slice);
+         now = os_now())
+        wait_for_others(now - start);
+}
+
 static NOINLINE void assist(size_t bytes)
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
     uint64_t start = os_now();
     uint64_t slice = SLICE * MAX(bytes / BYTES_PER_SLICE, 1);
-    if (cycle_phase() == PHASE_IDLE)
-        take_steps(start + slice);
+    begin_cycle(start, slice);
 
     struct progress progress = schedule_progress();
     size_t slack = progress.slack + 1;
     bool waited = false;
     if (progress.overrun + bytes > slack + 2 * BYTES_PER_SLICE) {
-        waited = help_until(start, start + slice * LONGEST_STRETCH);
+        /* The wait doubles with each quarter of the slack, so no number of threads outruns it. */
+        size_t doublings =
+            MIN(4 * (progress.overrun - MIN(progress.overrun, slack)) / slack, MOST_DOUBLINGS);
+        waited = help_until(start, start + (slice * STRETCH << doublings));
     } else {
         slice += slice * 3 * progress.overrun / slack;
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&

@@ -164,6 +164,31 @@ static void *sleep_until_woken(void *unused)
     return unused;
 }
 
+static void *end_at_once(void *unused)
+{
+    return unused;
+}
+
+Test(handshakes, a_thread_that_comes_and_goes_between_two_walks_is_noticed)
+{
+    pthread_t laggard = spawn(end_unheard);
+    await_stage(1);
+    for (int with_thread = 0; with_thread < 2; with_thread++) {
+        handshake_ask((uint32_t)request.word);
+        thread_enter();
+        cr_assert_not(handshake_poll(FOREVER, false));
+        thread_leave();
+        if (with_thread)
+            pthread_join(spawn(end_at_once), NULL);
+        record_of(laggard)->answered = (uint32_t)(request.word >> 32);
+        thread_enter();
+        while (!handshake_poll(FOREVER, true))
+            continue;
+        thread_leave();
+        cr_assert_eq(handshake_last_round().lost_thread, with_thread);
+    }
+}
+
 Test(handshakes, a_walk_that_runs_out_of_time_still_notices_who_ends_unheard)
 {
     pthread_t sleepers[40];

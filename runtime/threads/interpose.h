@@ -24,7 +24,7 @@ static inline word_function *original_function(struct original *original)
 
 /* Defines `original_name`, found at load time since a signal handler may make the first call. */
 #define ORIGINAL(name)                                                                             \
-    static struct original original_##name = {.name = #name};                                      \
+    static struct original original_##name = {#name, (word_function *)0};                          \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
         interpose_find(&original_##name);                                                          \

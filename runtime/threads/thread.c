@@ -77,16 +77,20 @@ bool thread_signal(struct thread *thread, int id)
     return true;
 }
 
+static __thread volatile bool took_signal __attribute__((tls_model("initial-exec")));
+
 /* A signal that is on its way must land before the blocking call, which it would cut short. Once
- * it is sent, any system call delivers it. */
+ * it is sent, any system call delivers it, unless it is blocked. If it did land, the state may
+ * already tell of the next one. */
 static void become_parked(void)
 {
     this_thread.rested = 0;
     this_thread.fake_stack = sanitizers_fake_stack();
     while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
+        took_signal = false;
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
         os_yield();
-        if (sent)
+        if (sent && !took_signal)
             change_state(&this_thread, THREAD_SIGNALLED, THREAD_RUNNING);
     }
 }
@@ -326,6 +330,7 @@ UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *
 
 UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
 {
+    took_signal = true;
     uint32_t state = atomic_load(&this_thread.state);
     while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
            !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))

@@ -3,6 +3,7 @@
 #include "barrier.h"
 
 #include "os/memory.h"
+#include "threads/fiber.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,10 +46,12 @@ UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, s
     }
 }
 
-/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier. */
+/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier, unless it
+ * is a fiber's stack. */
 static bool is_pointer_free(size_t object)
 {
-    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store;
+    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store &&
+           !fibers_count();
 }
 
 /* The tests of mf_needs_shading_, with those on the slots made once. */

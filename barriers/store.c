@@ -6,6 +6,7 @@
 #include "grey/cards.h"
 #include "os/modules.h"
 #include "os/sanitizers.h"
+#include "threads/fiber.h"
 
 void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
 
@@ -24,7 +25,10 @@ static NOINLINE bool is_in_own_stack(const char *slot)
 {
     const char *here = __builtin_frame_address(0);
     struct glibc_stack stack = glibc_stack_of(glibc_self());
-    return here >= stack.low && slot >= here && slot < stack.high;
+    /* On a fiber that lies in it, the frames above are suspended, and young cycles may skip them.
+     */
+    return here >= stack.low && slot >= here && slot < stack.high &&
+           thread_fibers.current == thread_fibers.own;
 }
 
 static NOINLINE bool make_globals_grey(struct shader *shader, uintptr_t slot)

@@ -30,10 +30,11 @@ struct mf_type;
  * fields. A field is traced over its whole size, so it may be an array, a union or a struct. */
 #define MF_TYPE(name, ...) MF_DEFINE_TYPE_(name, MF_FIRST_(__VA_ARGS__, ~), 0, 0, __VA_ARGS__)
 
-/* The same for a struct that ends in the flexible array `tail`. Name the pointers of the array's
- * first element, as `tail[0]` or `tail[0].key`; the other elements follow suit. */
-#define MF_FLEX_TYPE(name, T, tail, ...)                                                           \
-    MF_DEFINE_TYPE_(name, T, offsetof(T, tail), MF_SIZEOF_(T, tail[0]), T, __VA_ARGS__)
+/* MF_FLEX_TYPE(name, T, tail, fields...) is for a struct that ends in the flexible array `tail`.
+ * Name the pointers of the array's first element, as `tail[0]` or `tail[0].key`; the other elements
+ * follow suit. */
+#define MF_FLEX_TYPE(name, T, ...)                                                                 \
+    MF_DEFINE_FLEX_(name, T, MF_FIRST_(__VA_ARGS__, ~), MF_NEW_FIRST_(T, __VA_ARGS__))
 
 /* What MF_TYPE defined, as the `const struct mf_type *` that functions take. */
 #define MF_TYPE_OF(type) MF_DESCRIPTION_(type)
@@ -95,8 +96,9 @@ MF_API void *mf_copy(void *to, const void *from, size_t bytes);
 MF_API void mf_qsort(void *base, size_t count, size_t size,
                      int (*compare)(const void *, const void *));
 
-/* Call this after foreign code wrote pointers into the range. Each object written there must be
- * kept alive by something else, such as a local variable, until this call returns. */
+/* Call this after foreign code wrote pointers into the range. Once it returns, they count as if
+ * mf_store had written them. Until then, something else must keep each of those objects alive, such
+ * as a local variable that mf_keep_alive names after this call. */
 MF_API void mf_written(const void *start, size_t bytes);
 
 /* ---- Roots ---- */

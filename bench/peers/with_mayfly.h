@@ -24,6 +24,10 @@
 #define SIZE mf_size
 #define ADD_ROOTS mf_add_roots
 #define REMOVE_ROOTS(start, bytes) mf_remove_roots(start)
+#define WEAK_NEW mf_weak_new
+#define WEAK_GET mf_weak_get
+#define ON_FINALIZE(object, run) mf_on_finalize(object, run, NULL)
+#define AWAIT_FINALIZERS mf_await_finalizers
 
 static inline void peer_start(void)
 {

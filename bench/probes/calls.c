@@ -127,6 +127,19 @@ struct row {
 };
 MF_FLEX_TYPE(row_type, struct row, cells, cells[0]);
 
+static _Thread_local struct mf_weak_map *map;
+
+/* Made on first use, with an entry for each of the fixture's pairs. */
+static struct mf_weak_map *weak_map(const struct fixture *old)
+{
+    if (!map) {
+        mf_store(&map, mf_weak_map_new());
+        for (size_t i = 0; i < SLOTS; i++)
+            mf_weak_map_put(map, old->from[i], old->pair);
+    }
+    return map;
+}
+
 #define MAYFLY_CALLS(X)                                                                            \
     X(mf_new_exported, 20 * MILLION, use((mf_new)(MF_TYPE_OF(&pair_type))))                        \
     X(mf_new_array_4, 10 * MILLION, use(mf_new_array(&pair_type, 4)))                              \
@@ -135,6 +148,8 @@ MF_FLEX_TYPE(row_type, struct row, cells, cells[0]);
     X(mf_store_exported, 20 * MILLION, (mf_store)(&old.to[slot], old.pair))                        \
     X(mf_written_64, 10 * MILLION, mf_written(old.from + slot / 2, 64))                            \
     X(mf_pin, MILLION, mf_pin(old.from[slot]); mf_unpin(old.from[slot]))                           \
+    X(mf_weak_map_put, 5 * MILLION, mf_weak_map_put(weak_map(&old), old.from[slot], old.pair))     \
+    X(mf_weak_map_get, 5 * MILLION, use(mf_weak_map_get(weak_map(&old), old.from[slot])))          \
     X(mf_stats, MILLION / 20, mf_stats(&(struct mf_stats){0}))
 #else
 #define MAYFLY_CALLS(X)

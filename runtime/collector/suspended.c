@@ -2,6 +2,7 @@
  * nothing until it runs again or a full cycle comes. */
 #include "collector/suspended.h"
 
+#include "heap/spans.h"
 #include "os/memory.h"
 #include "threads/fiber.h"
 
@@ -46,6 +47,14 @@ static void visit_if_mapped(const struct mf_stack *fiber, os_range_fn *visit, vo
         fiber_visit(fiber, visit, context);
 }
 
+/* Until the next cycle, stores into such an object go unguarded. */
+static bool lies_in_newborn(const struct mf_stack *fiber)
+{
+    size_t object = heap_object_of((uintptr_t)fiber->low);
+    return object &&
+           spans_touched_by(heap_span_at(object), ANY_YOUNG & ~condemned_in(marking_word()));
+}
+
 /* Returns false if a thread is scanning it, and must be waited for. */
 static bool scan(struct mf_stack *fiber, bool even_if_rested)
 {
@@ -57,7 +66,9 @@ static bool scan(struct mf_stack *fiber, bool even_if_rested)
         fiber_list(fiber);
     } else if (!fiber->rested || even_if_rested) {
         visit_if_mapped(fiber, shade_all, &scans.shader);
-        fiber->rested = true;
+        fiber->rested = !lies_in_newborn(fiber);
+        if (!fiber->rested)
+            fiber_list(fiber);
         fiber->clean_for = ticket;
     }
     fiber_let_go(fiber);

@@ -5,6 +5,7 @@
 #include "inspect/describe.h"
 #include "inspect/world.h"
 #include "os/memory.h"
+#include "threads/fiber.h"
 
 /* A bit for each word of the heap. Slots outside it share those of block 0, which is never used. */
 static _Atomic uint64_t *excused;
@@ -64,6 +65,15 @@ static bool is_traced(const struct block *block, size_t offset)
     return layout_traces(heap.blocks[block->first].class->layout, word);
 }
 
+/* A stack may be a pointer-free object. A busy thread may not lock the index of stacks. */
+static bool is_in_fiber(const char *slot)
+{
+    bool found = fiber_holds(thread_fibers.current, slot);
+    for (size_t i = 0; !found && i < fibers_count(); i++)
+        found = fiber_holds(fiber_numbered(i), slot);
+    return found;
+}
+
 /* Follows the shading, so a value that is not black by now was left alone for some reason. */
 static void check_store(const volatile void *slot, uintptr_t value, enum claim_kind kind)
 {
@@ -73,7 +83,7 @@ static void check_store(const volatile void *slot, uintptr_t value, enum claim_k
     unsigned slot_colour = colour_of_slot(slot);
     size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
     if (colour != FREE && slot_colour != FREE && kind != A_WEAK_POINTER &&
-        unlikely(!is_traced(heap_block_at(at), at)))
+        unlikely(!is_traced(heap_block_at(at), at)) && !is_in_fiber((const char *)slot))
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 

@@ -4,6 +4,7 @@
 #include "collector/assist.h"
 #include "collector/due.h"
 #include "collector/schedule.h"
+#include "collector/weak.h"
 #include "mutator/relax.h"
 #include "mutator/start.h"
 #include "os/memory.h"
@@ -287,6 +288,8 @@ void *mf_realloc(void *object, size_t bytes)
     if (!start)
         os_die("mf_realloc: %p is not a collected object", object);
     struct block *span = heap_span_at(start);
+    if (span->class->layout == &layout_weak)
+        os_die("mf_realloc: %p is weak; make a new array, and fill it with mf_weak_set", object);
     size_t skipped = (size_t)((char *)object - (heap.base + start));
     /* Only an alignment beyond a block's hands out a pointer past the start. */
     if (skipped && (uintptr_t)object % (2 * BLOCK_BYTES))

@@ -26,6 +26,8 @@ static const struct mf_type *make_type(const char *call, struct mf_type shape,
         return refuse(call, shape.name, "a type needs a name and a size");
     if (count && (shape.bytes | shape.tail_bytes) % WORD)
         return refuse(call, shape.name, "a size with pointers in it must be a multiple of 8");
+    if (count && !offsets)
+        return refuse(call, shape.name, "the offsets are NULL, but their count is not 0");
     for (size_t i = 0; i < count; i++)
         if (offsets[i] % WORD || offsets[i] >= extent)
             return refuse(call, shape.name, "each offset must be a multiple of 8, inside the type");

@@ -6,6 +6,15 @@
 #define MF_JOIN_(a, b) MF_JOIN_NOW_(a, b)
 #define MF_JOIN_NOW_(a, b) a##b
 
+/* The list with T in place of its first item, which may be its only one. */
+#define MF_NEW_FIRST_(T, ...)                                                                      \
+    MF_SECOND_(MF_JOIN_(MF_IF_COUNT_IS_, MF_COUNT_(__VA_ARGS__)), MF_BEFORE_REST_, ~)              \
+    (T, __VA_ARGS__)
+#define MF_IF_COUNT_IS_0_ ~, MF_FIRST_
+#define MF_BEFORE_REST_(T, first, ...) T, __VA_ARGS__
+#define MF_SECOND_(...) MF_SECOND_NOW_(__VA_ARGS__)
+#define MF_SECOND_NOW_(first, second, ...) second
+
 #ifdef __cplusplus
 #define MF_NULL_ nullptr
 #define MF_SIZEOF_(T, field) sizeof(decltype(static_cast<T *>(nullptr)->field))

@@ -22,6 +22,8 @@
                                        MF_NULL_},                                                  \
                                       MF_NULL_,                                                    \
                                       MF_NULL_}
+#define MF_DEFINE_FLEX_(name, T, tail, ...)                                                        \
+    MF_DEFINE_TYPE_(name, T, offsetof(T, tail), MF_SIZEOF_(T, tail[0]), __VA_ARGS__)
 #define MF_QUOTE_(text) #text
 
 #define MF_DESCRIPTION_(type)                                                                      \

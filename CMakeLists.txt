@@ -35,6 +35,7 @@ if(MAYFLY_INSTALL)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools/mayfly)
+  add_subdirectory(tools/cc)
   include(cmake/deb.cmake)
 endif()
 

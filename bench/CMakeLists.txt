@@ -42,7 +42,7 @@ function(add_mayfly_cc_program program)
     COMMAND mayfly-cc -std=c11 -O2 -g -DNDEBUG -D_GNU_SOURCE [[-DPEER_HEADER="with_boehm.h"]]
             -I${CMAKE_CURRENT_SOURCE_DIR}/harness -I${CMAKE_CURRENT_SOURCE_DIR}/peers
             ${workload_flags} ${ARGN} -o ${program} -pthread -lgc
-    DEPENDS mayfly-cc insert-barriers ${ARGN} ${headers}
+    DEPENDS mayfly-cc insert-barriers ${PROJECT_BINARY_DIR}/tools/cc/prefix/guards.ll ${ARGN} ${headers}
     VERBATIM)
   add_custom_target(build-${program} ALL DEPENDS ${program})
   add_dependencies(bench build-${program})
@@ -51,6 +51,12 @@ endfunction()
 if(TARGET mayfly-cc)
   add_mayfly_cc_program(bench-mayfly-cc ${workload_sources})
   add_mayfly_cc_program(startup-mayfly-cc ${CMAKE_CURRENT_SOURCE_DIR}/probes/startup.c)
+  add_custom_target(
+    bench-cc
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compiler/run.sh $<TARGET_FILE:mayfly-cc>
+            $<TARGET_PROPERTY:mayfly-cc,MAYFLY_CLANG>
+    DEPENDS mayfly-cc
+    USES_TERMINAL VERBATIM)
 endif()
 
 file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.c)

@@ -1,0 +1,42 @@
+; Keeps old structures alive while it moves young values in and out of them.
+(define list (fn items items))
+(define let (macro (name value body) (list (list 'fn (list name) body) value)))
+(define times (fn (n f) (if (< 0 n) ((fn () (f n) (times (- n 1) f))) ())))
+(define map (fn (f l) (if l (cons (f (car l)) (map f (cdr l))) ())))
+(define range (fn (n) (if (< 0 n) (cons n (range (- n 1))) ())))
+(define turn (fn (l done) (if l (let next (cdr l) ((fn () (set-cdr l done) (turn next l)))) done)))
+(define seed 1)
+(define random (fn (n) (% (set seed (% (* seed 48271) 2147483647)) n)))
+
+(define tree-add (fn (t k)
+  (if t
+      (if (< k (at t 0))
+          (vector (at t 0) (tree-add (at t 1) k) (at t 2) (at t 3))
+          (vector (at t 0) (at t 1) (tree-add (at t 2) k) (at t 3)))
+      (vector k () () (text "leaf" k 2.5)))))
+(define counter (fn (seen) (fn (x) (set seen (cons (text x) seen)))))
+(define dive (fn (n path) (if (< 0 n) (cons n (dive (- n 1) (cons (text n) path))) (throw 'bottom path))))
+
+(define tree ())
+(define chain (map (fn (n) (text "link" n)) (range 200)))
+(define shelf (vector))
+(define counts (table))
+(define remember (counter ()))
+
+(times 4 (fn (round)
+  (times 40 (fn (i) (set tree (tree-add tree (random 10000)))))
+  (times 5 (fn (i) (set chain (turn chain ()))))
+  (times 40 (fn (i) (insert shelf (random (+ 1 (size shelf))) (list (text "item" (random 999)) i))))
+  (times 25 (fn (i) (delete (reverse shelf) (random (size shelf)))))
+  (let words (split (page round 20))
+    (times (size words) (fn (i)
+      (let word (at words (- i 1)) (put counts word (cons round (get counts word ())))))))
+  (remember (try (dive 20 ())))
+  (remember (try (+ 1 (read (text (list 'a round (list "b" 1.5)))))))
+  (remember (try missing))
+  (show round " " (digest (text tree)) " " (digest (text chain)) " " (digest (text shelf)) " "
+    (digest (text (sort shelf) (pages 4))))))
+
+(show (remember 'end))
+(show (map (fn (n) (get counts (text "w" n) ())) (range 99)))
+(show (page 7 12))

@@ -1,0 +1,125 @@
+/* insert-barriers GUARDS [--inline]: reads a module of optimised bitcode on stdin, and writes it to
+ * stdout with a barrier on every store that may hold a pointer. */
+#include "../fail.h"
+#include "calls.h"
+#include "places.h"
+#include "stores.h"
+
+#include <llvm-c/BitWriter.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Reads the file at `path`, or stdin if that is NULL. */
+static LLVMModuleRef read_module(LLVMContextRef context, const char *path)
+{
+    LLVMMemoryBufferRef buffer;
+    LLVMModuleRef module;
+    char *error;
+    if ((path ? LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &error)
+              : LLVMCreateMemoryBufferWithSTDIN(&buffer, &error)) ||
+        LLVMParseIRInContext(context, buffer, &module, &error))
+        fail("cannot read %s: %s", path ? path : "the compiler's bitcode", error);
+    return module;
+}
+
+static void check_target(const struct pass *pass)
+{
+    const char *wanted = LLVMGetTarget(pass->module), *built = LLVMGetTarget(pass->guards);
+    if (strncmp(wanted, built, strcspn(built, "-") + 1) != 0 ||
+        LLVMPointerSize(pass->data) != WORD_BYTES)
+        fail("cannot compile for %s: this Mayfly was built for %s", wanted, built);
+}
+
+static void guard_function(const struct pass *pass, LLVMValueRef function)
+{
+    mark_private_locals(pass, function);
+    guard_parameters(pass, function);
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
+            next = LLVMGetNextInstruction(at);
+            guard_instruction(pass, at);
+        }
+}
+
+static bool is_defined_elsewhere(LLVMValueRef function)
+{
+    return LLVMIsDeclaration(function) ||
+           LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage;
+}
+
+#define FOR_EACH_FUNCTION(function, module)                                                        \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         function = LLVMGetNextFunction(function))
+
+static void guard_module(const struct pass *pass)
+{
+    FOR_EACH_FUNCTION(function, pass->module)
+    {
+        if (!is_defined_elsewhere(function))
+            guard_function(pass, function);
+    }
+    FOR_EACH_FUNCTION(function, pass->module)
+    {
+        if (is_defined_elsewhere(function) && LLVMGetFirstUse(function))
+            guard_uses(pass, function);
+    }
+}
+
+static bool is_guard(LLVMValueRef function)
+{
+    return !LLVMIsDeclaration(function) && starts_with(name_of(function), "mf_cc_") &&
+           LLVMGetVisibility(function) == LLVMDefaultVisibility;
+}
+
+static void set_linkage_of_guards(LLVMModuleRef module, LLVMLinkage linkage)
+{
+    FOR_EACH_FUNCTION(function, module)
+    {
+        if (is_guard(function))
+            LLVMSetLinkage(function, linkage);
+    }
+}
+
+/* The linker brings in only those link-once functions that the module uses. */
+static void link_guards(const struct pass *pass)
+{
+    LLVMSetTarget(pass->guards, LLVMGetTarget(pass->module));
+    LLVMSetModuleDataLayout(pass->guards, pass->data);
+    set_linkage_of_guards(pass->guards, LLVMLinkOnceODRLinkage);
+    if (LLVMLinkModules2(pass->module, pass->guards))
+        fail("cannot link the barriers into the module");
+    set_linkage_of_guards(pass->module, LLVMInternalLinkage);
+}
+
+static void inline_guards(const struct pass *pass)
+{
+    LLVMErrorRef error =
+        LLVMRunPasses(pass->module, "always-inline", NULL, LLVMCreatePassBuilderOptions());
+    if (error)
+        fail("cannot inline the barriers: %s", LLVMGetErrorMessage(error));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 && (argc != 3 || strcmp(argv[2], "--inline") != 0))
+        fail("usage: insert-barriers GUARDS [--inline] < BITCODE > BITCODE");
+    struct pass pass = {.context = LLVMContextCreate(), .inlines = argc == 3};
+    pass.guards = read_module(pass.context, argv[1]);
+    pass.module = read_module(pass.context, NULL);
+    pass.data = LLVMGetModuleDataLayout(pass.module);
+    pass.builder = LLVMCreateBuilderInContext(pass.context);
+    pass.word = LLVMInt64TypeInContext(pass.context);
+
+    check_target(&pass);
+    guard_module(&pass);
+    if (pass.inlines)
+        inline_allocations(&pass);
+    link_guards(&pass);
+    inline_guards(&pass);
+    /* Exits at once: tearing LLVM down takes longer than the pass. */
+    _exit(LLVMWriteBitcodeToFD(pass.module, STDOUT_FILENO, true, false));
+}

@@ -19,19 +19,17 @@ struct check {
     violation_fn *visit;
     void *context;
     unsigned word;
+    bool greys_are_known;
     struct greys greys;
 };
 
-/* The colours that the object may not point to. */
-static unsigned forbidden_from(const struct check *check, size_t object, unsigned colour,
-                               bool greys_are_known)
+/* The colours that a newborn, grey or black object may not point to. */
+static unsigned forbidden_from(const struct check *check, size_t object, unsigned colour)
 {
     unsigned condemned = condemned_in(check->word);
-    if (colour & condemned || colour == FREE)
-        return 0;
     if (colour & ANY_YOUNG)
         return condemned;
-    if (greys_are_known && !bitmap_get(check->greys.bits, object / GRANULE))
+    if (check->greys_are_known && !bitmap_get(check->greys.bits, object / GRANULE))
         return white_in(check->word);
     return check->word & MARKING_DONE && !extensions_resurrect() ? condemned : 0;
 }
@@ -62,13 +60,16 @@ UNSANITIZED static void check_object(const struct check *check, const struct blo
             check_slot(check, object + word * WORD, forbidden);
 }
 
-static void check_span(const struct block *span, void *check)
+static void check_span(const struct block *span, void *context)
 {
-    bool greys_are_known = cycle_knows_all_grey();
-    for (size_t cell = 0; span->pointers && cell < span->class->span_cells; cell++) {
-        size_t object = span_offset(span) + cell * span->class->bytes;
+    const struct check *check = context;
+    unsigned condemned = condemned_in(check->word);
+    unsigned sources = black_in(check->word) | (condemned ? ANY_YOUNG & ~condemned : 0);
+    size_t bytes = span->class->bytes;
+    size_t cells = span->pointers ? span->class->span_cells : 0;
+    for (size_t object = span_offset(span); cells--; object += bytes) {
         unsigned colour = heap_paint_at(object);
-        unsigned forbidden = forbidden_from(check, object, colour, greys_are_known);
+        unsigned forbidden = colour & sources ? forbidden_from(check, object, colour) : 0;
         if (forbidden && heap_is_handed_out(object, colour))
             check_object(check, span, object, forbidden);
     }
@@ -76,7 +77,7 @@ static void check_span(const struct block *span, void *check)
 
 void invariant_check(violation_fn *visit, void *context)
 {
-    struct check check = {visit, context, marking_word(), {0}};
+    struct check check = {visit, context, marking_word(), cycle_knows_all_grey(), {0}};
     if (!black_in(check.word))
         return;
     if (!greys_find(&check.greys))
@@ -100,11 +101,30 @@ static void check_weak_span(const struct block *span, void *context)
 void invariant_check_weak(violation_fn *visit, void *context)
 {
     if (extensions_use_any(WEAK_REFERENCES | WEAK_MAPS))
-        world_visit_spans(check_weak_span, &(struct check){visit, context, marking_word(), {0}});
+        world_visit_spans(
+            check_weak_span,
+            &(struct check){.visit = visit, .context = context, .word = marking_word()});
+}
+
+static void find_in_range(const struct root *root, void *wanted)
+{
+    if (root->kind == ROOT_RANGE && root->object == *(size_t *)wanted)
+        *(size_t *)wanted = 0;
+}
+
+/* mf_qsort moves pointers without the barrier while a range holds them all, and markers may be at
+ * work before that range has been scanned. */
+static bool may_be_in_a_sort(size_t target)
+{
+    if (cycle_phase() == PHASE_ROOTS)
+        world_visit_shared_roots(find_in_range, &target);
+    return !target;
 }
 
 static void report(size_t slot, size_t target, void *count)
 {
+    if (may_be_in_a_sort(target))
+        return;
     if (++*(size_t *)count <= MOST_REPORTS)
         os_say("mf_verify: %s points to the white %s; was it written without mf_store?",
                describe_slot(heap.base + slot).text, describe_object(target).text);

@@ -107,16 +107,17 @@ static void poison_span(const struct block *span, void *unused)
 {
     unsigned condemned = condemned_in(marking_word());
     size_t bytes = round_up(span_object_bytes(span), GRANULE);
-    for (size_t cell = 0; cell < span->class->span_cells; cell++) {
-        size_t object = span_offset(span) + cell * bytes;
-        if (!(heap_paint_at(object) & condemned))
+    size_t end = span_offset(span) + span->class->span_cells * bytes;
+    for (size_t dead = span_offset(span), at = dead; dead < end; dead = at += bytes) {
+        while (at < end && heap_paint_at(at) & condemned)
+            at += bytes;
+        if (at == dead)
             continue;
-        store_checks_forget(object, bytes);
+        store_checks_forget(dead, at - dead);
         if (span->large)
-            os_visit_touched(heap.base + object, heap.base + object + bytes, fill_with_poison,
-                             NULL);
+            os_visit_touched(heap.base + dead, heap.base + at, fill_with_poison, NULL);
         else
-            fill_with_poison(heap.base + object, heap.base + object + bytes, unused);
+            fill_with_poison(heap.base + dead, heap.base + at, unused);
     }
 }
 

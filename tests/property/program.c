@@ -11,7 +11,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-enum { LONGEST_TURN = 24, ACTIONS_PER_NAP = 4096 };
+enum { LONGEST_TURN = 24, ACTIONS_PER_NAP = 4096, ACTIONS_PER_CHECK = 32768 };
 
 static struct {
     struct program program;
@@ -43,14 +43,19 @@ static void take_action(struct player *player)
         act(player);
 }
 
+static void check_invariant(void)
+{
+    if (mf_verify())
+        fail("the invariant is broken");
+}
+
 static void step(struct player *player)
 {
     if (mf_current_phase() == MF_IDLE)
         mf_begin_cycle(below(player, 3) ? MF_YOUNG_CYCLE : MF_FULL_CYCLE);
     else if (mf_step() == MF_IDLE)
         audit_all();
-    if (mf_verify())
-        fail("the invariant is broken");
+    check_invariant();
 }
 
 static void pass_turn(struct player *player)
@@ -90,6 +95,8 @@ static void play_freely(struct player *player, size_t number)
         take_action(player);
         if (number % 2 && done % ACTIONS_PER_NAP == 0)
             nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+        if (number == 0 && done % (ACTIONS_PER_CHECK + game.program.table_edges) == 0)
+            check_invariant();
     }
 }
 

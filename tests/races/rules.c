@@ -267,6 +267,26 @@ Test(rule, rule_5_a_slow_path_that_loses_the_race_leaves_the_dead_alone)
     cr_assert(is_swept(item) && is_swept(child));
 }
 
+TEST_HELPER struct mf_weak *weaken_item(void)
+{
+    return mf_weak_new(take_item());
+}
+
+Test(rule, rule_5_a_weak_read_after_the_last_round_revives)
+{
+    struct mf_weak *weak = weaken_item();
+    begin_and_step_until(MF_FULL_CYCLE, PHASE_GLOBALS);
+    cr_assert(colour_of(item) == MF_WHITE && hide(mf_weak_get(weak)) == item);
+    expect_survival();
+}
+
+Test(rule, rule_5_a_weak_read_after_marking_gives_null)
+{
+    struct mf_weak *weak = weaken_item();
+    begin_and_step_until(MF_FULL_CYCLE, PHASE_CLEAR);
+    cr_assert(hide((void *)weak->target_) == item && !mf_weak_get(weak));
+}
+
 TEST_HELPER void pin_item(void)
 {
     mf_pin(take_item());

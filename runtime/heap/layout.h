@@ -10,6 +10,7 @@
 enum {
     LARGE_CLASS = 0,
     INLINE_CLASSES = MF_INLINE_BYTES_ / GRANULE,
+    LARGEST_FINE_CELL = 4096, /* then by quarters: spans are long, and each class strands one */
     LARGEST_CELL = 128 * 1024,
     SIZE_CLASSES = 1 + INLINE_CLASSES + 8 * 8,
     /* A thread has this many runs. The first ones are those that the inline paths know. */
@@ -76,6 +77,7 @@ ALWAYS_INLINE unsigned size_class_of(size_t bytes)
         return LARGE_CLASS;
     unsigned power = 63 - (unsigned)__builtin_clzl(bytes - 1);
     unsigned eighths = (unsigned)((bytes - 1) >> (power - 3)) - 7;
+    eighths += bytes > LARGEST_FINE_CELL ? eighths & 1 : 0;
     return INLINE_CLASSES + (power - (unsigned)__builtin_ctz(MF_INLINE_BYTES_)) * 8 + eighths;
 }
 

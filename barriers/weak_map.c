@@ -25,12 +25,18 @@ bool mf_weak_map_remove(struct mf_weak_map *map, const void *key)
     return found;
 }
 
-void *mf_weak_map_get(struct mf_weak_map *map, const void *key)
+/* The entry where the key's would be, which may be that of another key. */
+ALWAYS_INLINE const struct trie_entry *descend(const struct mf_weak_map *map, uintptr_t key)
 {
     uintptr_t branch = mf_load_(&map->root);
     for (unsigned level = 0; trie_is_node(branch); level++)
-        branch = mf_load_(trie_branch(branch, trie_hash((uintptr_t)key), level));
-    const struct trie_entry *entry = trie_entry_of(branch);
+        branch = mf_load_(trie_branch(branch, trie_hash(key), level));
+    return trie_entry_of(branch);
+}
+
+void *mf_weak_map_get(struct mf_weak_map *map, const void *key)
+{
+    const struct trie_entry *entry = descend(map, (uintptr_t)key);
     if (!entry || mf_load_(&entry->key) != (uintptr_t)key)
         return NULL;
     uintptr_t value = weak_load(&entry->value);
@@ -77,22 +83,31 @@ static enum outcome try_put(struct mf_weak_map *map, uintptr_t key, uintptr_t va
     return PUT;
 }
 
+static bool provide(struct spares *spares, enum outcome need)
+{
+    if (need != PUT && !spares->entry &&
+        !(spares->entry = allocate(&layout_entry, sizeof *spares->entry)))
+        return false;
+    return need != NEEDS_NODE ||
+           (spares->node = (uintptr_t)allocate(&layout_trie_node, sizeof(struct trie_node)));
+}
+
 int mf_weak_map_put(struct mf_weak_map *map, const void *key, const void *value)
 {
     struct spares spares = {0};
     sanitizers_release(map);
-    for (;;) {
+    /* A look without the lock nearly always tells what to allocate. */
+    const struct trie_entry *there = descend(map, (uintptr_t)key);
+    enum outcome outcome = !there                                    ? NEEDS_ENTRY
+                           : mf_load_(&there->key) != (uintptr_t)key ? NEEDS_NODE
+                                                                     : PUT;
+    do {
+        if (!provide(&spares, outcome))
+            return -1;
         trie_lock(map);
-        enum outcome outcome = try_put(map, (uintptr_t)key, (uintptr_t)value, &spares);
+        outcome = try_put(map, (uintptr_t)key, (uintptr_t)value, &spares);
         trie_unlock(map);
-        if (outcome == PUT)
-            break;
-        if (!spares.entry && !(spares.entry = allocate(&layout_entry, sizeof *spares.entry)))
-            return -1;
-        if (outcome == NEEDS_NODE &&
-            !(spares.node = (uintptr_t)allocate(&layout_trie_node, sizeof(struct trie_node))))
-            return -1;
-    }
+    } while (outcome != PUT);
     mf_keep_alive(key);
     return 0;
 }

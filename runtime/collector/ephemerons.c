@@ -4,6 +4,7 @@
 #include "collector/ephemerons.h"
 
 #include "collector/chase.h"
+#include "collector/lingering.h"
 #include "collector/trie.h"
 
 enum { CELLS_PER_PIECE = 256, PLAIN_PASSES = 2 };
@@ -98,11 +99,13 @@ enum step ephemerons_shade_some(uint64_t deadline)
 UNSANITIZED static void remove_if_dead(const struct trie_entry *entry, unsigned colour,
                                        unsigned condemned)
 {
-    (void)colour;
     uintptr_t key = mf_load_(&entry->key);
     size_t map = points_to_colour(key, condemned) ? heap_object_of(mf_load_(&entry->map)) : 0;
-    if (map && heap_span_at(map)->class->layout == &layout_map)
-        trie_remove((struct mf_weak_map *)(heap.base + map), key);
+    size_t bytes = map && heap_span_at(map)->class->layout == &layout_map
+                       ? trie_remove((struct mf_weak_map *)(heap.base + map), key)
+                       : 0;
+    if (!(colour & condemned))
+        lingering_add(bytes);
 }
 
 bool ephemerons_clear_some(bool may_be_resurrected, uint64_t deadline)

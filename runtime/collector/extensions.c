@@ -4,6 +4,7 @@
 #include "collector/due.h"
 #include "collector/ephemerons.h"
 #include "collector/finalizers.h"
+#include "collector/lingering.h"
 #include "collector/links.h"
 #include "collector/overflow.h"
 #include "collector/suspended.h"
@@ -88,6 +89,7 @@ static const struct stage clearing[] = {
     {WEAK_REFERENCES, clear_weak_references},
     {WEAK_MAPS, clear_weak_maps},
     {LINKS, clear_short_links},
+    {FINALIZERS, lingering_count_some},
     {ORDERED_FINALIZERS, finalizers_order_some},
     {ORDERED_FINALIZERS, admit_markers},
     {ORDERED_FINALIZERS, resurrect},
@@ -114,6 +116,7 @@ void extensions_begin_cycle(bool full)
     cycle.full = full;
     cycle.next_root = cycle.next_stage = 0;
     ephemerons_begin_cycle();
+    lingering_begin_cycle();
     suspended_begin_cycle(full);
     if (atomic_load_explicit(&weak_rounds, memory_order_relaxed))
         atomic_store_explicit(&weak_rounds, 0, memory_order_relaxed);

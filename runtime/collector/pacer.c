@@ -51,7 +51,7 @@ static size_t headroom(const struct pacer *pacer)
 static void set_goal(struct pacer *pacer)
 {
     size_t base = pacer->live + BASE_HEADROOM + smallest_nursery(pacer);
-    size_t most = pacer->live / 100 * pacer->settings.growth;
+    size_t most = (pacer->live - pacer->lingering) / 100 * pacer->settings.growth;
     size_t enough = pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
     pacer->goal = MIN(base + clamp(enough, most / 2, most), pacer->settings.capacity);
     pacer->ceiling = base + most + (base + most) / 16;
@@ -173,6 +173,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     if (subtract(report->live, pacer->live) > report->freed)
         pacer->backoff = 0;
     pacer->live = report->live;
+    pacer->lingering = report->lingering;
     pacer->old_work = pacer->live_work = report->work;
     pacer->young_cycles = 0;
 

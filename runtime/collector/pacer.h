@@ -21,6 +21,7 @@ struct cycle_report {
     bool full;
     size_t used;             /* at its end */
     size_t live;             /* found by a full cycle */
+    size_t lingering;        /* the part of that which is known to be garbage */
     size_t young_bytes;      /* allocated under the colour that it condemned */
     size_t freed;            /* by its sweep */
     size_t allocated_during; /* from its start to its end */
@@ -45,7 +46,7 @@ struct plan {
 
 struct pacer {
     struct pacer_settings settings;
-    size_t live, goal;
+    size_t live, lingering, goal;
     size_t ceiling; /* the goal if marking were dear, and some room for holes between spans */
     size_t nursery, full_runway, root_bytes;
     uint64_t live_work, old_work,

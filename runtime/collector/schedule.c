@@ -2,6 +2,7 @@
 #include "collector/schedule.h"
 
 #include "collector/events.h"
+#include "collector/lingering.h"
 #include "grey/marker.h"
 #include "heap/allocator.h"
 #include "heap/sweep.h"
@@ -185,6 +186,7 @@ struct plan schedule_end(size_t root_bytes)
         .full = own.plan.full,
         .used = sweep_used_bytes(),
         .live = sweep_black_bytes(),
+        .lingering = lingering_bytes(sweep_black_bytes()),
         .young_bytes = own.young_bytes,
         .freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0),
         .allocated_during = total - MIN(get(&shown.began_total), total),

@@ -67,7 +67,7 @@ static bool is_empty(uintptr_t node)
 }
 
 /* It only ever stores zeros, which need no barrier. */
-bool trie_remove(struct mf_weak_map *map, uintptr_t key)
+size_t trie_remove(struct mf_weak_map *map, uintptr_t key)
 {
     uintptr_t *path[TRIE_LEVELS + 1] = {&map->root};
     unsigned level = 0;
@@ -75,17 +75,19 @@ bool trie_remove(struct mf_weak_map *map, uintptr_t key)
     for (; trie_is_node(*path[level]); level++)
         path[level + 1] = trie_branch(*path[level], trie_hash(key), level);
     struct trie_entry *entry = trie_entry_of(*path[level]);
-    bool found = entry && entry->key == key;
-    if (found) {
+    size_t bytes = 0;
+    if (entry && entry->key == key) {
         /* A reader checks `map` after it has read the other two. */
         __atomic_store_n(&entry->map, NULL, __ATOMIC_RELEASE);
         __atomic_store_n(&entry->key, 0, __ATOMIC_RELEASE);
         __atomic_store_n(&entry->value, 0, __ATOMIC_RELEASE);
-        do
+        __atomic_store_n(path[level], 0, __ATOMIC_RELEASE);
+        bytes = mf_granules_(sizeof *entry) * GRANULE;
+        for (; level-- && is_empty(*path[level]); bytes += sizeof(struct trie_node))
             __atomic_store_n(path[level], 0, __ATOMIC_RELEASE);
-        while (level-- && is_empty(*path[level]));
-        atomic_fetch_sub_explicit(&map->count, 1, memory_order_relaxed);
+        size_t count = atomic_load_explicit(&map->count, memory_order_relaxed);
+        atomic_store_explicit(&map->count, count - 1, memory_order_relaxed);
     }
     trie_unlock(map);
-    return found;
+    return bytes;
 }

@@ -56,7 +56,7 @@ void trie_unlock(const struct mf_weak_map *map);
 void trie_lock_all(void);
 void trie_unlock_all(void);
 
-/* Takes the lock. Returns whether the key was there. */
-bool trie_remove(struct mf_weak_map *map, uintptr_t key);
+/* Takes the lock. Returns the bytes that it took out of the map, or 0 if the key was not there. */
+size_t trie_remove(struct mf_weak_map *map, uintptr_t key);
 
 #endif

@@ -228,7 +228,8 @@ static void shuffle(struct fiber *fiber, struct node *held)
         yield(fiber);
         churn(256);
         check(mf_base(tail) == tail && tail->key == key);
-        held = new_node(key);
+        held = mf_new(&node_type); /* inline, where the last thread's state might be remembered */
+        held->key = key;
         mf_store(&held->left, random % 4 ? tail : new_node(key));
     }
 }

@@ -270,6 +270,19 @@ Test(finalizers, dead_objects_that_await_one_do_not_exhaust_the_heap)
     }
 }
 
+Test(finalizers, what_they_resurrect_does_not_make_the_heap_grow)
+{
+    cr_assert(mf_init(&(struct mf_options){.growth = 400}) == 0);
+    mf_finalize_on_request();
+    for (int i = 0; i < SCALED(100000); i++) {
+        struct node *handle = new_node(0);
+        mf_store(&handle->left, mf_alloc(10000));
+        mf_on_finalize(handle, count_only, NULL);
+        mf_run_finalizers();
+    }
+    cr_assert(read_stats().goal_bytes < 120 << 20, "%zu", read_stats().goal_bytes);
+}
+
 static bool finalizes(void)
 {
     size_t before = runs;

@@ -218,3 +218,12 @@ Test(weak_maps, threads_share_one_through_full_cycles)
 {
     race_on_one_map(true);
 }
+
+Test(weak_maps, dead_entries_do_not_make_the_heap_grow)
+{
+    cr_assert(mf_init(&(struct mf_options){.growth = 400}) == 0);
+    mf_store(&map, mf_weak_map_new());
+    for (size_t i = 0; i < SCALED(3000000); i++)
+        mf_weak_map_put(map, new_node(i), NULL);
+    cr_assert(read_stats().goal_bytes < 120 << 20, "%zu", read_stats().goal_bytes);
+}

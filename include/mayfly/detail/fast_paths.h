@@ -85,6 +85,30 @@ struct mf_heap_ {
 MF_API extern __thread struct mf_thread_ mf_this_thread_ __attribute__((tls_model("initial-exec")));
 MF_API extern struct mf_heap_ mf_the_heap_;
 
+/* A fiber may come back from any call on another thread, so these paths must not keep the address
+ * of a thread-local. On x86-64, gcc never does. */
+#if defined(__aarch64__)
+MF_INLINE_ struct mf_thread_ *mf_thread_now_(void)
+{
+    uintptr_t offset, thread;
+    __asm__("adrp %0, :gottprel:mf_this_thread_\n\tldr %0, [%0, #:gottprel_lo12:mf_this_thread_]"
+            : "=r"(offset));
+    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(thread));
+    return MF_CAST_(struct mf_thread_ *, thread + offset);
+}
+#elif defined(__clang__)
+typedef struct mf_thread_ __attribute__((address_space(257))) mf_thread_in_fs_;
+MF_INLINE_ mf_thread_in_fs_ *mf_thread_now_(void)
+{
+    uintptr_t offset;
+    __asm__("{movq mf_this_thread_@GOTTPOFF(%%rip), %0|mov %0, [rip + mf_this_thread_@GOTTPOFF]}"
+            : "=r"(offset));
+    return MF_CAST_(mf_thread_in_fs_ *, offset);
+}
+#else
+#define mf_thread_now_() (&mf_this_thread_)
+#endif
+
 MF_API void *mf_new_slow_(const struct mf_type *type);
 MF_API void *mf_alloc_slow_(size_t bytes);
 MF_API void *mf_alloc_data_slow_(size_t bytes);
@@ -98,7 +122,7 @@ MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
 MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
 {
     struct mf_run_ *run =
-        MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_this_thread_.runs) + offset);
+        MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_thread_now_()->runs) + offset);
     uintptr_t start = run->cursor;
     if (__builtin_expect(start < run->limit, 1)) {
         run->cursor = start + cell_bytes;
@@ -142,10 +166,11 @@ MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
 /* The barrier's first test. mayfly-cc inlines only this one, to keep programs small. */
 MF_UNCHECKED_ bool mf_is_in_window_(const volatile void *slot, uintptr_t value)
 {
+    __typeof__(mf_thread_now_()) thread = mf_thread_now_();
     uintptr_t offset;
     __asm__ __volatile__("" : : "r"(value));
-    offset = MF_CAST_(uintptr_t, slot) + mf_this_thread_.minus_window;
-    return offset < mf_this_thread_.window_bytes;
+    offset = MF_CAST_(uintptr_t, slot) + thread->minus_window;
+    return offset < thread->window_bytes;
 }
 
 /* The tests go from the cheapest to the dearest: the window, the slot's colour, the value's. */
@@ -157,7 +182,7 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
         return false;
     if (mf_is_in_window_(slot, value))
         return false;
-    barrier = mf_this_thread_.barrier;
+    barrier = mf_thread_now_()->barrier;
 #ifdef __x86_64__ /* keeps loads in order, and a plain one folds into the comparison */
     bytes = mf_the_heap_.bytes;
 #else

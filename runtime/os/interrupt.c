@@ -121,14 +121,11 @@ UNSANITIZED bool os_put_off_signal(int number, siginfo_t *info, void *context, o
     if (urgent & BIT(number))
         return false;
     uint64_t in_handler = change_mask(SIG_BLOCK, ~urgent);
-    struct kernel_action action = action_of(number);
-    /* Without SA_SIGINFO the kernel has not filled `info` in. */
-    siginfo_t plain = {.si_signo = number, .si_code = SI_USER};
-    if (heads_a_queue(number) || !send_signal(os_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0),
-                                              action.flags & SA_SIGINFO ? info : &plain)) {
+    if (heads_a_queue(number) || !send_signal(os_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0), info)) {
         os_set_signal_mask(in_handler);
         return false;
     }
+    struct kernel_action action = action_of(number);
     if (action.flags & SA_RESETHAND && !action.handle) {
         action.handle = own;
         set_action(number, action);

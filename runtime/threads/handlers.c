@@ -9,6 +9,7 @@
 #include <signal.h>
 
 static os_handler_fn *_Atomic handlers[NSIG];
+static _Atomic bool added_siginfo[NSIG];
 static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
 
 /* A handler of one parameter ignores the other two. */
@@ -29,14 +30,18 @@ static void trampoline(int number, siginfo_t *info, void *context)
         thread_resume_parking(parking);
 }
 
-/* Returns what to install in place of `wanted`. */
-static os_handler_fn *wrap(int number, os_handler_fn *wanted)
+/* The trampoline needs the context, which AArch64 passes only with SA_SIGINFO. */
+static void wrap(int number, struct sigaction *action)
 {
-    /* The small values are SIG_ERR, SIG_DFL, SIG_IGN and SIG_HOLD. */
-    if ((uintptr_t)wanted + 1 <= (uintptr_t)SIG_HOLD + 1 || wanted == trampoline)
-        return wanted;
-    atomic_store(&handlers[number], wanted);
-    return trampoline;
+    if (action->sa_sigaction == trampoline)
+        return;
+    bool is_function = action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+    atomic_store(&added_siginfo[number], is_function && !(action->sa_flags & SA_SIGINFO));
+    if (!is_function)
+        return;
+    atomic_store(&handlers[number], action->sa_sigaction);
+    action->sa_sigaction = trampoline;
+    action->sa_flags |= SA_SIGINFO;
 }
 
 static bool is_signal(int number)
@@ -52,24 +57,34 @@ INTERPOSE(sigaction)
     if (!is_signal(number))
         return original(a, b, c, d, e, f);
     os_handler_fn *before = atomic_load(&handlers[number]);
+    bool added = atomic_load(&added_siginfo[number]);
     struct sigaction action;
     if (b) {
         action = *(const struct sigaction *)b;
-        action.sa_sigaction = wrap(number, action.sa_sigaction);
+        wrap(number, &action);
     }
     int result = (int)original(a, b ? (long)&action : 0, c, d, e, f);
     struct sigaction *old = (struct sigaction *)c;
     if (result == 0 && old && old->sa_sigaction == trampoline)
         old->sa_sigaction = before;
+    if (result == 0 && old && added)
+        old->sa_flags &= ~SA_SIGINFO;
     return result;
 }
 
-static long set_handler(struct original *original, int number, os_handler_fn *wanted)
+/* The C library chooses the flags, and then the trampoline goes in. */
+static long set_handler(struct original *original, int number, long wanted)
 {
-    if (!is_signal(number))
-        return original_function(original)(number, (long)wanted, 0, 0, 0, 0);
+    long old = original_function(original)(number, wanted, 0, 0, 0, 0);
+    if (old == (long)SIG_ERR || !is_signal(number))
+        return old;
     os_handler_fn *before = atomic_load(&handlers[number]);
-    long old = original_function(original)(number, (long)wrap(number, wanted), 0, 0, 0, 0);
+    word_function *exchange = original_function(&original_sigaction);
+    struct sigaction action = {0};
+    exchange(number, 0, (long)&action, 0, 0, 0);
+    wrap(number, &action);
+    if (action.sa_sigaction == trampoline)
+        exchange(number, (long)&action, 0, 0, 0, 0);
     return old == (long)trampoline ? (long)before : old;
 }
 
@@ -77,7 +92,7 @@ static long set_handler(struct original *original, int number, os_handler_fn *wa
     INTERPOSE(name)                                                                                \
     {                                                                                              \
         (void)c, (void)d, (void)e, (void)f;                                                        \
-        return set_handler(&original_##name, (int)a, (os_handler_fn *)b);                          \
+        return set_handler(&original_##name, (int)a, b);                                           \
     }
 
 SETS_HANDLER(signal)

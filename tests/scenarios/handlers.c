@@ -58,6 +58,9 @@ SCENARIO(own_signals_still_interrupt)
     CHECK(read(ends[0], &left, 1) < 0 && errno == EINTR);
     CHECK(fgetc(fdopen(ends[0], "r")) == EOF && errno == EINTR);
     CHECK(sigaction(SIGALRM, NULL, &action) == 0 && action.sa_handler == count_signal);
+    CHECK(!(action.sa_flags & (SA_SIGINFO | SA_RESTART)));
+    CHECK(signal(SIGALRM, count_signal) == count_signal);
+    CHECK(pause() < 0 && errno == EINTR);
     CHECK(signal(SIGALRM, SIG_IGN) == count_signal);
     stop_collecting();
 }

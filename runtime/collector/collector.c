@@ -145,12 +145,15 @@ static size_t start_parts(const struct mf_options *options)
                   : options->workers ? options->workers
                                      : machine.cores,
                   options->workers);
+    /* The coordinator may take a step only once the cycle is set up. */
+    cycle_try_lock();
     if (!options->manual)
         coordinator_start();
     threads_start(&actions);
     if (interposing)
         threads_park_restarted_waits();
     cycle_start(options->verify);
+    cycle_unlock();
     return limit;
 }
 

@@ -18,7 +18,8 @@ WEAK_IMPORT void __tsan_java_init(uintptr_t heap, uintptr_t bytes);
 WEAK_IMPORT void __tsan_java_alloc(uintptr_t start, uintptr_t bytes);
 WEAK_IMPORT void __tsan_java_free(uintptr_t start, uintptr_t bytes);
 WEAK_IMPORT void __tsan_java_finalize(void);
-WEAK_IMPORT uintptr_t __tsan_testonly_shadow_stack_current_size(void);
+WEAK_IMPORT void *__tsan_get_current_fiber(void);
+WEAK_IMPORT intptr_t __tsan_testonly_shadow_stack_current_size(void);
 WEAK_IMPORT void AnnotateIgnoreWritesBegin(const char *file, int line);
 WEAK_IMPORT void AnnotateIgnoreWritesEnd(const char *file, int line);
 WEAK_IMPORT void AnnotateIgnoreSyncBegin(const char *file, int line);
@@ -119,7 +120,7 @@ UNSANITIZED enum interrupted sanitizers_classify(const struct os_interruption *i
 {
     uintptr_t at = os_interrupted_at(interruption);
     bool inside = at >= race_checker.start && at < race_checker.end;
-    if (__tsan_testonly_shadow_stack_current_size())
+    if (__tsan_get_current_fiber() && __tsan_testonly_shadow_stack_current_size() > 0)
         return inside ? SANITIZER_CODE : PROGRAM_CODE;
     return inside && os_was_cut_short(interruption) ? SANITIZER_THREAD : SANITIZER_CODE;
 }

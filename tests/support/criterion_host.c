@@ -7,28 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#ifdef MF_SANITIZED_
-const char *__asan_default_options(void);
-const char *__tsan_default_options(void);
-const char *__ubsan_default_options(void);
-
-const char *__asan_default_options(void)
-{
-    return "abort_on_error=1:detect_stack_use_after_return=1:allocator_may_return_null=1";
-}
-
-const char *__tsan_default_options(void)
-{
-    return "halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0:die_after_fork=0:"
-           "allocator_may_return_null=1";
-}
-
-const char *__ubsan_default_options(void)
-{
-    return "print_stacktrace=1";
-}
-#endif
-
 #if defined(MF_SANITIZED_) || defined(EMULATOR)
 /* Criterion's sandbox makes an address from this, and most are not ones that may be mapped here. */
 int rand_r(unsigned *seed)

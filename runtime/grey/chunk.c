@@ -4,6 +4,7 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/sanitizers.h"
 
 _Static_assert(sizeof(struct chunk) == CHUNK_BYTES, "a chunk is a page");
 
@@ -56,6 +57,7 @@ struct chunk *chunk_new(void)
     uint32_t number = (uint32_t)head ? (uint32_t)head : make_chunk();
     if (!number)
         return NULL;
+    sanitizers_take(&pool.head);
     pool.chunks[number].count = 0;
     return &pool.chunks[number];
 }
@@ -63,6 +65,7 @@ struct chunk *chunk_new(void)
 void chunk_free(struct chunk *chunk)
 {
     uint32_t number = (uint32_t)(chunk - pool.chunks);
+    sanitizers_give(&pool.head);
     uint64_t head = atomic_load_explicit(&pool.head, memory_order_relaxed);
     do
         atomic_store_explicit(&pool.links[number], (uint32_t)head, memory_order_relaxed);

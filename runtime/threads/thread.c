@@ -86,6 +86,7 @@ static void become_parked(void)
 {
     this_thread.rested = 0;
     this_thread.fake_stack = sanitizers_fake_stack();
+    sanitizers_give(&this_thread.state);
     while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
         took_signal = false;
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
@@ -109,6 +110,7 @@ static void become_running(void)
             os_yield();
         else
             os_sleep(100 * MICROSECOND);
+    sanitizers_take(&this_thread.state);
 }
 
 static uint64_t await_request(void)
@@ -121,6 +123,7 @@ static uint64_t await_request(void)
             os_wait((_Atomic uint32_t *)&request.word + 1, STOP_TICKET, FOREVER);
         become_running();
     }
+    sanitizers_take(&request.word);
     return word;
 }
 
@@ -134,6 +137,7 @@ void thread_answer_for(struct glibc_thread *owner, enum answer_place place)
         return;
     thread_stop_awaiting(thread);
     /* Pairs with the asker's load, and publishes the answer's work. */
+    sanitizers_give(&thread->answered);
     atomic_store_explicit(&thread->answered, ticket, memory_order_release);
 }
 

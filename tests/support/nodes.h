@@ -42,10 +42,12 @@ __attribute__((no_sanitize("address", "thread"))) TEST_HELPER void clear_stack(v
     volatile char junk[16 * 1024];
     for (size_t i = 0; i < sizeof junk; i++)
         junk[i] = 0;
+    /* The saved frame pointer then fills the word that would be padding. */
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
 }
 
 /* A full cycle that returned calls have no say in. */
-TEST_HELPER void collect_afresh(void)
+static inline __attribute__((always_inline)) void collect_afresh(void)
 {
     clear_stack();
     mf_collect();

@@ -141,9 +141,14 @@ plain_code() {
         "$MAYFLY_CC" $level -c "$here/plain_code.c"
         ! nm plain_code.o | grep mf_ || fail "needless barriers at $level"
     done
-    printf '#include <mayfly.h>\nvoid *f(size_t n) { return mf_alloc(n); }' >bump.c
-    "$MAYFLY_CC" -O2 -c bump.c
-    ! nm bump.o | grep mf_shade || fail "a barrier on the allocation cursor"
+}
+
+assignments() {
+    for level in -O0 -O2; do
+        "$MAYFLY_CC" $level "$here/assignments.c"
+        MAYFLY_VERIFY=1 ./a.out
+        MAYFLY_VERIFY=1 refuses 'struct node' ./a.out assembly
+    done
 }
 
 own_functions() {

@@ -147,6 +147,13 @@ IDIOM(to_local_or_heap)
     *either = from[0];
 }
 
+IDIOM(to_local_that_escapes_by_a_variable)
+{
+    void *local, **alias = &local;
+    *alias = from[0];
+    plant(to, alias, WORD);
+}
+
 /* ---- Aggregates ---- */
 
 struct two {

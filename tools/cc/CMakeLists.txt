@@ -24,6 +24,7 @@ if(CMAKE_CROSSCOMPILING OR NOT llvm_version VERSION_GREATER_EQUAL 14 OR NOT EXIS
   return()
 endif()
 ask(clang_resources ${clang} -print-resource-dir)
+string(REGEX MATCH "^[0-9]+" llvm_major ${llvm_version})
 
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
 set(installed_prefix ${CMAKE_INSTALL_LIBDIR}/mayfly-cc)
@@ -74,7 +75,7 @@ add_executable(mayfly-cc driver/command.c driver/compile.c driver/layout.c drive
   driver/words.c)
 add_dependencies(mayfly-cc insert-barriers mayfly_cc_guards mayfly_cc_library)
 set_target_properties(mayfly-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-  MAYFLY_CLANG ${clang})
+  MAYFLY_CLANG ${clang} MAYFLY_LLVM_MAJOR ${llvm_major})
 
 function(define_path name from to)
   file(RELATIVE_PATH path ${from} ${to})

@@ -15,7 +15,42 @@ static bool only_touches_memory(const char *callee)
     return false;
 }
 
+/* Unoptimised code keeps its variables in memory. If `place` is a variable that is assigned once
+ * and otherwise only read, this is its value; otherwise NULL. */
+static LLVMValueRef sole_value(LLVMValueRef place)
+{
+    enum { MOST_USES = 64 };
+    LLVMValueRef value = NULL;
+    int uses = 0;
+    if (!LLVMIsAAllocaInst(place))
+        return NULL;
+    FOR_EACH_USE(use, place)
+    {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (++uses > MOST_USES)
+            return NULL;
+        if (LLVMIsALoadInst(user))
+            continue;
+        if (value || !LLVMIsAStoreInst(user) || LLVMGetOperand(user, 0) == place)
+            return NULL;
+        value = LLVMGetOperand(user, 0);
+    }
+    return value;
+}
+
 static bool address_escapes(LLVMValueRef address, struct visited *merges);
+
+static bool escapes_from_variable(LLVMValueRef variable, struct visited *merges)
+{
+    if (!sole_value(variable) || visit(merges, variable) != VISIT_FIRST)
+        return true;
+    FOR_EACH_USE(use, variable)
+    {
+        if (LLVMIsALoadInst(LLVMGetUser(use)) && address_escapes(LLVMGetUser(use), merges))
+            return true;
+    }
+    return false;
+}
 
 static bool use_escapes(LLVMValueRef user, LLVMValueRef address, struct visited *merges)
 {
@@ -24,7 +59,8 @@ static bool use_escapes(LLVMValueRef user, LLVMValueRef address, struct visited 
     case LLVMICmp:
         return false;
     case LLVMStore:
-        return LLVMGetOperand(user, 0) == address;
+        return LLVMGetOperand(user, 0) == address &&
+               escapes_from_variable(LLVMGetOperand(user, 1), merges);
     case LLVMGetElementPtr:
     case LLVMBitCast:
         return address_escapes(user, merges);
@@ -76,6 +112,9 @@ static bool all_bases(struct search *search, LLVMValueRef address)
 {
     while (opcode_of(address) == LLVMGetElementPtr || opcode_of(address) == LLVMBitCast)
         address = LLVMGetOperand(address, 0);
+    LLVMValueRef held = LLVMIsALoadInst(address) ? sole_value(LLVMGetOperand(address, 0)) : NULL;
+    if (held)
+        return visit(&search->merges, address) == VISIT_FIRST && all_bases(search, held);
     if (opcode_of(address) != LLVMPHI && opcode_of(address) != LLVMSelect)
         return search->accepts(search->pass, address);
     enum visit seen = visit(&search->merges, address);
@@ -112,19 +151,6 @@ bool is_constant_data(const struct pass *pass, LLVMValueRef address)
     return all_bases(&(struct search){.pass = pass, .accepts = is_constant_global}, address);
 }
 
-static bool is_in_runs(LLVMValueRef address, int steps);
-
-/* Unoptimised code keeps its variables in memory. */
-static bool holds_run(LLVMValueRef local, int steps)
-{
-    FOR_EACH_USE(use, local)
-    {
-        if (LLVMIsAStoreInst(LLVMGetUser(use)))
-            return is_in_runs(LLVMGetOperand(LLVMGetUser(use), 0), steps);
-    }
-    return false;
-}
-
 /* Whether `address` comes from the thread's table of runs. The objects themselves do not: the
  * cursor is read with a volatile load. */
 static bool is_in_runs(LLVMValueRef address, int steps)
@@ -135,7 +161,7 @@ static bool is_in_runs(LLVMValueRef address, int steps)
         return false;
     switch (opcode_of(address)) {
     case LLVMAlloca:
-        return holds_run(address, steps);
+        return sole_value(address) && is_in_runs(sole_value(address), steps);
     case LLVMLoad:
         return !LLVMGetVolatile(address) && is_in_runs(LLVMGetOperand(address, 0), steps);
     case LLVMCall:

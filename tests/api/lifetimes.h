@@ -76,14 +76,20 @@ TEST_HELPER void expect_kept(uintptr_t hidden)
     cr_assert(lives(hidden), "a reachable object was freed");
 }
 
-TEST_HELPER void expect_freed(uintptr_t hidden)
+TEST_HELPER void expect_dead(uintptr_t hidden)
 {
-    collect_afresh();
     cr_assert(!lives(hidden), "an unreachable object was kept");
 }
 
+/* A frame of its own would be made of what earlier calls left on the stack. */
+static inline __attribute__((always_inline)) void expect_freed(uintptr_t hidden)
+{
+    collect_afresh();
+    expect_dead(hidden);
+}
+
 /* That it dies afterwards shows that no stray word was what kept it. */
-TEST_HELPER void expect_held_until_released(void (*hold)(struct node *), void (*release)(void))
+static inline __attribute__((always_inline)) void expect_held_until_released(void (*hold)(struct node *), void (*release)(void))
 {
     uintptr_t hidden = hidden_node_given_to(hold);
     expect_kept(hidden);

@@ -168,6 +168,9 @@ ALWAYS_INLINE bool heap_is_handed_out(size_t offset, unsigned colour)
 /* The start of the object that `word` points into, or 0. The caller keeps that object alive. */
 ALWAYS_INLINE size_t heap_object_of(uintptr_t word)
 {
+    /* Another thread may be starting the heap. Pairs with the store in heap_start. */
+    if (!__atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE))
+        return 0;
     size_t offset = heap_offset_of(word);
     if (offset >= heap_top() || heap_colour_at(&offset) == FREE)
         return 0;

@@ -48,7 +48,7 @@ void **glibc_result(struct glibc_thread *thread);
 /* Where `thread` has the initial-exec variable that is at `own` in the calling thread. */
 static inline void *glibc_variable_of(struct glibc_thread *thread, void *own)
 {
-    return (char *)thread + ((uintptr_t)own - (uintptr_t)glibc_self());
+    return (void *)((uintptr_t)thread + (uintptr_t)own - (uintptr_t)glibc_self());
 }
 
 struct glibc_stack {

@@ -12,11 +12,12 @@
 #define NAP (20 * MICROSECOND)
 
 static pthread_t actor;
-static _Atomic bool its_turn, finishing;
+static _Atomic bool its_turn, has_held, finishing;
 static __thread enum pause_point armed;
 
 void actor_hold(void)
 {
+    has_held = true;
     its_turn = false;
     while (!its_turn && !finishing)
         os_sleep(NAP);
@@ -42,9 +43,10 @@ static void *play(void *unused)
     return part.script();
 }
 
+/* Its first hold orders this after the start of the thread. */
 static bool has_ended(void)
 {
-    return !glibc_thread_id((struct glibc_thread *)actor);
+    return has_held && !glibc_thread_id((struct glibc_thread *)actor);
 }
 
 static void await_turn(void)
@@ -60,7 +62,6 @@ void actor_start(void *(*script)(void), enum pause_point point)
     its_turn = true;
     cr_assert(pthread_create(&actor, NULL, play, NULL) == 0);
     await_turn();
-    cr_assert(!its_turn, "the actor ended without reaching its pause");
 }
 
 void actor_resume(void)

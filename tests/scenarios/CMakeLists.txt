@@ -51,6 +51,8 @@ add_library(scenario_plugin SHARED)
 target_link_libraries(scenario_plugin PRIVATE scenario_objects mayfly)
 add_library(scenario_static_plugin MODULE)
 target_link_libraries(scenario_static_plugin PRIVATE scenario_objects mayfly_static)
+add_library(scenario_eager_plugin MODULE eager_plugin.c)
+target_link_libraries(scenario_eager_plugin PRIVATE mayfly Threads::Threads)
 add_executable(scenarios_library main.c)
 target_include_directories(scenarios_library PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(scenarios_library PRIVATE scenario_plugin)
@@ -58,7 +60,7 @@ add_executable(scenario_host host.c)
 target_link_libraries(scenario_host PRIVATE Threads::Threads)
 
 add_custom_target(scenarios DEPENDS scenarios_direct scenarios_static scenarios_library
-                                    scenario_host scenario_static_plugin test_cgroups)
+                                    scenario_host scenario_static_plugin scenario_eager_plugin)
 
 # Adds a test for each scenario in the files. The arguments after them are the command.
 function(add_scenarios mode files)
@@ -83,6 +85,8 @@ add_scenario(dlopen/in_the_child_of_a_thread ${host} thread_locals_and_keys fork
 add_scenario(dlopen/unloading ${host} unjoined_results unloading)
 add_scenario(dlopen/unloading_the_archive scenario_host $<TARGET_FILE:scenario_static_plugin>
              unjoined_results unloading)
+
+add_scenario(dlopen/start_in_a_constructor scenario_host $<TARGET_FILE:scenario_eager_plugin> any)
 
 # A stop at a signal would leave the program without an exit code.
 add_scenario(direct/under_gdb ${GDB} -nx -batch -ex run -ex "quit $_exitcode" --args

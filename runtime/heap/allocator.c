@@ -281,8 +281,8 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
     uint32_t index = list_run(allocator, class);
     struct run_notes *notes = index ? &allocator->table->notes[index] : NULL;
     size_t earning = MAX(EARNING_BYTES, (class->span_blocks - 1) * BLOCK_BYTES / 2) + class->bytes;
-    /* Near the limit, the rest of a span that a thread seldom uses is missed by others. */
-    if (pages_taken_bytes() > pages_capacity() / 2)
+    /* With the limit in sight, the rest of a span that a thread seldom uses will be missed. */
+    if (pages_taken_bytes() > pages_capacity() / 8)
         earning = 2 * class->span_blocks * BLOCK_BYTES;
     if (notes && notes->bytes_now + notes->bytes_before >= earning) {
         size_t batch = (notes->bytes_now + notes->bytes_before) / 8;

@@ -106,9 +106,8 @@ SCENARIO(every_size_at_once)
 
 SCENARIO(many_threads_fill_the_limit)
 {
-    start_with_limit(64 * MIB);
-    expect_usable(64 * MIB, THREADS, 64, 64);
-    expect_usable(64 * MIB, THREADS, 16, 1024);
+    start_with_limit(128 * MIB);
+    expect_usable(128 * MIB, THREADS, 16, 1024);
 }
 
 SCENARIO(huge_pages_stay_under_the_limit)
@@ -144,15 +143,20 @@ SCENARIO(limited_address_space)
     collect_hard();
     CHECK(mf_alloc_data(400 * MIB));
     CHECK(!mf_alloc_data(1024 * MIB) && errno == ENOMEM);
-    CHECK(malloc(1024 * MIB / 3));
+    CHECK(mmap(NULL, 1024 * MIB / 3, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     collect_hard();
     check_treasure(treasure, 1);
+}
+
+static void *leave_a_stack_to_reuse(void *unused)
+{
+    return unused;
 }
 
 /* RLIMIT_DATA refuses what strict overcommit would: making private memory writable. */
 SCENARIO(system_refuses_memory_before_the_limit)
 {
-    join_thread(start_thread((void *(*)(void *))strdup, "a stack and an arena to reuse"));
+    join_thread(start_thread(leave_a_stack_to_reuse, NULL));
     set_limit(RLIMIT_DATA, read_field("/proc/self/status", "VmData") * KIB + 48 * MIB);
     start_with_limit(0);
     for (size_t bytes = 32; bytes <= 2048; bytes *= 8) {

@@ -20,7 +20,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void count_signal(int number)
 {
     (void)number;
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0); /* NOLINT(bugprone-signal-handler) */
     if (frame < lowest_frame)
         lowest_frame = frame;
     if (frame > highest_frame)

@@ -90,10 +90,9 @@ static void drive_cycle(uint64_t total)
          cycle_wants_steps() && allocator_total() - total < MIB && !assist_is_collecting();) {
         if (cycle_phase() == PHASE_MARK && workers_recruit(1))
             workers_spawn();
-        if (workers_work_once())
-            misses = 0;
-        else
-            os_sleep(MIN(++misses * 20 * MICROSECOND, TICK));
+        misses = workers_work_once() ? 0 : misses + 1;
+        if (misses)
+            os_sleep(MIN(misses * 20 * MICROSECOND, TICK));
     }
 }
 

@@ -21,6 +21,8 @@ if(TESTS_ARE_SLOWED)
 endif()
 
 enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
 pkg_check_modules(URCU_BP REQUIRED IMPORTED_TARGET liburcu-bp)
 find_program(GDB gdb REQUIRED)
 
@@ -80,6 +82,8 @@ add_scenarios(static "${in_every_mode};${when_linked_first}" scenarios_static)
 add_scenarios(library "${in_every_mode}" scenarios_library)
 add_scenarios(dlopen "${in_every_mode}" ${host})
 
+add_scenario(preloaded/waits_run_their_time ${CMAKE_COMMAND} -E env LD_PRELOAD=$<TARGET_FILE:mayfly>
+             $<TARGET_FILE:scenarios_library> waits_run_their_time)
 add_scenario(dlopen/in_an_older_thread ${host} thread_locals_and_keys older)
 add_scenario(dlopen/in_the_child_of_a_thread ${host} thread_locals_and_keys forked)
 add_scenario(dlopen/unloading ${host} unjoined_results unloading)

@@ -20,12 +20,6 @@
 #include <immintrin.h>
 #endif
 
-#define IDIOM(name)                                                                                \
-    static void name(void **to, void **from, size_t count);                                        \
-    static const struct idiom name##_entry                                                         \
-        __attribute__((used, section("idioms"))) = {#name, name};                                  \
-    static void name(void **to, void **from, size_t count __attribute__((unused)))
-
 #define APART static __attribute__((noinline))
 #define WORD sizeof(void *)
 

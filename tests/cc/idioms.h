@@ -1,4 +1,4 @@
-/* What idioms.c, which the compiler under test builds, shares with check_idioms.c. */
+/* What the idioms, which the compiler under test builds, share with check_idioms.c. */
 #ifndef MAYFLY_TESTS_IDIOMS_H
 #define MAYFLY_TESTS_IDIOMS_H
 
@@ -15,6 +15,12 @@ struct idiom {
     const char *name;
     void (*run)(void **to, void **from, size_t count);
 };
+
+#define IDIOM(name)                                                                                \
+    static void name(void **to, void **from, size_t count);                                        \
+    static const struct idiom name##_entry                                                         \
+        __attribute__((used, section("idioms"))) = {#name, name};                                  \
+    static void name(void **to, void **from, size_t count __attribute__((unused)))
 
 /* The linker gathers them. */
 extern const struct idiom __start_idioms[], __stop_idioms[];

@@ -6,7 +6,8 @@ source "$(dirname "$0")/common.sh"
 
 [[ $1 == any ]] || grep -qw "$1" /proc/cpuinfo || exit 77
 shift
-flags=("$@" -D_GNU_SOURCE -Wno-atomic-alignment -c "$here/idioms.c")
+flags=("$@" -D_GNU_SOURCE -Wno-atomic-alignment -Wno-deprecated-non-prototype
+    -Wno-unknown-warning-option -r -nostdlib "$here"/idioms*.c)
 
 "$CLANG" -I"$here/../../include" -c "$here/check_idioms.c"
 "$MAYFLY_CC" "${flags[@]}" -o guarded.o

@@ -104,11 +104,45 @@ static const struct writer {
     {ATOMIC "compare_exchange_val", 5, {0, 0, STORED}},
 };
 
+/* Whether no call of `callee`, which is a function or a cast of one, has another number. */
+static bool is_called_with(LLVMValueRef callee, unsigned arguments)
+{
+    FOR_EACH_USE(use, callee)
+    {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAConstantExpr(user) && !is_called_with(user, arguments))
+            return false;
+        if (LLVMIsACallInst(user) && LLVMGetCalledValue(user) == callee &&
+            LLVMGetNumArgOperands(user) != arguments)
+            return false;
+    }
+    return true;
+}
+
+static bool lacks_prototype(LLVMValueRef function)
+{
+    return !LLVMCountParams(function) && LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
+}
+
 static bool is(LLVMValueRef function, const char *pattern, unsigned parameters)
 {
+    if (fnmatch(pattern, name_of(function), FNM_EXTMATCH) != 0)
+        return false;
+    if (lacks_prototype(function))
+        return is_called_with(function, parameters);
     return LLVMCountParams(function) == parameters &&
-           !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)) &&
-           fnmatch(pattern, name_of(function), FNM_EXTMATCH) == 0;
+           !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
+}
+
+/* No function in the tables takes a floating-point argument, so pointers can stand for them all. */
+static LLVMTypeRef prototype_of(const struct pass *pass, LLVMValueRef function, unsigned count)
+{
+    LLVMTypeRef type = LLVMGlobalGetValueType(function), parameters[MOST_PARAMETERS];
+    if (!lacks_prototype(function))
+        return type;
+    for (unsigned i = 0; i < count; i++)
+        parameters[i] = LLVMPointerType(LLVMInt8TypeInContext(pass->context), 0);
+    return LLVMFunctionType(LLVMGetReturnType(type), parameters, count, false);
 }
 
 /* Other threads may take a value from an atomic at once, so it is guarded before it is stored. */
@@ -154,11 +188,11 @@ static void guard_call(const struct pass *pass, LLVMValueRef call, const struct 
 }
 
 /* A function that stands for `function` wherever its address is taken. It has no body yet. */
-static LLVMValueRef add_stand_in(const struct pass *pass, LLVMValueRef function)
+static LLVMValueRef add_stand_in(const struct pass *pass, LLVMValueRef function, LLVMTypeRef type)
 {
     char name[128];
     snprintf(name, sizeof name, "mf_cc_guarded_%s", name_of(function));
-    LLVMValueRef stand_in = LLVMAddFunction(pass->module, name, LLVMGlobalGetValueType(function));
+    LLVMValueRef stand_in = LLVMAddFunction(pass->module, name, type);
     LLVMSetLinkage(stand_in, LLVMLinkOnceODRLinkage);
     LLVMSetVisibility(stand_in, LLVMHiddenVisibility);
     LLVMAttributeRef unwinds = LLVMCreateEnumAttribute(pass->context, attribute_kind("uwtable"),
@@ -167,8 +201,8 @@ static LLVMValueRef add_stand_in(const struct pass *pass, LLVMValueRef function)
     return stand_in;
 }
 
-/* Gives `stand_in` a body, and returns its call of `function`. */
-static LLVMValueRef forward(const struct pass *pass, LLVMValueRef stand_in, LLVMValueRef function)
+/* Gives `stand_in` a body that calls `function`. */
+static void forward(const struct pass *pass, LLVMValueRef stand_in, LLVMValueRef function)
 {
     LLVMValueRef arguments[MOST_PARAMETERS];
     LLVMGetParams(stand_in, arguments);
@@ -176,12 +210,11 @@ static LLVMValueRef forward(const struct pass *pass, LLVMValueRef stand_in, LLVM
                              LLVMAppendBasicBlockInContext(pass->context, stand_in, ""));
     LLVMSetCurrentDebugLocation2(pass->builder, NULL);
     LLVMValueRef call = LLVMBuildCall2(pass->builder, LLVMGlobalGetValueType(function), function,
-                                       arguments, LLVMCountParams(function), "");
+                                       arguments, LLVMCountParams(stand_in), "");
     if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
         LLVMBuildRetVoid(pass->builder);
     else
         LLVMBuildRet(pass->builder, call);
-    return call;
 }
 
 static bool is_call_of(LLVMValueRef user, LLVMValueRef function)
@@ -201,8 +234,9 @@ static void guard_writer(const struct pass *pass, LLVMValueRef function,
         only_called &= is_call_of(LLVMGetUser(use), function);
     }
     if (!only_called && !returns_twice) {
-        LLVMValueRef stand_in = add_stand_in(pass, function);
-        LLVMReplaceAllUsesWith(function, stand_in);
+        LLVMValueRef stand_in =
+            add_stand_in(pass, function, prototype_of(pass, function, writer->parameters));
+        LLVMReplaceAllUsesWith(function, LLVMConstBitCast(stand_in, LLVMTypeOf(function)));
         forward(pass, stand_in, function);
     }
     FOR_EACH_USE(use, function)

@@ -52,6 +52,7 @@ set_target_properties(mayfly_cc_library PROPERTIES OUTPUT_NAME mayfly-cc C_VISIB
 add_executable(insert-barriers pass/calls.c pass/emit.c pass/ir.c pass/main.c pass/places.c
   pass/stores.c pass/values.c)
 target_include_directories(insert-barriers SYSTEM PRIVATE ${llvm_headers})
+target_include_directories(insert-barriers PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(insert-barriers PRIVATE ${llvm_library})
 set_target_properties(insert-barriers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${prefix}
   INSTALL_RPATH_USE_LINK_PATH ON)

@@ -117,12 +117,21 @@ MF_API void mf_shade_pointer_(const volatile void *slot, uintptr_t value);
 /* `value` may be any bits that happen to look like one. */
 MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
 
+/* mayfly-cc leaves stores through such a pointer alone. A barrier on a cursor would shade the next
+ * object before it is born. */
+#define MF_UNGUARDED_SPACE_ 77
+#if defined(__MAYFLY_CC__) && defined(__clang__)
+typedef struct mf_run_ __attribute__((address_space(MF_UNGUARDED_SPACE_))) mf_own_run_;
+#else
+typedef struct mf_run_ mf_own_run_;
+#endif
+
 /* Takes a cell from the run at byte `offset`, or returns false. A signal takes a run away by
  * zeroing its limits, so the cursor is read first: the root scan then sees the cell. */
 MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
 {
-    struct mf_run_ *run =
-        MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_thread_now_()->runs) + offset);
+    mf_own_run_ *run =
+        MF_CAST_(mf_own_run_ *, MF_CAST_(uintptr_t, mf_thread_now_()->runs) + offset);
     uintptr_t start = run->cursor;
     if (__builtin_expect(start < run->limit, 1)) {
         run->cursor = start + cell_bytes;

@@ -1,7 +1,7 @@
 /* Follows addresses: forward from a local, to see whether it escapes, and back from a store. */
 #include "places.h"
 
-#include <string.h>
+#include <mayfly.h>
 
 static const char private_mark[] = "mayfly.private";
 
@@ -136,6 +136,8 @@ static bool is_unseen_object(const struct pass *pass, LLVMValueRef base)
 
 bool needs_no_barrier(const struct pass *pass, LLVMValueRef address)
 {
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(address)) == MF_UNGUARDED_SPACE_)
+        return true;
     return all_bases(&(struct search){.pass = pass, .accepts = is_unseen_object}, address);
 }
 
@@ -149,40 +151,4 @@ static bool is_constant_global(const struct pass *pass, LLVMValueRef base)
 bool is_constant_data(const struct pass *pass, LLVMValueRef address)
 {
     return all_bases(&(struct search){.pass = pass, .accepts = is_constant_global}, address);
-}
-
-/* Whether `address` comes from the thread's table of runs. The objects themselves do not: the
- * cursor is read with a volatile load. */
-static bool is_in_runs(LLVMValueRef address, int steps)
-{
-    if (LLVMIsAGlobalVariable(address))
-        return strcmp(name_of(address), "mf_this_thread_") == 0;
-    if (steps-- == 0)
-        return false;
-    switch (opcode_of(address)) {
-    case LLVMAlloca:
-        return sole_value(address) && is_in_runs(sole_value(address), steps);
-    case LLVMLoad:
-        return !LLVMGetVolatile(address) && is_in_runs(LLVMGetOperand(address, 0), steps);
-    case LLVMCall:
-        return starts_with(callee_name(address), "llvm.threadlocal.address") &&
-               is_in_runs(LLVMGetOperand(address, 0), steps);
-    case LLVMAdd:
-        return is_in_runs(LLVMGetOperand(address, 0), steps) ||
-               is_in_runs(LLVMGetOperand(address, 1), steps);
-    case LLVMPHI:
-    case LLVMGetElementPtr:
-    case LLVMBitCast:
-    case LLVMPtrToInt:
-    case LLVMIntToPtr:
-        return is_in_runs(LLVMGetOperand(address, 0), steps);
-    default:
-        return false;
-    }
-}
-
-bool bumps_cursor(LLVMValueRef store)
-{
-    enum { LONGEST_PATH = 12 };
-    return LLVMGetVolatile(store) && is_in_runs(LLVMGetOperand(store, 1), LONGEST_PATH);
 }

@@ -9,14 +9,11 @@ bool escapes(LLVMValueRef local);
 
 /* Finds the function's locals that do not escape. Call it before the function is changed. */
 void mark_private_locals(const struct pass *pass, LLVMValueRef function);
-/* Whether `address` lies in one of them, or in an object that is never scanned. */
+/* Whether `address` lies in one of them, in an object that is never scanned, or in the allocator's
+ * own state. */
 bool needs_no_barrier(const struct pass *pass, LLVMValueRef address);
 
 /* Whether `address` lies in a constant, which can hold no collected pointer. */
 bool is_constant_data(const struct pass *pass, LLVMValueRef address);
-
-/* Whether `store` is the bump of <mayfly.h>'s inline allocation. A guard on it would shade the next
- * object before it is born. */
-bool bumps_cursor(LLVMValueRef store);
 
 #endif

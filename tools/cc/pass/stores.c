@@ -79,7 +79,7 @@ static void guard_store(const struct pass *pass, LLVMValueRef store)
     LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(value));
     if (kind == LLVMStructTypeKind || kind == LLVMArrayTypeKind)
         split_aggregate(pass, store);
-    else if (!accesses_small_number(pass, store) && !bumps_cursor(store))
+    else if (!accesses_small_number(pass, store))
         guard_write(pass, store, LLVMGetOperand(store, 1), value);
 }
 

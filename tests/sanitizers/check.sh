@@ -32,6 +32,7 @@ runs_clean ./correct_static
 MAYFLY_VERIFY=1 MAYFLY_TRACE=trace.json MAYFLY_SNAPSHOT=heap.snapshot says 0 '' ./correct
 
 if [[ $sanitizer == address ]]; then
+    says 0 '' ./correct fiber
     for fault in read_swept read_swept_neighbour write_swept_large copy_from_swept; do
         says 1 'AddressSanitizer: use-after-poison' ./faulty $fault
     done

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { THREADS = 4, SLOTS = 16, KEY = 42 };
@@ -185,6 +186,60 @@ static void run_through_cycles(void *(*run)(void *), uint64_t cycles, bool reque
     finish_all(threads);
 }
 
+static struct mf_weak_map *map;
+static size_t finalized;
+
+static void count_finalized(void *object, void *unused)
+{
+    (void)unused;
+    finalized += ((struct node *)object)->key == KEY;
+}
+
+/* Only the collector orders these writes before the finalizer's read, and before a getter's. */
+static void *share_weakly(void *unused)
+{
+    do {
+        struct node *mortal = new_node(0);
+        mf_on_finalize(mortal, count_finalized, NULL);
+        mortal->key = KEY;
+        mf_weak_map_put(map, map, new_node(KEY));
+        require(((struct node *)mf_weak_map_get(map, map))->key == KEY, "a weak map's value");
+        usleep(100);
+    } while (!atomic_load_explicit(&finished, memory_order_relaxed));
+    return unused;
+}
+
+static void finalizers_and_weak_maps_give_order(void)
+{
+    mf_store(&map, mf_weak_map_new());
+    run_through_cycles(share_weakly, 5, true);
+    mf_collect();
+    mf_await_finalizers();
+    require(finalized > 0, "no finalizer ran");
+}
+
+static ucontext_t *contexts;
+
+static void hold_while_suspended(void)
+{
+    struct node *nodes[SLOTS];
+    fill(nodes);
+    swapcontext(&contexts[1], &contexts[0]);
+    check(nodes);
+}
+
+static void a_suspended_fibers_locals_are_roots(void)
+{
+    contexts = calloc(2, sizeof *contexts);
+    getcontext(&contexts[1]);
+    contexts[1].uc_stack = (stack_t){.ss_sp = malloc(1 << 18), .ss_size = 1 << 18};
+    contexts[1].uc_link = &contexts[0];
+    makecontext(&contexts[1], hold_while_suspended, 0);
+    swapcontext(&contexts[0], &contexts[1]);
+    collect_afresh();
+    swapcontext(&contexts[0], &contexts[1]);
+}
+
 static void **owners[2];
 
 /* The program ends like this, and the blocks are no leak. */
@@ -197,8 +252,13 @@ TEST_HELPER void leave_blocks_in_objects(void)
     }
 }
 
-int main(void)
+/* AddressSanitizer warns of any swapcontext, so that has a run of its own. */
+int main(int count, char **arguments)
 {
+    if (count > 1 && strcmp(arguments[1], "fiber") == 0) {
+        a_suspended_fibers_locals_are_roots();
+        return 0;
+    }
     sem_init(&ready, 0, 0);
     sem_init(&resume, 0, 0);
     locals_are_roots();
@@ -206,6 +266,7 @@ int main(void)
     run_through_cycles(reuse_cells, 6, false);
     run_through_cycles(swap_nodes, 15, true);
     run_through_cycles(stay_in_sanitizer, 15, true);
+    finalizers_and_weak_maps_give_order();
     leave_blocks_in_objects();
     clear_stack();
     return 0;

@@ -44,8 +44,8 @@ static void write_swept_large(void)
 
 static void copy_from_swept(void)
 {
-    void *from = (void *)new_swept(48, false);
-    mf_copy(mf_alloc(100), from, 48);
+    static void *to[6];
+    mf_copy(to, (void *)new_swept(sizeof to, false), sizeof to);
 }
 
 static void *make_owners(void *unused)

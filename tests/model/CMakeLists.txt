@@ -1,0 +1,13 @@
+find_program(SPIN spin)
+if(NOT SPIN)
+  message(STATUS "Spin is not installed, so the model will not be checked")
+  return()
+endif()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS searches)
+file(STRINGS searches rows REGEX "^[a-z]")
+foreach(row ${rows})
+  string(REGEX MATCH "^[^ ]+" name "${row}")
+  add_test(NAME model_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${name})
+  set_tests_properties(model_${name} PROPERTIES TIMEOUT 600)
+endforeach()

@@ -14,10 +14,11 @@
 
 #define MIB ((size_t)1 << 20)
 #define LARGEST_LIMIT (1024 * MIB)
+#define EMPTY_HEAP (4 * MIB)
 /* What the process may gain, outside the heap, once every size has had its first round. */
 #define MOST_GROWTH (32 * MIB)
 
-enum { LONGEST_ROUND_SECONDS = 600 };
+enum { LONGEST_ROUND_SECONDS = 600, LONGEST_RELEASE_SECONDS = 60 };
 
 static struct size {
     const char *name;
@@ -72,11 +73,13 @@ static void run_round(struct size *size, uint64_t seed)
         size->most_resident = remains.resident_bytes;
 }
 
-/* With the heap empty and its limit at the smallest, what is resident can only be a leak. */
+/* The heap is empty, and the coordinator gives its pages back once the program is idle. What is
+ * resident then can only be a leak. */
 static size_t resident_at_rest(void)
 {
-    if (mf_set_heap_limit(sizes[0].limit))
-        fail("the empty heap does not fit in %zu MiB", sizes[0].limit / MIB);
+    for (int waited = 0; read_stats().resident_bytes > EMPTY_HEAP; waited++, sleep(1))
+        if (waited == LONGEST_RELEASE_SECONDS)
+            fail("the empty heap keeps %zu MiB resident", read_stats().resident_bytes / MIB);
     malloc_trim(0);
     return process_resident_bytes();
 }

@@ -18,10 +18,11 @@ BEFORE_START const char *__tsan_default_options(void)
 }
 
 /* ThreadSanitizer pretends that a starting thread writes all of its thread-locals. In truth glibc
- * fills them before it lists the thread, so a handshake may already use them. */
+ * fills them before it lists the thread, so a handshake may already use them. And Criterion
+ * locks a mutex twice in a child. */
 BEFORE_START const char *__tsan_default_suppressions(void)
 {
-    return "race:__tsan_tls_initialization";
+    return "race:__tsan_tls_initialization\nmutex:libcriterion.so";
 }
 
 BEFORE_START const char *__ubsan_default_options(void)

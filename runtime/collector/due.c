@@ -166,7 +166,8 @@ static void abandon_call(void *unused)
     stop_running();
 }
 
-NOINLINE size_t due_run(void)
+/* The guard must be on the real stack. */
+__attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
 {
     struct glibc_thread *nobody = NULL;
     if (!due_any() || !atomic_compare_exchange_strong(&due.runner, &nobody, glibc_self()))

@@ -4,6 +4,7 @@
 #include "os/cpu.h"
 #include "os/memory.h"
 #include "os/output.h"
+#include "os/sanitizers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -152,10 +153,12 @@ static int drain(struct trace *trace)
         const struct slot *slot = &trace->ring[at % RING_EVENTS];
         if (atomic_load_explicit(&slot->filled_as, memory_order_acquire) != at + 1)
             break;
+        sanitizers_take(&slot->filled_as);
         put_event(trace, &slot->event);
         if (trace->end > trace->text + TEXT_BYTES - MOST_EVENT_BYTES)
             error = write_text(trace);
     }
+    sanitizers_give(&trace->drained);
     atomic_store_explicit(&trace->drained, at, memory_order_release);
     return trace->end > trace->text ? write_text(trace) : error;
 }
@@ -170,7 +173,9 @@ void trace_flush(void)
     struct trace *trace = current();
     if (!trace || !try_lock(trace))
         return;
+    sanitizers_take(&trace->flushing);
     int error = drain(trace);
+    sanitizers_give(&trace->flushing);
     if (error) {
         atomic_store(&running, NULL);
         os_say("MAYFLY_TRACE: the trace ends here: %s", strerrordesc_np(error));
@@ -189,7 +194,9 @@ static void record(struct trace *trace, struct event event)
     } while (waiting < RING_EVENTS && !atomic_compare_exchange_weak(&trace->claimed, &at, at + 1));
 
     if (waiting < RING_EVENTS) {
+        sanitizers_take(&trace->drained);
         trace->ring[at % RING_EVENTS].event = event;
+        sanitizers_give(&trace->ring[at % RING_EVENTS].filled_as);
         atomic_store_explicit(&trace->ring[at % RING_EVENTS].filled_as, at + 1,
                               memory_order_release);
     } else {

@@ -1,3 +1,9 @@
+# AddressSanitizer goes round the interposer of sem_wait, and ThreadSanitizer's own thread outlives
+# the main one.
+if(CMAKE_C_FLAGS MATCHES -fsanitize)
+  return()
+endif()
+
 mayfly_suite(corners INTERNAL handshakes.c process.c)
 
 add_executable(main_ends_first main_ends_first.c)

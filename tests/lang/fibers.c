@@ -167,7 +167,9 @@ Test(fibers, a_young_cycle_skips_those_that_have_not_run)
 
 static struct node **mailbox;
 
-static void await_mail(struct fiber *fiber, struct node *unused)
+/* A fake frame would end with the thread that first ran it. */
+__attribute__((no_sanitize("address"))) static void await_mail(struct fiber *fiber,
+                                                               struct node *unused)
 {
     struct node *letter = unused;
     mf_store(&mailbox, &letter);

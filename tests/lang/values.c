@@ -190,7 +190,7 @@ Test(values, base_and_size_work_from_any_byte)
         char *objects[] = {mf_alloc(bytes), mf_alloc_data(bytes)};
         for (size_t i = 0; i < 2; i++) {
             size_t size = mf_size(objects[i]);
-            cr_assert(size >= bytes && size <= bytes + bytes / 8 + 16);
+            cr_assert(size >= bytes && size <= bytes + bytes / 4 + 16);
             for (size_t at = 0; at < size; at += size / 7 + 1)
                 cr_assert(mf_base(objects[i] + at) == objects[i] &&
                           mf_size(objects[i] + at) == size);

@@ -2,7 +2,9 @@
 #ifndef MAYFLY_TESTS_PACE_H
 #define MAYFLY_TESTS_PACE_H
 
-#ifdef TESTS_ARE_SLOWED
+#if defined(__SANITIZE_THREAD__)
+#define SCALED(count) (((count) + 24) / 25)
+#elif defined(TESTS_ARE_SLOWED)
 #define SCALED(count) (((count) + 9) / 10)
 #else
 #define SCALED(count) (count)

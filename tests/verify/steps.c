@@ -1,4 +1,5 @@
 /* mf_step, mf_colour_of and mf_verify, as a user's test would use them. */
+#include "support/pace.h"
 #include "verify/stepping.h"
 
 #include <criterion/redirect.h>
@@ -175,7 +176,7 @@ Test(background, the_invariant_holds_whenever_it_is_asked_about)
     pthread_t threads[2];
     for (int i = 0; i < 2; i++)
         pthread_create(&threads[i], NULL, fill_ring, ring);
-    while (read_stats().cycles < 20) {
+    while (read_stats().cycles < 2 + SCALED(20)) {
         cr_assert(mf_verify() == 0);
         usleep(500);
     }
@@ -184,7 +185,8 @@ Test(background, the_invariant_holds_whenever_it_is_asked_about)
         pthread_join(threads[i], NULL);
 }
 
-Test(background, torture_collects_at_each_allocation)
+/* Where everything is slow, no cycle fits in one assist. */
+Test(background, torture_collects_at_each_allocation, .disabled = SCALED(2) < 2)
 {
     cr_assert(mf_init(&(struct mf_options){.torture = true}) == 0);
     /* A cycle whose thread loses its core may last for many allocations. */

@@ -89,7 +89,8 @@ static inline __attribute__((always_inline)) void expect_freed(uintptr_t hidden)
 }
 
 /* That it dies afterwards shows that no stray word was what kept it. */
-static inline __attribute__((always_inline)) void expect_held_until_released(void (*hold)(struct node *), void (*release)(void))
+static inline __attribute__((always_inline)) void
+expect_held_until_released(void (*hold)(struct node *), void (*release)(void))
 {
     uintptr_t hidden = hidden_node_given_to(hold);
     expect_kept(hidden);

@@ -90,12 +90,12 @@ void chase_from(uintptr_t word)
     push(object);
 }
 
-UNSANITIZED static void follow_if_ready(const struct trie_entry *entry)
+static void follow_if_ready(const struct trie_entry *entry)
 {
     unsigned condemned = condemned_in(marking_word());
     if (!points_to_colour((uintptr_t)entry, condemned) &&
-        !points_to_colour(mf_load_(&entry->key), condemned))
-        chase_from(mf_load_(&entry->value));
+        !points_to_colour(peek(&entry->key), condemned))
+        chase_from(peek(&entry->value));
 }
 
 static void wake_waiters(size_t object)
@@ -107,15 +107,15 @@ static void wake_waiters(size_t object)
         follow_if_ready((const struct trie_entry *)(heap.base + object));
 }
 
-UNSANITIZED static void scan_piece(void)
+static void scan_piece(void)
 {
     const struct block *span = heap_span_at(chase.object);
     const struct layout *layout = span->class->layout;
-    const volatile mf_word_ *words = (const mf_word_ *)(heap.base + chase.object);
+    const mf_word_ *words = (const mf_word_ *)(heap.base + chase.object);
     size_t count = layout->traced ? span_object_bytes(span) / WORD : 0;
     for (size_t end = MIN(chase.word + WORDS_PER_PIECE, count); chase.word < end; chase.word++)
         if (layout_traces(layout, chase.word))
-            chase_from(words[chase.word]);
+            chase_from(peek(&words[chase.word]));
     if (chase.word == count)
         chase.object = chase.word = 0;
 }

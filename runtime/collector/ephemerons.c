@@ -20,7 +20,7 @@ static struct {
     void (*visit)(const struct trie_entry *entry, unsigned colour, unsigned condemned);
 } passes;
 
-UNSANITIZED static size_t visit_piece(const struct block *span, size_t cell)
+static size_t visit_piece(const struct block *span, size_t cell)
 {
     unsigned condemned = condemned_in(marking_word());
     size_t cells = span->class->span_cells;
@@ -28,19 +28,19 @@ UNSANITIZED static size_t visit_piece(const struct block *span, size_t cell)
         size_t object = span_offset(span) + cell * span->class->bytes;
         const struct trie_entry *entry = (const struct trie_entry *)(heap.base + object);
         unsigned colour = heap_paint_at(object);
-        if (colour & passes.wanted_colours && mf_load_(&entry->map))
+        if (colour & passes.wanted_colours && peek(&entry->map))
             passes.visit(entry, colour, condemned);
     }
     return cell < cells ? cell : 0;
 }
 
-UNSANITIZED static void shade_value(const struct trie_entry *entry, unsigned colour,
+static void shade_value(const struct trie_entry *entry, unsigned colour,
                                     unsigned condemned)
 {
-    uintptr_t value = mf_load_(&entry->value);
+    uintptr_t value = peek(&entry->value);
     if (!points_to_colour(value, condemned))
         return;
-    uintptr_t key = mf_load_(&entry->key);
+    uintptr_t key = peek(&entry->key);
     bool ready = !(colour & condemned) && !points_to_colour(key, condemned);
     passes.found |= ready;
     passes.open += !ready;
@@ -96,11 +96,11 @@ enum step ephemerons_shade_some(uint64_t deadline)
 }
 
 /* A stale word may have blackened a cell that is yet to be zeroed, so `map` is checked. */
-UNSANITIZED static void remove_if_dead(const struct trie_entry *entry, unsigned colour,
+static void remove_if_dead(const struct trie_entry *entry, unsigned colour,
                                        unsigned condemned)
 {
-    uintptr_t key = mf_load_(&entry->key);
-    size_t map = points_to_colour(key, condemned) ? heap_object_of(mf_load_(&entry->map)) : 0;
+    uintptr_t key = peek(&entry->key);
+    size_t map = points_to_colour(key, condemned) ? heap_object_of(peek(&entry->map)) : 0;
     size_t bytes = map && heap_span_at(map)->class->layout == &layout_map
                        ? trie_remove((struct mf_weak_map *)(heap.base + map), key)
                        : 0;

@@ -26,6 +26,12 @@ typedef size_t piece_fn(const struct block *span, size_t done);
 bool walk_condemned(struct walk *walk, const struct layout *layout, piece_fn *visit,
                     uint64_t deadline);
 
+/* Loads a word of a cell that may be dead, or changing. */
+MF_UNCHECKED_ uintptr_t peek(const void *slot)
+{
+    return __atomic_load_n((const mf_word_ *)slot, __ATOMIC_ACQUIRE);
+}
+
 /* Whether `word` points into an object of one of the colours. */
 ALWAYS_INLINE bool points_to_colour(uintptr_t word, unsigned colours)
 {

@@ -15,11 +15,11 @@ static struct walk walk;
 static unsigned wanted_colours;
 
 /* A thread may be setting the reference to something alive. */
-UNSANITIZED static void clear_granule(size_t offset, unsigned condemned)
+static void clear_granule(size_t offset, unsigned condemned)
 {
     uintptr_t *slot = (uintptr_t *)(heap.base + offset);
     for (uintptr_t *end = slot + GRANULE / WORD; slot < end; slot++) {
-        uintptr_t target = __atomic_load_n(slot, __ATOMIC_RELAXED);
+        uintptr_t target = peek(slot);
         if (points_to_colour(target, condemned))
             __atomic_compare_exchange_n(slot, &target, weak_tombstone(), false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED);

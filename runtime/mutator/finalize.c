@@ -16,7 +16,7 @@ enum { PACE_PERIOD = 64 };
 static struct mf_weak_map *tied_args;
 
 /* A word may be stale, or changing, so this trusts nothing that it reads. */
-UNSANITIZED static bool leads_to(uintptr_t arg, size_t object)
+static bool leads_to(uintptr_t arg, size_t object)
 {
     uintptr_t queue[SEARCHED_OBJECTS] = {arg};
     size_t object_bytes = span_object_bytes(heap_span_at(object));
@@ -26,7 +26,7 @@ UNSANITIZED static bool leads_to(uintptr_t arg, size_t object)
         for (size_t i = 0; i < MIN(bytes / WORD, SEARCHED_WORDS); i++) {
             if (!(heap_block_at(at)->pointers >> i & 1))
                 continue;
-            uintptr_t word = ((const volatile mf_word_ *)(heap.base + at))[i];
+            uintptr_t word = peek(heap.base + at + i * WORD);
             if (heap_offset_of(word) - object < object_bytes)
                 return true;
             if (heap_offset_of(word) < heap_top() && tail < SEARCHED_OBJECTS)

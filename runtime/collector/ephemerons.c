@@ -34,8 +34,7 @@ static size_t visit_piece(const struct block *span, size_t cell)
     return cell < cells ? cell : 0;
 }
 
-static void shade_value(const struct trie_entry *entry, unsigned colour,
-                                    unsigned condemned)
+static void shade_value(const struct trie_entry *entry, unsigned colour, unsigned condemned)
 {
     uintptr_t value = peek(&entry->value);
     if (!points_to_colour(value, condemned))
@@ -96,8 +95,7 @@ enum step ephemerons_shade_some(uint64_t deadline)
 }
 
 /* A stale word may have blackened a cell that is yet to be zeroed, so `map` is checked. */
-static void remove_if_dead(const struct trie_entry *entry, unsigned colour,
-                                       unsigned condemned)
+static void remove_if_dead(const struct trie_entry *entry, unsigned colour, unsigned condemned)
 {
     uintptr_t key = peek(&entry->key);
     size_t map = points_to_colour(key, condemned) ? heap_object_of(peek(&entry->map)) : 0;

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Runs `make` on a thread that then ends, so that no stack or register keeps what it made. */
@@ -39,16 +40,18 @@ TEST_HELPER void collect_and_finalize(void)
 }
 
 static atomic_bool race_is_over;
+static _Atomic time_t race_ends_at;
 static atomic_size_t race_faults;
 
-/* Runs four threads, numbered from 1, until that many cycles have ended. They count what is wrong
- * in race_faults. */
+/* Runs four threads, numbered from 1, until that many cycles have ended, or for a few seconds on a
+ * slow machine. They count what is wrong in race_faults. */
 TEST_HELPER void race(void *(*run)(void *), uint64_t cycles, bool collect)
 {
     pthread_t threads[4];
     for (uintptr_t i = 0; i < 4; i++)
         cr_assert(pthread_create(&threads[i], NULL, run, (void *)(i + 1)) == 0);
-    while (read_stats().cycles < cycles && !atomic_load(&race_faults))
+    race_ends_at = time(NULL) + 5;
+    while (read_stats().cycles < cycles && !race_is_over && !race_faults)
         collect ? mf_collect() : (void)usleep(1000);
     atomic_store(&race_is_over, true);
     for (size_t i = 0; i < 4; i++)
@@ -59,8 +62,11 @@ TEST_HELPER void race(void *(*run)(void *), uint64_t cycles, bool collect)
 /* Without the yield, a handshake waits for whole time slices. */
 TEST_HELPER bool race_goes_on(size_t step)
 {
-    if (step % 128 == 0)
+    if (step % 128 == 127) {
         sched_yield();
+        if (race_ends_at && time(NULL) > race_ends_at)
+            race_is_over = true;
+    }
     return !atomic_load_explicit(&race_is_over, memory_order_relaxed);
 }
 

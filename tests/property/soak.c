@@ -101,6 +101,9 @@ int main(int count, char **arguments)
         fputs("usage: soak SECONDS\n", stderr);
         return 2;
     }
+    /* malloc_trim leaves free memory at the top of the other arenas, which would pass for growth.
+     */
+    mallopt(M_ARENA_MAX, 1);
     if (mf_init(&(struct mf_options){.heap_limit = LARGEST_LIMIT, .verify = true}))
         return 1;
     signal(SIGALRM, on_alarm);

@@ -1,3 +1,8 @@
+# The program that draws the picture in docs/design.md.
+add_executable(draw_cycle ${PROJECT_SOURCE_DIR}/docs/cycle.c)
+target_link_libraries(draw_cycle PRIVATE mayfly)
+add_test(NAME draw_cycle COMMAND draw_cycle)
+
 find_program(SPIN spin)
 if(NOT SPIN)
   message(STATUS "Spin is not installed, so the model will not be checked")

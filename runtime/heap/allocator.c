@@ -178,6 +178,8 @@ ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block
 static struct block *take_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
 {
     size_t blocks = class->span_blocks;
+    /* One of very many types, and seldom used. */
+    pages_spare_memory(class->layout->shared && !bytes);
     struct block *span = spans_take_holed(class, allocator->young, bytes, false);
     if (!span)
         span = spans_take_fresh(pages_take_own(blocks, blocks), class, allocator->young);
@@ -203,7 +205,8 @@ static struct claim claim_shared_cell(struct allocator *allocator, struct cell_c
 }
 
 /* Spans with holes and empty blocks both come in growing batches, to take the lock less often. */
-static struct block *take_own_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
+static struct block *take_own_spans(struct allocator *allocator, struct cell_class *class,
+                                    size_t bytes)
 {
     struct extent *reserve = &allocator->reserve;
     bool single = class->span_blocks == 1;
@@ -222,7 +225,8 @@ static struct block *take_own_spans(struct allocator *allocator, struct cell_cla
     return span;
 }
 
-/* Returns the first cell of a new run from the run's span, or moves on to its next span and returns NULL. */
+/* Returns the first cell of a new run from the run's span, or moves on to its next span and returns
+ * NULL. */
 ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
 {
     struct mf_run_ *run = &allocator->table->runs[index];

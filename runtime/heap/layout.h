@@ -32,6 +32,8 @@ struct layout {
 };
 
 /* Lasts for ever. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps readers off the written line
+ */
 struct cell_class {
     struct layout *layout;
     size_t bytes; /* of a cell; 0 for large objects */
@@ -42,8 +44,8 @@ struct cell_class {
     /* Guarded by the heap lock. */
     /* The first of each shard's swept spans that have holes; may be peeked at. */
     _Alignas(CACHE_LINE) _Atomic uint32_t holed[SHARDS];
-    uint32_t open[2];       /* by parity: the span that threads share for single cells */
-    size_t shared_bytes;    /* taken from those spans so far */
+    uint32_t open[2];    /* by parity: the span that threads share for single cells */
+    size_t shared_bytes; /* taken from those spans so far */
     struct cell_class *next;
 };
 

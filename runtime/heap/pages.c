@@ -33,6 +33,7 @@ static struct {
     bool huge, growing;
     size_t colour_pages; /* huge pages of colours that have been brought in */
     _Atomic uint64_t small_pages_until;
+    _Atomic bool sparing;      /* the last blocks taken will mostly stay untouched */
     size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
     _Atomic size_t taken, warm_count, capacity;
     _Atomic size_t limit; /* in bytes */
@@ -197,8 +198,8 @@ static size_t free_blocks_at_top(void)
 
 static struct extent find(size_t least, size_t most)
 {
-    struct extent extent = find_own(least, most);
-    if (!extent.blocks)
+    struct extent extent = {0, 0};
+    if (least <= HUGE_BLOCKS && !(extent = find_own(least, most)).blocks)
         extent = find_unused(least, most);
     if (!extent.blocks)
         extent = first_fit(&pages.warm, least, most);
@@ -228,7 +229,8 @@ static void touch_timed(void *huge_page)
 /* For a program's thread. Returns whether the whole page is now in memory. */
 static bool touch_or_split(void *huge_page)
 {
-    bool whole = os_now() >= atomic_load_explicit(&pages.small_pages_until, memory_order_relaxed);
+    bool whole = !atomic_load_explicit(&pages.sparing, memory_order_relaxed) &&
+                 os_now() >= atomic_load_explicit(&pages.small_pages_until, memory_order_relaxed);
     if (whole)
         touch_timed(huge_page);
     else
@@ -342,6 +344,11 @@ struct extent pages_take_own(size_t least, size_t most)
     return take(find_own, least, most);
 }
 
+void pages_spare_memory(bool sparing)
+{
+    atomic_store_explicit(&pages.sparing, sparing, memory_order_relaxed);
+}
+
 void pages_give(struct extent extent)
 {
     for (size_t block = extent.first; block < (size_t)extent.first + extent.blocks; block++) {
@@ -370,7 +377,8 @@ size_t pages_resident_bytes(void)
 
 bool pages_running_low(void)
 {
-    return pages.huge && count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
+    return pages.huge && !atomic_load_explicit(&pages.sparing, memory_order_relaxed) &&
+           count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
            pages_taken_bytes() > HUGE_PAGE / 4 &&
            pages_resident_bytes() + HUGE_PAGE <= pages_capacity();
 }

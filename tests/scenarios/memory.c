@@ -164,7 +164,7 @@ SCENARIO(many_types_in_many_threads)
 {
     for (size_t i = 0; i < COUNT(types); i++) {
         size_t offsets[16], count = 0;
-        for (size_t word = 0; word < 8; word++)
+        for (size_t word = 0; word < 13; word++)
             if ((i + 1) >> word & 1)
                 offsets[count++] = word * sizeof(void *);
         types[i] = mf_type_new("one of many", (13 + i % 4) * sizeof(void *), offsets, count);

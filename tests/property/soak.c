@@ -35,6 +35,7 @@ enum { SIZES = sizeof sizes / sizeof *sizes };
 static void on_alarm(int number)
 {
     (void)number;
+    /* NOLINTNEXTLINE(bugprone-signal-handler): the process is stuck, and ends here */
     fail("a round has not ended in %d seconds", LONGEST_ROUND_SECONDS);
 }
 

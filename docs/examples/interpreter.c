@@ -120,7 +120,7 @@ static value intern(const char *text, size_t length)
 {
     char *name = memcpy(need(mf_alloc_data(length + 1)), text, length);
     pthread_mutex_lock(&symbols.lock);
-    if (2 * symbols.used >= symbols.room)
+    if (!symbols.room || 2 * symbols.used >= symbols.room)
         rebuild_symbols();
     name = find_or_add(name);
     pthread_mutex_unlock(&symbols.lock);

@@ -86,6 +86,7 @@ UNSANITIZED void interposed_makecontext(ucontext_t *context, void (*function)(vo
     va_list arguments;
     va_start(arguments, count);
     for (int i = 0; i < MOST_ARGUMENTS; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
         launch->arguments[i] = held[i] = i < count ? va_arg(arguments, long) : 0;
     va_end(arguments);
 

@@ -306,9 +306,6 @@ static bool resumes_first(void)
 
 Test(fibers, they_survive_a_fork)
 {
-#ifdef __SANITIZE_THREAD__
-    cr_skip_test("ThreadSanitizer allows no threads after a fork");
-#endif
     elsewhere(start_one);
     cr_assert(holds_in_child(resumes_first));
 }

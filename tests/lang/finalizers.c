@@ -293,9 +293,6 @@ static bool finalizes(void)
 
 Test(finalizers, they_run_in_the_child_of_a_fork)
 {
-#ifdef __SANITIZE_THREAD__
-    cr_skip_test("ThreadSanitizer allows no threads after a fork");
-#endif
     for (int i = 0; i < 5; i++) {
         drop_many(NULL);
         mf_collect();

@@ -93,6 +93,9 @@ TEST_HELPER void check(bool holds)
 /* Calls `run` in the child of a fork, and returns what that returned. */
 TEST_HELPER bool holds_in_child(bool (*run)(void))
 {
+#ifdef TESTS_ARE_SLOWED
+    cr_skip_test("qemu and ThreadSanitizer cannot make threads after a fork");
+#endif
     pid_t child = fork();
     if (!child)
         _exit(!run());

@@ -106,7 +106,7 @@ static void rebuild_symbols(void)
     size_t old_room = symbols.room, live = 0;
     for (size_t i = 0; i < old_room; i++)
         live += mf_weak_get(&old[i]) != NULL;
-    symbols.room = 4 * live + 61;
+    symbols.room = 4 * live | 63;
     symbols.used = 0;
     mf_store(&symbols.slots, need(mf_weak_array_new(symbols.room)));
     for (size_t i = 0; i < old_room; i++) {
@@ -120,7 +120,7 @@ static value intern(const char *text, size_t length)
 {
     char *name = memcpy(need(mf_alloc_data(length + 1)), text, length);
     pthread_mutex_lock(&symbols.lock);
-    if (!symbols.room || 2 * symbols.used >= symbols.room)
+    if (2 * symbols.used >= symbols.room)
         rebuild_symbols();
     name = find_or_add(name);
     pthread_mutex_unlock(&symbols.lock);

@@ -165,6 +165,44 @@ Test(fibers, a_young_cycle_skips_those_that_have_not_run)
     cr_assert(!race_faults);
 }
 
+static void take_steps(int count)
+{
+    while (count-- && mf_current_phase() != MF_IDLE)
+        mf_step();
+}
+
+static void read_and_end_cycle(struct fiber *fiber, struct node *argument)
+{
+    struct node *node = mf_weak_get(weak);
+    yield(fiber);
+    take_steps(-1);
+    check(is_pair(argument, 1) && (!node || is_pair(node, 5)));
+}
+
+static void *make_reader(void *unused)
+{
+    mf_store(&weak, mf_weak_new(new_pair(5)));
+    fibers[0] = new_fiber(read_and_end_cycle, malloc(STACK_BYTES), new_pair(1));
+    return unused;
+}
+
+/* One case is a fiber that takes a white object after its scan, and runs again after the round. */
+Test(fibers, one_may_be_resumed_at_any_steps_of_a_cycle)
+{
+    go_manual();
+    for (int steps = 0; steps < 14 * 8; steps++) {
+        elsewhere(make_reader);
+        mf_begin_cycle(MF_YOUNG_CYCLE);
+        take_steps(steps / 8);
+        resume(fibers[0]);
+        clear_stack();
+        take_steps(steps % 8);
+        resume(fibers[0]);
+        free_fiber(fibers[0]);
+    }
+    cr_assert(!race_faults);
+}
+
 static struct node **mailbox;
 
 /* A fake frame would end with the thread that first ran it. */

@@ -90,7 +90,8 @@ static char *find_or_add(char *fresh)
     size_t at = 0;
     for (const char *c = fresh; *c; c++)
         at = (at ^ (size_t)*c) * 0x100000001b3;
-    for (at %= symbols.room; !mf_weak_is_unset(&symbols.slots[at]); at = (at + 1) % symbols.room) {
+    size_t mask = symbols.room - 1;
+    for (at &= mask; !mf_weak_is_unset(&symbols.slots[at]); at = (at + 1) & mask) {
         char *name = mf_weak_get(&symbols.slots[at]);
         if (name && strcmp(name, fresh) == 0)
             return name;
@@ -106,7 +107,9 @@ static void rebuild_symbols(void)
     size_t old_room = symbols.room, live = 0;
     for (size_t i = 0; i < old_room; i++)
         live += mf_weak_get(&old[i]) != NULL;
-    symbols.room = 4 * live | 63;
+    symbols.room = 64;
+    while (symbols.room < 4 * live)
+        symbols.room *= 2;
     symbols.used = 0;
     mf_store(&symbols.slots, need(mf_weak_array_new(symbols.room)));
     for (size_t i = 0; i < old_room; i++) {

@@ -12,6 +12,13 @@ TestSuite(stress, .timeout = 500);
 
 enum { SLOTS = 64, HELD = 4, LENGTH = 4, MOST_THREADS = 256 };
 
+/* A cycle comes only after megabytes of checked steps, so a slowed build gets few. */
+#ifdef TESTS_ARE_SLOWED
+enum { CYCLES = SCALED(300) };
+#else
+enum { CYCLES = 2000 };
+#endif
+
 static struct node **slots;
 static atomic_bool finished;
 static atomic_size_t damaged, checked;
@@ -98,17 +105,17 @@ static void run_until(uint64_t cycles, bool collect)
 
 Test(stress, with_default_settings)
 {
-    run_until(SCALED(2000), false);
+    run_until(CYCLES, false);
 }
 
 Test(stress, with_back_to_back_full_cycles)
 {
-    run_until(SCALED(2000), true);
+    run_until(CYCLES, true);
 }
 
 Test(stress, with_young_cycles_and_busy_workers)
 {
     cr_assert(mf_init(&(struct mf_options){.grey_threshold = 200, .workers = 3}) == 0);
-    run_until(SCALED(2000), false);
-    cr_assert(read_stats().full_cycles < SCALED(1000));
+    run_until(CYCLES, false);
+    cr_assert(read_stats().full_cycles < CYCLES / 2);
 }

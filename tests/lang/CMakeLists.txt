@@ -3,6 +3,8 @@ mayfly_suite(weak_maps weak_maps.c)
 mayfly_suite(finalizers finalizers.c)
 mayfly_suite(links links.c)
 mayfly_suite(fibers fibers.c)
+# These fibers outlive the threads that their fake frames would belong to.
+set_tests_properties(fibers PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 mayfly_suite(values values.c)
 mayfly_suite(foreign foreign.c)
 

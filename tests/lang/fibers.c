@@ -205,9 +205,7 @@ Test(fibers, one_may_be_resumed_at_any_steps_of_a_cycle)
 
 static struct node **mailbox;
 
-/* A fake frame would end with the thread that first ran it. */
-__attribute__((no_sanitize("address"))) static void await_mail(struct fiber *fiber,
-                                                               struct node *unused)
+static void await_mail(struct fiber *fiber, struct node *unused)
 {
     struct node *letter = unused;
     mf_store(&mailbox, &letter);

@@ -87,7 +87,9 @@ static const char *guard_for(const struct pass *pass, LLVMValueRef value)
 {
     if (!pass->inlines)
         return "mf_cc_guard_";
-    return is_pointer(LLVMTypeOf(value)) ? "mf_cc_guard_pointer_" : "mf_cc_guard_integer_";
+    if (!is_pointer(LLVMTypeOf(value)))
+        return "mf_cc_guard_integer_";
+    return pass->in_loop ? "mf_cc_guard_whole_" : "mf_cc_guard_pointer_";
 }
 
 void guard_words(const struct pass *pass, LLVMValueRef address, LLVMValueRef value)

@@ -22,14 +22,18 @@ static CALLED void shade(uintptr_t slot, uintptr_t value)
     mf_shade_word_((void *)slot, value);
 }
 
-CALLED void mf_cc_guard_(uintptr_t slot, uintptr_t value)
+INLINE void mf_cc_guard_whole_(uintptr_t slot, uintptr_t value)
 {
     if (RARELY(mf_needs_shading_((void *)slot, value)))
         shade(slot, value);
 }
 
-/* Inlining more than the first test doubles what the barriers add to a program, and is no faster.
- */
+CALLED void mf_cc_guard_(uintptr_t slot, uintptr_t value)
+{
+    mf_cc_guard_whole_(slot, value);
+}
+
+/* Outside loops, inlining more than the first test costs much compile time and gains little. */
 INLINE void mf_cc_guard_pointer_(uintptr_t slot, uintptr_t value)
 {
     if (!mf_is_in_window_((void *)slot, value))

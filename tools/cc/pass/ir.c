@@ -59,6 +59,11 @@ unsigned metadata_kind(const struct pass *pass, const char *name)
     return LLVMGetMDKindIDInContext(pass->context, name, strlen(name));
 }
 
+LLVMValueRef empty_mark(const struct pass *pass)
+{
+    return LLVMMetadataAsValue(pass->context, LLVMMDNodeInContext2(pass->context, NULL, 0));
+}
+
 unsigned attribute_kind(const char *name)
 {
     return LLVMGetEnumAttributeKindForName(name, strlen(name));

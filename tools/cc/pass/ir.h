@@ -18,6 +18,7 @@ struct pass {
     LLVMBuilderRef builder;
     LLVMTypeRef word;
     bool inlines; /* speed matters more than size */
+    bool in_loop; /* the code being guarded seems to be in one */
 };
 
 #define FOR_EACH_USE(use, value)                                                                   \
@@ -38,6 +39,7 @@ uint64_t bytes_of(const struct pass *pass, LLVMTypeRef type);
 bool has_narrow_lanes(const struct pass *pass, LLVMValueRef value);
 
 unsigned metadata_kind(const struct pass *pass, const char *name);
+LLVMValueRef empty_mark(const struct pass *pass);
 unsigned attribute_kind(const char *name);
 
 /* A short memory of the values that a search has seen. */

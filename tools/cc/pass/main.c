@@ -33,16 +33,45 @@ static void check_target(const struct pass *pass)
         fail("cannot compile for %s: this Mayfly was built for %s", wanted, built);
 }
 
-static void guard_function(const struct pass *pass, LLVMValueRef function)
+/* Loops are taken to be the stretches between a block and a later one that jumps back to it. A mark
+ * on a terminator says that its block has been passed. */
+static int jumps_back_to(LLVMBasicBlockRef block, unsigned passed)
 {
-    mark_private_locals(pass, function);
-    guard_parameters(pass, function);
+    int count = 0;
+    FOR_EACH_USE(use, LLVMBasicBlockAsValue(block))
+    {
+        count +=
+            LLVMIsATerminatorInst(LLVMGetUser(use)) && !LLVMGetMetadata(LLVMGetUser(use), passed);
+    }
+    return count;
+}
+
+static int jumps_back_from(LLVMValueRef terminator, unsigned passed)
+{
+    int count = 0;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(terminator); i++)
+        count +=
+            !!LLVMGetMetadata(LLVMGetBasicBlockTerminator(LLVMGetSuccessor(terminator, i)), passed);
+    return count;
+}
+
+static void guard_function(struct pass pass, LLVMValueRef function)
+{
+    unsigned passed = metadata_kind(&pass, "mayfly.passed");
+    int open_loops = 0;
+    mark_private_locals(&pass, function);
+    guard_parameters(&pass, function);
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block))
+         block = LLVMGetNextBasicBlock(block)) {
+        open_loops += jumps_back_to(block, passed);
+        pass.in_loop = open_loops > 0;
         for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
             next = LLVMGetNextInstruction(at);
-            guard_instruction(pass, at);
+            guard_instruction(&pass, at);
         }
+        LLVMSetMetadata(LLVMGetBasicBlockTerminator(block), passed, empty_mark(&pass));
+        open_loops -= jumps_back_from(LLVMGetBasicBlockTerminator(block), passed);
+    }
 }
 
 static bool is_defined_elsewhere(LLVMValueRef function)
@@ -60,7 +89,7 @@ static void guard_module(const struct pass *pass)
     FOR_EACH_FUNCTION(function, pass->module)
     {
         if (!is_defined_elsewhere(function))
-            guard_function(pass, function);
+            guard_function(*pass, function);
     }
     FOR_EACH_FUNCTION(function, pass->module)
     {

@@ -92,8 +92,7 @@ bool escapes(LLVMValueRef local)
 
 void mark_private_locals(const struct pass *pass, LLVMValueRef function)
 {
-    LLVMValueRef mark =
-        LLVMMetadataAsValue(pass->context, LLVMMDNodeInContext2(pass->context, NULL, 0));
+    LLVMValueRef mark = empty_mark(pass);
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block))
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))

@@ -38,7 +38,7 @@ static void *sum_keys(void *unused)
         struct node *next = node->left, *leaf = node->right;
         if (leaf && leaf->key % 2 == 0)
             next = leaf, leaf = node->left;
-        sum += node->key + (mf_base(leaf) ? leaf->key : 0);
+        sum += node->key + (leaf && mf_base(leaf) ? leaf->key : 0);
         node = next;
     }
     return (void *)sum;

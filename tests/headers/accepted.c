@@ -106,6 +106,7 @@ static void arguments_are_evaluated_once(void)
     struct pair *pairs = mf_new_array(&pair_type, 8);
     struct pair *expected[2] = {NULL, NULL};
     size_t slot = 0, value = 0, other = 0;
+    /* NOLINTBEGIN(bugprone-macro-repeated-side-effects): the repeats are not evaluated */
     mf_store(&pairs[slot++].next, &pairs[value++]);
     mf_exchange(&pairs[slot++].next, &pairs[value++]);
     mf_cas(&pairs[slot++].next, &expected[other++], &pairs[value++]);
@@ -117,6 +118,7 @@ static void arguments_are_evaluated_once(void)
     size_t bytes = 1, type = 0;
     CHECK(mf_alloc(bytes++) && mf_alloc_data(bytes++) && mf_new(&pair_type + type++));
     CHECK(mf_new_array(&pair_type + --type, bytes++) && bytes == 4 && type == 0);
+    /* NOLINTEND(bugprone-macro-repeated-side-effects) */
 }
 
 static void types_made_at_run_time(void)

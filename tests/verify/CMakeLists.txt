@@ -1,3 +1,6 @@
 mayfly_suite(steps steps.c)
-mayfly_suite(verifier verifier.c)
-mayfly_suite(foreign_writes foreign_writes.c)
+# These start the collector in a child, and qemu-user 7 cannot make a thread after such a fork.
+if(NOT CMAKE_CROSSCOMPILING)
+  mayfly_suite(verifier verifier.c)
+  mayfly_suite(foreign_writes foreign_writes.c)
+endif()

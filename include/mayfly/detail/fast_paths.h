@@ -263,6 +263,7 @@ MF_INLINE_ void mf_assign_(void *slot, const void *value, size_t bytes, size_t a
         return;
     }
     for (i = 0; i < bytes / sizeof(uintptr_t); i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): padding is copied too */
         uintptr_t word = MF_CAST_(const mf_word_ *, value)[i];
         mf_guard_word_(MF_CAST_(mf_word_ *, slot) + i, word);
         MF_CAST_(volatile mf_word_ *, slot)[i] = word;

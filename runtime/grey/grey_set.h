@@ -11,8 +11,9 @@ void grey_set_start(void);
 
 void grey_push(unsigned parity, struct chunk *chunk);
 
-/* Takes a chunk from the thread's own shard, or from any if it may `steal`; or returns NULL. The set does not count as drained until the taker calls
- * grey_return, which frees the chunk if it is empty and pushes it back if not. */
+/* Takes a chunk from the thread's own shard, or from any if it may `steal`; or returns NULL. The
+ * set does not count as drained until the taker calls grey_return, which frees the chunk if it is
+ * empty and pushes it back if not. */
 struct chunk *grey_take(unsigned parity, bool steal);
 void grey_return(unsigned parity, struct chunk *chunk);
 

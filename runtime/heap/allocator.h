@@ -11,8 +11,8 @@
 struct allocator {
     struct run_table *table; /* NULL until a class has earned a run */
     uint32_t active;         /* the first run that has a span or was used lately */
-    uint32_t batches; /* of empty blocks, lately */
-    size_t cells_taken; /* from shared spans */
+    uint32_t batches;        /* of empty blocks, lately */
+    size_t cells_taken;      /* from shared spans */
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
     unsigned young;

@@ -16,9 +16,9 @@ static struct {
     uint64_t *planned;
     _Atomic size_t words;
 
-    _Atomic uint64_t *todo; /* a sweeper claims a word of spans by exchanging it */
-    _Atomic size_t hints[SHARDS];    /* where to start looking for one */
-    _Alignas(CACHE_LINE) _Atomic size_t left;    /* words that are not yet finished */
+    _Atomic uint64_t *todo;       /* a sweeper claims a word of spans by exchanging it */
+    _Atomic size_t hints[SHARDS]; /* where to start looking for one */
+    _Alignas(CACHE_LINE) _Atomic size_t left; /* words that are not yet finished */
     _Atomic size_t black_bytes;
     _Atomic uint64_t freed; /* since the start */
 } sweep;

@@ -297,7 +297,8 @@ void *mf_realloc(void *object, size_t bytes)
     if (!skipped && resize_in_place(span, object, bytes))
         return object;
 
-    /* Classes are at least a sixteenth apart, and large objects get room: growth takes linear time. */
+    /* Classes are at least a sixteenth apart, and large objects get room: growth takes linear time.
+     */
     size_t old_bytes = span_object_bytes(span) - skipped;
     size_t room = bytes > old_bytes ? MAX(bytes, old_bytes + old_bytes / 2) : bytes;
     void *copy = allocate_with_room(span->class->layout, bytes, room);

@@ -161,8 +161,7 @@ void assist_pay(void)
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     coordinator_revive();
     coordinator_rouse();
-    if (pages_running_low() && schedule_spare_cores() &&
-        pages_resident_bytes() < schedule_history().goal)
+    if (coordinator_should_touch())
         coordinator_ring();
     if (cycle_wants_steps() && !schedule_is_manual())
         assist(bytes);

@@ -76,10 +76,15 @@ void coordinator_expect_garbage(void)
     coordinator_rouse();
 }
 
+bool coordinator_should_touch(void)
+{
+    return schedule_spare_cores() && pages_running_low() &&
+           pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
+}
+
 static void touch_ahead(void)
 {
-    while (pages_running_low() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES &&
-           pages_touch_ahead())
+    while (coordinator_should_touch() && pages_touch_ahead())
         continue;
 }
 

@@ -15,6 +15,8 @@ void coordinator_expect_garbage(void);
 
 /* These are safe in a signal handler. */
 void coordinator_ring(void);
+/* Whether the heap is about to grow, and a core is idle on which to fault its pages in. */
+bool coordinator_should_touch(void);
 /* Rings if it is not already looking in now and then. */
 void coordinator_rouse(void);
 /* A thread came back from a blocking call, and may drop what it held without allocating. */

@@ -24,7 +24,7 @@ enum {
 };
 
 static const double cold_memory_cost = 0.05; /* of allocating outside the cache */
-static const double cheap_cycle = 0.015, costly_cycle = 0.06;
+static const double cheap_cycle = 0.01, costly_cycle = 0.04;
 
 static size_t subtract(size_t a, size_t b)
 {
@@ -151,10 +151,11 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     }
 
     bool could_grow = pacer->nursery < largest_nursery(pacer) * 2 / 3;
+    pacer->young_cost += (MIN(cost, costly_cycle) - pacer->young_cost) / 4;
     if (cost > costly_cycle)
         pacer->nursery *= 2;
-    else if (cost < cheap_cycle)
-        pacer->nursery -= pacer->nursery / 4;
+    else if (pacer->young_cost < cheap_cycle)
+        pacer->nursery -= pacer->nursery / 8;
 
     if (!cost_more_than_full_cycles(pacer, cost)) {
         pacer->poor_cycles = 0;

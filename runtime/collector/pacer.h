@@ -50,7 +50,8 @@ struct pacer {
     size_t ceiling; /* the goal if marking were dear, and some room for holes between spans */
     size_t nursery, full_runway, root_bytes;
     uint64_t live_work, old_work,
-        young_work; /* the last full cycle's, the next one's, a young one's */
+        young_work;    /* the last full cycle's, the next one's, a young one's */
+    double young_cost; /* lately */
     unsigned running;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;

@@ -5,7 +5,7 @@
 #include "os/memory.h"
 
 /* Hot slots come early, so a short list holds them; the rest are shaded. */
-enum { CARDS = 8192, BATCH = 32, PIECE = 1024 };
+enum { CARDS = 8192, BATCH = 32, PIECE = 256, AHEAD = 16, RECENT = 128 };
 
 static struct list {
     _Alignas(CACHE_LINE) _Atomic uint32_t taken; /* may pass CARDS */
@@ -31,8 +31,21 @@ static bool take_batch(struct shader *shader, struct list *list)
     return first < CARDS;
 }
 
+/* A slot that is written once is cheaper to shade from while it is in cache. */
+static bool was_written_lately(size_t offset)
+{
+    static __thread uint16_t recent[RECENT];
+    uint16_t *entry = &recent[offset / WORD % RECENT];
+    uint16_t tag = (uint16_t)(offset / WORD / RECENT) | 1U << 15;
+    bool again = *entry == tag;
+    *entry = tag;
+    return again;
+}
+
 bool cards_add(struct shader *shader, unsigned young, size_t offset)
 {
+    if (!was_written_lately(offset))
+        return false;
     struct list *list = &lists[parity_of(young)];
     /* The runtime's own objects have slots that rely on the barrier and are not traced. */
     const struct layout *layout = heap_span_at(offset)->class->layout;
@@ -75,6 +88,7 @@ bool cards_shade_some(struct shader *shader, unsigned young)
     struct list *list = &lists[parity_of(young)];
     uint32_t count = MIN(atomic_load_explicit(&list->taken, memory_order_relaxed), CARDS);
     for (uint32_t end = MIN(list->shaded + PIECE, count); list->shaded < end; list->shaded++) {
+        __builtin_prefetch(heap.base + list->cards[MIN(list->shaded + AHEAD, count - 1)]);
         size_t card = list->cards[list->shaded];
         if (!card)
             continue;

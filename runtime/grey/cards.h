@@ -11,8 +11,8 @@
 
 bool cards_start(void);
 
-/* Makes a card of the slot at `offset`, in a black object. Returns false if the list is full, or
- * if the object is not of a kind that allows it. The caller is busy. */
+/* Makes a card of the slot at `offset`, in a black object. Returns false if the slot is not
+ * hot, the list is full, or the object is not of a kind that allows it. The caller is busy. */
 bool cards_add(struct shader *shader, unsigned young, size_t offset);
 
 /* The program's globals are one more card, which has no bit. The cycle that condemns the colour

@@ -1,18 +1,14 @@
-/* Claims runs and single cells from spans, and makes large objects. */
+/* Chooses the spans that a thread claims its cells from, and keeps its runs. */
 #include "heap/allocator.h"
 
+#include "heap/claim.h"
+#include "heap/faults.h"
 #include "os/memory.h"
-#include "os/pause.h"
-#include "os/sanitizers.h"
 
 #include <string.h>
 
 enum {
     LONGEST_RUN = 16 * 1024, /* zeroed at once, and still in the first-level cache when used */
-    SHORT_RUN = 256,
-    LONG_HOLE = 2048, /* worth a run of its own */
-    CHAIN_CELLS = 256,
-    PREFETCH_BYTES = 4096,
     /* A thread gets a block of its own once it has lately used this much of the class. */
     EARNING_BYTES = 2048,
     LARGEST_RESERVE = 16,
@@ -39,147 +35,12 @@ static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t bytes;
 } total;
 
-/* From the first cell to the end of the last, with `bytes` of cells in between. */
-struct claim {
-    char *start, *end;
-    size_t bytes;
-    bool chained;
-};
-
-/* The first granule in [at, end) that is free, or is not; otherwise `end`. */
-ALWAYS_INLINE size_t find_granule(const uint8_t *colours, size_t at, size_t end, bool free)
-{
-    for (; at < end; at += VECTOR_BYTES) {
-        byte_vector are_free = (byte_vector)(*(const byte_vector *)(colours + at) == FREE);
-        unsigned lane = vector_first(free ? are_free : ~are_free);
-        if (lane < VECTOR_BYTES)
-            return MIN(at + lane, end);
-    }
-    return end;
-}
-
-ALWAYS_INLINE size_t whole_cells(const struct block *span, size_t granules)
-{
-    return (granules * span->reciprocal >> RECIPROCAL_SHIFT) * span->granules;
-}
-
-/* After reading colours: whether a sweep may have shown a cell half freed. The fence pairs with the
- * one in sweep_span. */
-ALWAYS_INLINE bool may_be_torn(const struct block *span)
-{
-    atomic_thread_fence(memory_order_acquire);
-    return atomic_load_explicit(&span->swept_in_use, memory_order_relaxed);
-}
-
-/* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
-ALWAYS_INLINE void zero(char *start, size_t bytes)
-{
-    if (bytes > SHORT_RUN) {
-        memset(start, 0, bytes);
-        return;
-    }
-    for (size_t at = 0; at < bytes; at += GRANULE) {
-        *(byte_vector *)(start + at) = (byte_vector){0};
-        __asm__(""); /* or the compiler calls memset after all */
-    }
-}
-
-/* Zeroes, paints and links the free cells among the granules [start, stop), of which the first is
- * one. No branch depends on the shape of the holes. Returns their number; 0 if the span is torn. */
-ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t start, size_t *stop,
-                                 unsigned young)
-{
-    char *memory = heap.base + span_offset(span);
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    uint16_t cells[CHAIN_CELLS + 1];
-    size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t at = start, end = *stop; at < end; at += cell) {
-        cells[count] = (uint16_t)at;
-        count += colours[at] == FREE;
-    }
-    if (unlikely(may_be_torn(span)) || !count)
-        return 0;
-    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-    *stop = cells[count] = (uint16_t)(cells[count - 1] + cell);
-    sanitizers_reuse(memory + start * GRANULE, (*stop - start) * GRANULE);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++) {
-        size_t at = cells[i];
-        mf_word_ *words = (mf_word_ *)(memory + at * GRANULE);
-        __builtin_prefetch((char *)words + PREFETCH_BYTES, 1);
-        words[0] = (cells[i + 1] - at - cell) * GRANULE;
-        words[1] = 0;
-        zero((char *)words + GRANULE, (cell - 1) * GRANULE);
-        paint(colours + at, cell, young);
-    }
-    return count;
-}
-
-ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, bool free)
-{
-    const uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    if (!span->sparse)
-        return find_granule(colours, at, end, free);
-    while (at < end && (__atomic_load_n(&colours[at], __ATOMIC_RELAXED) == FREE) != free)
-        at += span->granules;
-    return at;
-}
-
-ALWAYS_INLINE void paint_cells(const struct block *span, size_t start, size_t stop, unsigned young)
-{
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-    if (!span->sparse)
-        paint(colours + start, stop - start, young);
-    for (size_t at = start; span->sparse && at < stop; at += span->granules)
-        paint(colours + at, 1, young);
-}
-
-/* Paints free cells of the span, of up to `most_bytes` but at least one. They come zeroed, unless
- * that is 0: the caller then holds the heap lock, and zeroes its one cell afterwards. */
-ALWAYS_INLINE struct claim claim_cells(struct allocator *allocator, struct block *span,
-                                       size_t most_bytes)
-{
-    char *memory = heap.base + span_offset(span);
-    size_t cell = span->granules;
-    size_t end = span->class->span_cells * cell;
-    size_t start =
-        find_cell(span, atomic_load_explicit(&span->frontier, memory_order_relaxed), end, true);
-    end = MIN(end, whole_cells(span, start + MAX(most_bytes / GRANULE, cell)));
-    size_t stop = find_cell(span, start, end, false);
-    if (start >= end || unlikely(may_be_torn(span)))
-        return (struct claim){0};
-
-    size_t granules = stop - start;
-    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse;
-    if (chained) {
-        stop = MIN(end, start + CHAIN_CELLS * cell);
-        /* The commonest sizes get loops of their own. */
-        granules = cell * (cell == 1   ? chain_cells(span, 1, start, &stop, allocator->young)
-                           : cell == 2 ? chain_cells(span, 2, start, &stop, allocator->young)
-                                       : chain_cells(span, cell, start, &stop, allocator->young));
-        if (!granules)
-            return (struct claim){0};
-    } else {
-        paint_cells(span, start, stop, allocator->young);
-        sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
-        zero(memory + start * GRANULE, most_bytes ? granules * GRANULE : 0);
-    }
-    pause_at(PAUSE_RUN_PAINTED);
-    atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
-    span->counted += granules * GRANULE;
-    allocator->unbilled += granules * GRANULE;
-    return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE,
-                          chained};
-}
-
 /* With the heap lock held. The shard's own memory comes first, and holes before empty blocks. */
 static struct block *take_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
 {
     size_t blocks = class->span_blocks;
     /* One of very many types, and seldom used. */
-    pages_spare_memory(class->layout->shared && !bytes);
+    faults_spare_memory(class->layout->shared && !bytes);
     struct block *span = spans_take_holed(class, allocator->young, bytes, false);
     if (!span)
         span = spans_take_fresh(pages_take_own(blocks, blocks), class, allocator->young);
@@ -194,9 +55,10 @@ static struct claim claim_shared_cell(struct allocator *allocator, struct cell_c
     uint32_t *open = &class->open[parity_of(allocator->young)];
     struct block *span = *open ? &heap.blocks[*open] : take_spans(allocator, class, 0);
     struct claim claim = {0};
-    while (span && !(claim = claim_cells(allocator, span, 0)).bytes)
+    while (span && !(claim = claim_cells(span, 0, allocator->young)).bytes)
         span = take_spans(allocator, class, 0);
     *open = span ? span->first : 0;
+    allocator->unbilled += claim.bytes;
     class->shared_bytes += claim.bytes;
     if (class->shared_bytes >= EARNING_BYTES)
         layout_assign_run(class);
@@ -232,12 +94,13 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     struct mf_run_ *run = &allocator->table->runs[index];
     struct run_notes *notes = &allocator->table->notes[index];
     struct block *span = &heap.blocks[notes->span];
-    struct claim claim =
-        claim_cells(allocator, span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN));
+    struct claim claim = claim_cells(span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN),
+                                     allocator->young);
     if (!claim.bytes) {
         notes->span = span->next;
         return NULL;
     }
+    allocator->unbilled += claim.bytes;
     notes->bytes_now = (uint32_t)MIN(notes->bytes_now + claim.bytes, UINT32_MAX / 2);
     run->cursor = (uintptr_t)claim.start;
     run->limit = claim.chained ? 0 : (uintptr_t)claim.end;
@@ -298,7 +161,8 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
         }
     }
     struct claim claim = claim_shared_cell(allocator, class);
-    zero(claim.start, claim.bytes);
+    if (claim.bytes)
+        memset(claim.start, 0, claim.bytes);
     allocator->cells_taken++;
     if (notes)
         notes->bytes_now += (uint32_t)claim.bytes;
@@ -310,46 +174,6 @@ void *allocator_refill(struct allocator *allocator, struct cell_class *class)
     uint32_t index = atomic_load_explicit(&class->run, memory_order_relaxed);
     void *cell = likely(allocator->table) ? next_run(allocator, index) : NULL;
     return likely(cell) ? cell : refill_from_new_span(allocator, class);
-}
-
-struct extent allocator_zeroed_extent(size_t capacity, size_t bytes)
-{
-    size_t blocks = round_up(capacity, BLOCK_BYTES) / BLOCK_BYTES;
-    heap_lock();
-    struct extent extent = pages_take(blocks, blocks);
-    heap_unlock();
-    char *start = heap.base + (size_t)extent.first * BLOCK_BYTES;
-    sanitizers_reuse(start, (size_t)extent.blocks * BLOCK_BYTES);
-    bytes = MIN(round_up(bytes, GRANULE), (size_t)extent.blocks * BLOCK_BYTES);
-    for (size_t at = 0; at < bytes; at += BLOCK_BYTES)
-        if (heap.blocks[extent.first + at / BLOCK_BYTES].dirty)
-            memset(start + at, 0, MIN(bytes - at, BLOCK_BYTES));
-    return extent;
-}
-
-void *allocator_publish_large(struct allocator *allocator, struct cell_class *class,
-                              struct extent extent, size_t bytes)
-{
-    struct block *span = spans_format(extent, class);
-    atomic_store_explicit(&span->large_bytes, bytes, memory_order_relaxed);
-    atomic_store_explicit(&span->frontier, 1, memory_order_relaxed);
-    heap_lock();
-    spans_touch(span, allocator->young);
-    heap_unlock();
-    /* Pairs with heap_paint_at. */
-    __atomic_store_n(&heap.colours[span_offset(span) / GRANULE], (uint8_t)allocator->young,
-                     __ATOMIC_RELEASE);
-    return heap.base + span_offset(span);
-}
-
-bool allocator_grow_large(struct block *span, size_t bytes)
-{
-    size_t old_bytes = span_object_bytes(span);
-    if (bytes < old_bytes || bytes > (size_t)span->blocks * BLOCK_BYTES)
-        return false;
-    memset(heap.base + span_offset(span) + old_bytes, 0, round_up(bytes, GRANULE) - old_bytes);
-    atomic_store_explicit(&span->large_bytes, bytes, memory_order_relaxed);
-    return true;
 }
 
 /* Cells from `address` on, in the run's span, count as not handed out. */

@@ -26,14 +26,6 @@ extern const struct mf_run_ allocator_no_runs[RUNS];
  */
 void *allocator_refill(struct allocator *allocator, struct cell_class *class);
 
-/* A large object comes in two steps, so that its zeroing holds up no handshake. The caller adds
- * its blocks to `unbilled`. */
-struct extent allocator_zeroed_extent(size_t capacity, size_t bytes);
-void *allocator_publish_large(struct allocator *allocator, struct cell_class *class,
-                              struct extent extent, size_t bytes);
-/* Grows a large object in place, if it has the room. */
-bool allocator_grow_large(struct block *span, size_t bytes);
-
 /* Gives up all runs and spans; they stay painted until they are swept. `interrupted` says that the
  * thread may be inside mf_bump_. Safe in a signal handler. */
 void allocator_retire(struct allocator *allocator, bool interrupted);

@@ -42,6 +42,14 @@ ALWAYS_INLINE unsigned parity_of(unsigned colours)
     return (colours & ANY_YOUNG) >> 1;
 }
 
+/* What may have happened to free cells. */
+enum wear {
+    PRISTINE, /* nothing: they are zero */
+    USED,
+    SWEPT_IN_USE, /* a full sweep has reached the span while it was in use, and may be freeing more
+                   */
+};
+
 /* Block 0 is never used, so that 0 can mean "no block" and "no object". */
 struct block {
     /* Set in each block of a span before any of it is painted, and fixed until it is freed. */
@@ -50,11 +58,8 @@ struct block {
     uint16_t granules;   /* of a cell; 1 for a large object */
     bool large : 1;
     bool sparse : 1; /* only an object's first granule is painted */
-    union {
-        bool dirty; /* while free: not known to be zero. Guarded by the heap lock. */
-        /* A full sweep has reached the span while it was in use, and may be freeing its cells. */
-        _Atomic bool swept_in_use;
-    };
+    /* Of the block while it is free, guarded by the heap lock; then of the span, in its first. */
+    _Atomic uint8_t wear;
     uint32_t first;
 
     /* The rest is valid in a span's first block. It belongs to the thread that allocates from the
@@ -107,6 +112,16 @@ ALWAYS_INLINE struct block *heap_block_at(size_t offset)
 ALWAYS_INLINE struct block *heap_span_at(size_t offset)
 {
     return &heap.blocks[heap_block_at(offset)->first];
+}
+
+ALWAYS_INLINE enum wear wear_of(const struct block *block)
+{
+    return atomic_load_explicit(&block->wear, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void set_wear(struct block *block, enum wear wear)
+{
+    atomic_store_explicit(&block->wear, (uint8_t)wear, memory_order_relaxed);
 }
 
 ALWAYS_INLINE size_t span_offset(const struct block *block)

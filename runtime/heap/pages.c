@@ -2,6 +2,7 @@
 #include "heap/pages.h"
 
 #include "heap/bitmap.h"
+#include "heap/faults.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
 
@@ -14,12 +15,6 @@ _Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
 /* Committing waits for other threads' page faults, so it is done seldom. */
 #define LONGEST_COMMIT_BLOCKS (64 * MIB / BLOCK_BYTES)
 
-/* A huge page takes about 0.1 ms to fault in, but several if the kernel must compact memory or a
- * hypervisor must back it. After such a fault, the program's threads take small pages for this many
- * times as long, which keeps their stalls under 1% of the time. */
-#define SLOW_FAULT (400 * MICROSECOND)
-enum { SMALL_PAGES_PER_SLOW_FAULT = 400 };
-
 struct free_map {
     uint64_t *bits;
     size_t lowest; /* no bit below this is set */
@@ -30,10 +25,7 @@ static struct {
     _Alignas(CACHE_LINE) struct free_map free;
     struct free_map warm; /* both cover only what is below heap.top */
     size_t reserved;
-    bool huge, growing;
-    size_t colour_pages; /* huge pages of colours that have been brought in */
-    _Atomic uint64_t small_pages_until;
-    _Atomic bool sparing;      /* the last blocks taken will mostly stay untouched */
+    bool huge;
     size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
     _Atomic size_t taken, warm_count, capacity;
     _Atomic size_t limit; /* in bytes */
@@ -92,18 +84,6 @@ size_t pages_limit(void)
     return count_of(&pages.limit);
 }
 
-/* Huge pages are on only while the heap grows: the kernel would in time fill in those that have
- * been partly released. The start stays in small pages, so that a small program is small. */
-static void set_growing(bool growing)
-{
-    if (!pages.huge || pages.growing == growing)
-        return;
-    pages.growing = growing;
-    size_t bytes = pages.reserved * BLOCK_BYTES;
-    os_use_huge_pages(heap.base + HUGE_PAGE, bytes - HUGE_PAGE, growing);
-    os_use_huge_pages(heap.colours + HUGE_PAGE, bytes / GRANULE - HUGE_PAGE, growing);
-}
-
 bool pages_start(size_t reserved_bytes, size_t limit)
 {
     pages.reserved = reserved_bytes / BLOCK_BYTES;
@@ -116,7 +96,7 @@ bool pages_start(size_t reserved_bytes, size_t limit)
         return false;
     pages.warm.bits = pages.free.bits + words;
     shards = (_Atomic uint8_t *)(pages.warm.bits + words);
-    set_growing(true);
+    faults_start(reserved_bytes, pages.huge);
     return true;
 }
 
@@ -215,39 +195,6 @@ static bool is_cold_huge_page(size_t word)
     return pages.huge && word && pages.free.bits[word] == UINT64_MAX && !pages.warm.bits[word];
 }
 
-static void touch_timed(void *huge_page)
-{
-    uint64_t start = os_now();
-    os_touch(huge_page, 1);
-    uint64_t end = os_now();
-    if (end - start > SLOW_FAULT)
-        atomic_store_explicit(&pages.small_pages_until,
-                              end + MIN((end - start) * SMALL_PAGES_PER_SLOW_FAULT, 10 * SECOND),
-                              memory_order_relaxed);
-}
-
-/* For a program's thread. Returns whether the whole page is now in memory. */
-static bool touch_or_split(void *huge_page)
-{
-    bool whole = !atomic_load_explicit(&pages.sparing, memory_order_relaxed) &&
-                 os_now() >= atomic_load_explicit(&pages.small_pages_until, memory_order_relaxed);
-    if (whole)
-        touch_timed(huge_page);
-    else
-        os_split_huge_page(huge_page);
-    return whole;
-}
-
-/* The huge page of colours that covers `word`, if nothing has been painted in it yet. */
-static uint8_t *take_colour_page(size_t word)
-{
-    if (word / GRANULE <= pages.colour_pages ||
-        (word / GRANULE + 1) * GRANULE * HUGE_BLOCKS > pages.reserved)
-        return NULL;
-    pages.colour_pages = word / GRANULE;
-    return heap.colours + pages.colour_pages * HUGE_PAGE;
-}
-
 static void set_huge_page_warm(size_t word)
 {
     for (size_t block = word * HUGE_BLOCKS; block < (word + 1) * HUGE_BLOCKS; block++) {
@@ -259,13 +206,7 @@ static void set_huge_page_warm(size_t word)
 /* Under the lock, since other threads are about to want the same page. */
 static void bring_in(size_t word)
 {
-    if (!is_cold_huge_page(word))
-        return;
-    set_growing(true);
-    uint8_t *colours = take_colour_page(word);
-    if (colours)
-        touch_or_split(colours);
-    if (touch_or_split(heap.base + word * HUGE_PAGE))
+    if (is_cold_huge_page(word) && faults_bring_in(word))
         set_huge_page_warm(word);
 }
 
@@ -294,10 +235,10 @@ static bool release_highest(void)
                 continue;
             for (size_t block = first; block < end; block++) {
                 set_warm(block, false);
-                heap.blocks[block].dirty = false;
+                set_wear(&heap.blocks[block], PRISTINE);
             }
             if (end - first < HUGE_BLOCKS)
-                set_growing(false);
+                faults_stop_huge_pages();
             os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
             release_colours(first, end);
             released = true;
@@ -344,17 +285,12 @@ struct extent pages_take_own(size_t least, size_t most)
     return take(find_own, least, most);
 }
 
-void pages_spare_memory(bool sparing)
-{
-    atomic_store_explicit(&pages.sparing, sparing, memory_order_relaxed);
-}
-
 void pages_give(struct extent extent)
 {
     for (size_t block = extent.first; block < (size_t)extent.first + extent.blocks; block++) {
         put(&pages.free, block, true);
         set_warm(block, true);
-        heap.blocks[block].dirty = true;
+        set_wear(&heap.blocks[block], USED);
         heap.blocks[block].large = heap.blocks[block].sparse = false;
     }
     add_to(&pages.taken, -(size_t)extent.blocks);
@@ -377,7 +313,7 @@ size_t pages_resident_bytes(void)
 
 bool pages_running_low(void)
 {
-    return pages.huge && !atomic_load_explicit(&pages.sparing, memory_order_relaxed) &&
+    return pages.huge && !faults_are_sparing() &&
            count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
            pages_taken_bytes() > HUGE_PAGE / 4 &&
            pages_resident_bytes() + HUGE_PAGE <= pages_capacity();
@@ -392,17 +328,14 @@ bool pages_touch_ahead(void)
     bool found = word < top_block() / HUGE_BLOCKS || grow(HUGE_BLOCKS);
     /* Nobody may take it meanwhile, and wait for the same fault. */
     if (found) {
-        set_growing(true);
+        faults_expect(word);
         pages.free.bits[word] = 0;
     }
     heap_unlock();
     if (!found)
         return false;
-    touch_timed(heap.base + word * HUGE_PAGE);
-    os_touch(heap.base + word * HUGE_PAGE, HUGE_PAGE);
-    os_touch(heap.colours + word * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
+    faults_touch_ahead(word);
     heap_lock();
-    take_colour_page(word);
     set_huge_page_warm(word);
     heap_unlock();
     return true;

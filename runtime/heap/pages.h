@@ -19,9 +19,6 @@ bool pages_start(size_t reserved_bytes, size_t limit);
 struct extent pages_take(size_t least, size_t most);
 /* The same, but only blocks in memory that the thread's shard has used before. */
 struct extent pages_take_own(size_t least, size_t most);
-/* Says whether the blocks that are taken next will mostly stay untouched, and so want small pages.
- */
-void pages_spare_memory(bool sparing);
 void pages_give(struct extent extent);
 
 /* The calls below take the lock themselves, or need none. */

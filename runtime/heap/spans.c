@@ -46,13 +46,14 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
         block->reciprocal = granules ? (uint32_t)((1U << RECIPROCAL_SHIFT) / granules + 1) : 0;
         block->granules = (uint16_t)MAX(granules, 1);
         block->first = extent.first;
+        if (wear_of(block) != PRISTINE)
+            set_wear(span, USED);
         block->large = !granules;
         block->sparse = !granules || (!class->pointers && class->bytes > MF_INLINE_BYTES_);
     }
     span->blocks = extent.blocks;
     span->counted = 0;
     span->next = 0;
-    atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
     __atomic_store_n(&span->class, class, __ATOMIC_RELEASE);
@@ -140,7 +141,7 @@ void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
 {
     close_span(span, parity_of(swept_young));
     put(settled, span, true);
-    atomic_store_explicit(&span->swept_in_use, false, memory_order_relaxed);
+    set_wear(span, USED);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {
         _Atomic uint32_t *list = &span->class->holed[pages_shard_of(span->first)];

@@ -125,8 +125,8 @@ static size_t sweep_span(struct block *span, bool in_use)
         return sweep_sparse(span, colours, sweep.condemned) *
                (span->large ? (size_t)span->blocks * BLOCK_BYTES : span->class->bytes);
     if (in_use) {
-        /* Pairs with the fence in the allocator's may_be_torn. */
-        atomic_store_explicit(&span->swept_in_use, true, memory_order_relaxed);
+        /* Pairs with the fence in may_be_torn. */
+        set_wear(span, SWEPT_IN_USE);
         atomic_thread_fence(memory_order_release);
     }
     size_t granules = 0;

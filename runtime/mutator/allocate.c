@@ -5,6 +5,7 @@
 #include "collector/due.h"
 #include "collector/schedule.h"
 #include "collector/weak.h"
+#include "heap/large.h"
 #include "mutator/relax.h"
 #include "mutator/start.h"
 #include "os/memory.h"
@@ -114,12 +115,12 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
     struct attempts attempts = {0};
     do {
         thread_leave();
-        extent = allocator_zeroed_extent(room, bytes);
+        extent = large_take_zeroed(room, bytes);
         if (!extent.blocks && room > bytes)
-            extent = allocator_zeroed_extent(bytes, bytes);
+            extent = large_take_zeroed(bytes, bytes);
         thread_enter();
     } while (!extent.blocks && make_room(&attempts, bytes));
-    void *object = extent.blocks ? allocator_publish_large(allocator, class, extent, bytes) : NULL;
+    void *object = extent.blocks ? large_publish(class, allocator->young, extent, bytes) : NULL;
     allocator->unbilled += (size_t)extent.blocks * BLOCK_BYTES - billed;
     allocator_bill(allocator);
     release_surplus();
@@ -274,7 +275,7 @@ static bool is_zero(const char *start, size_t bytes)
 static bool resize_in_place(struct block *span, const char *object, size_t bytes)
 {
     if (span->large)
-        return allocator_grow_large(span, bytes);
+        return large_grow(span, bytes);
     size_t cell = span->class->bytes;
     return bytes <= cell && bytes >= cell - MAX(cell / 4, GRANULE) &&
            is_zero(object + bytes, cell - bytes);

@@ -1,0 +1,140 @@
+/* A long hole becomes a run of adjacent cells. Short ones are chained into one run. */
+#include "heap/claim.h"
+
+#include "os/pause.h"
+#include "os/sanitizers.h"
+
+#include <string.h>
+
+enum {
+    SHORT_RUN = 256,
+    LONG_HOLE = 2048, /* worth a run of its own */
+    CHAIN_CELLS = 256,
+    PREFETCH_BYTES = 4096,
+};
+
+/* The first granule in [at, end) that is free, or is not; otherwise `end`. */
+ALWAYS_INLINE size_t find_granule(const uint8_t *colours, size_t at, size_t end, bool free)
+{
+    for (; at < end; at += VECTOR_BYTES) {
+        byte_vector are_free = (byte_vector)(*(const byte_vector *)(colours + at) == FREE);
+        unsigned lane = vector_first(free ? are_free : ~are_free);
+        if (lane < VECTOR_BYTES)
+            return MIN(at + lane, end);
+    }
+    return end;
+}
+
+ALWAYS_INLINE size_t whole_cells(const struct block *span, size_t granules)
+{
+    return (granules * span->reciprocal >> RECIPROCAL_SHIFT) * span->granules;
+}
+
+/* After reading colours: whether a sweep may have shown a cell half freed. The fence pairs with the
+ * one in sweep_span. */
+ALWAYS_INLINE bool may_be_torn(const struct block *span)
+{
+    atomic_thread_fence(memory_order_acquire);
+    return wear_of(span) == SWEPT_IN_USE;
+}
+
+/* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
+ALWAYS_INLINE void zero(char *start, size_t bytes)
+{
+    if (bytes > SHORT_RUN) {
+        memset(start, 0, bytes);
+        return;
+    }
+    for (size_t at = 0; at < bytes; at += GRANULE) {
+        *(byte_vector *)(start + at) = (byte_vector){0};
+        __asm__(""); /* or the compiler calls memset after all */
+    }
+}
+
+/* Zeroes, paints and links the free cells among the granules [start, stop), of which the first is
+ * one. No branch depends on the shape of the holes. Returns their number; 0 if the span is torn. */
+ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t start, size_t *stop,
+                                 unsigned young)
+{
+    char *memory = heap.base + span_offset(span);
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    uint16_t cells[CHAIN_CELLS + 1];
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t at = start, end = *stop; at < end; at += cell) {
+        cells[count] = (uint16_t)at;
+        count += colours[at] == FREE;
+    }
+    if (unlikely(may_be_torn(span)) || !count)
+        return 0;
+    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
+    *stop = cells[count] = (uint16_t)(cells[count - 1] + cell);
+    sanitizers_reuse(memory + start * GRANULE, (*stop - start) * GRANULE);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++) {
+        size_t at = cells[i];
+        mf_word_ *words = (mf_word_ *)(memory + at * GRANULE);
+        __builtin_prefetch((char *)words + PREFETCH_BYTES, 1);
+        words[0] = (cells[i + 1] - at - cell) * GRANULE;
+        words[1] = 0;
+        zero((char *)words + GRANULE, (cell - 1) * GRANULE);
+        paint(colours + at, cell, young);
+    }
+    return count;
+}
+
+ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, bool free)
+{
+    const uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    if (!span->sparse)
+        return find_granule(colours, at, end, free);
+    while (at < end && (__atomic_load_n(&colours[at], __ATOMIC_RELAXED) == FREE) != free)
+        at += span->granules;
+    return at;
+}
+
+ALWAYS_INLINE void paint_cells(const struct block *span, size_t start, size_t stop, unsigned young)
+{
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
+    if (!span->sparse)
+        paint(colours + start, stop - start, young);
+    for (size_t at = start; span->sparse && at < stop; at += span->granules)
+        paint(colours + at, 1, young);
+}
+
+struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
+{
+    char *memory = heap.base + span_offset(span);
+    size_t cell = span->granules;
+    size_t end = span->class->span_cells * cell;
+    size_t start =
+        find_cell(span, atomic_load_explicit(&span->frontier, memory_order_relaxed), end, true);
+    end = MIN(end, whole_cells(span, start + MAX(most_bytes / GRANULE, cell)));
+    size_t stop = find_cell(span, start, end, false);
+    if (start >= end || unlikely(may_be_torn(span)))
+        return (struct claim){0};
+
+    size_t granules = stop - start;
+    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse;
+    if (chained) {
+        stop = MIN(end, start + CHAIN_CELLS * cell);
+        /* The commonest sizes get loops of their own. */
+        granules = cell * (cell == 1   ? chain_cells(span, 1, start, &stop, young)
+                           : cell == 2 ? chain_cells(span, 2, start, &stop, young)
+                                       : chain_cells(span, cell, start, &stop, young));
+        if (!granules)
+            return (struct claim){0};
+    } else {
+        paint_cells(span, start, stop, young);
+        sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
+        /* Untouched pages then fault in one by one, as the program reaches them. */
+        if (most_bytes && wear_of(span) != PRISTINE)
+            zero(memory + start * GRANULE, granules * GRANULE);
+    }
+    pause_at(PAUSE_RUN_PAINTED);
+    atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
+    span->counted += granules * GRANULE;
+    return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE,
+                          chained};
+}

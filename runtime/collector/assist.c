@@ -3,6 +3,7 @@
 #include "collector/assist.h"
 
 #include "collector/coordinator.h"
+#include "collector/cores.h"
 #include "collector/events.h"
 #include "collector/workers.h"
 #include "grey/marker.h"
@@ -97,7 +98,7 @@ static void wait_for_others(uint64_t waited)
 static size_t quota_for(struct progress progress)
 {
     /* Most young cycles fit one slice, and are cheapest while their objects are in cache. */
-    if ((!progress.full || progress.work_expected < LEAST_WORK) && !workers_are_working())
+    if ((!progress.full || progress.work_expected < LEAST_WORK) && !workers_at_work())
         return SIZE_MAX;
     return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
 }
@@ -159,6 +160,7 @@ void assist_pay(void)
     size_t bytes = allocator_bill(&this_thread.allocator);
     atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
+    cores_note_use(os_now());
     coordinator_revive();
     coordinator_rouse();
     if (coordinator_should_touch())
@@ -171,6 +173,7 @@ void assist_pay(void)
 static void help_or_wait(uint64_t *idle_since)
 {
     uint64_t start = os_now();
+    cores_note_use(start);
     if (help(start + 4 * SLICE, SIZE_MAX, 1)) {
         events_work(start, os_now());
         *idle_since = 0;

@@ -4,9 +4,11 @@
 #include "collector/coordinator.h"
 
 #include "collector/assist.h"
+#include "collector/cores.h"
 #include "collector/cycle.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
+#include "heap/faults.h"
 #include "heap/sweep.h"
 #include "threads/handshake.h"
 
@@ -78,14 +80,17 @@ void coordinator_expect_garbage(void)
 
 bool coordinator_should_touch(void)
 {
-    return schedule_spare_cores() && pages_running_low() &&
+    /* A slow fault on a worker's core would hold up the marking that the worker has in hand. */
+    return pages_running_low() &&
+           schedule_spare_cores() > (faults_are_slow() ? workers_at_work() : 0) &&
            pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
 }
 
 static void touch_ahead(void)
 {
-    while (coordinator_should_touch() && pages_touch_ahead())
-        continue;
+    do
+        cores_step_aside(os_now());
+    while (coordinator_should_touch() && pages_touch_ahead());
 }
 
 /* Until the cycle ends, or the program allocates again and so takes over. */
@@ -111,7 +116,7 @@ static uint64_t idle_period(struct history history)
 static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 {
     bool ran = watch->allocated || (!atomic_load(&shared.still) && has_much_to_drop());
-    if (!ran || (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
+    if (!ran || schedule_is_disabled() || (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
         return FOREVER;
     struct history history = schedule_history();
     uint64_t wait = MAX(history.full_duration * IDLE_WAIT_PER_CYCLE_TIME, QUIET);

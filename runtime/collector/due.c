@@ -54,12 +54,12 @@ static struct {
 
 void due_lock(void)
 {
-    pthread_mutex_lock(&due.lock);
+    thread_lock(&due.lock);
 }
 
 void due_unlock(void)
 {
-    pthread_mutex_unlock(&due.lock);
+    thread_unlock(&due.lock);
 }
 
 uint64_t due_total(void)

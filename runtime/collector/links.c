@@ -1,6 +1,7 @@
 /* Records never change places, so a pass can let go of the lock between its pieces. */
 #include "collector/links.h"
 
+#include "collector/schedule.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static struct {
     size_t room, used; /* `room` counts buckets too */
     uint32_t free;
     _Atomic size_t count;
-    _Atomic bool weaken;
+    _Atomic uint64_t weak_from; /* the number of a full cycle, or 0 */
 } table = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 
 /* The baton holder's. */
@@ -36,12 +37,12 @@ static struct {
 
 void links_lock(void)
 {
-    pthread_mutex_lock(&table.lock);
+    thread_lock(&table.lock);
 }
 
 void links_unlock(void)
 {
-    pthread_mutex_unlock(&table.lock);
+    thread_unlock(&table.lock);
 }
 
 size_t links_count(void)
@@ -153,12 +154,13 @@ int links_move(void **link, void **to, enum mf_link_kind kind)
 
 void links_weaken(bool wanted)
 {
-    atomic_store(&table.weaken, wanted);
+    atomic_store(&table.weak_from, wanted ? schedule_fulls_begun() + 1 : 0);
 }
 
 void links_begin_cycle(void)
 {
-    cycle.weak = atomic_exchange(&table.weaken, false);
+    uint64_t from = atomic_load(&table.weak_from);
+    cycle.weak = from && from <= schedule_fulls_begun() && atomic_exchange(&table.weak_from, 0);
 }
 
 static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t deadline)

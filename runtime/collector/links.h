@@ -11,7 +11,7 @@ int links_add(void **link, const void *object, enum mf_link_kind kind);
 int links_remove(void **link, enum mf_link_kind kind);
 int links_move(void **link, void **to, enum mf_link_kind kind);
 size_t links_count(void);
-/* Has the next full cycle to start marking treat links as weak, or takes that back. */
+/* Has the next full cycle to begin treat links as weak, or takes that back. */
 void links_weaken(bool wanted);
 
 /* ---- With the baton, in a full cycle. The passes return true when they are over. ---- */

@@ -5,6 +5,7 @@
 #include "heap/spans.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
+#include "threads/thread.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -85,12 +86,12 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
 void roots_lock(void)
 {
     sanitizers_hide(true);
-    pthread_mutex_lock(&ranges.lock);
+    thread_lock(&ranges.lock);
 }
 
 void roots_unlock(void)
 {
-    pthread_mutex_unlock(&ranges.lock);
+    thread_unlock(&ranges.lock);
     sanitizers_hide(false);
 }
 

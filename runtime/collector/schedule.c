@@ -5,6 +5,7 @@
 #include "collector/lingering.h"
 #include "grey/marker.h"
 #include "heap/allocator.h"
+#include "heap/faults.h"
 #include "heap/sweep.h"
 
 /* The baton holder's. */
@@ -112,9 +113,14 @@ enum trigger schedule_due(void)
     return allocator_total() >= get(&shown.due_total) ? TRIGGER_HEAP : TRIGGER_NONE;
 }
 
+uint64_t schedule_fulls_begun(void)
+{
+    return atomic_load(&shown.fulls_begun);
+}
+
 uint64_t schedule_full(enum trigger trigger)
 {
-    uint64_t ticket = atomic_load(&shown.fulls_begun) + 1;
+    uint64_t ticket = schedule_fulls_begun() + 1;
     atomic_store(&told.wanted_by, trigger);
     uint64_t wanted = atomic_load(&told.fulls_wanted);
     while (wanted < ticket && !atomic_compare_exchange_weak(&told.fulls_wanted, &wanted, ticket))
@@ -163,6 +169,7 @@ void schedule_flip(void)
 void schedule_count_running(unsigned threads)
 {
     own.running = MIN(threads, own.cores);
+    faults_count_on_help(own.running < own.cores);
     /* Every thread reads this line, so it is written only for news. */
     if (get(&shown.spare_cores) != own.cores - own.running)
         set(&shown.spare_cores, own.cores - own.running);

@@ -37,6 +37,7 @@ enum trigger schedule_due(void);
 
 /* Asks for a full cycle that begins after this call. Returns a ticket for it. */
 uint64_t schedule_full(enum trigger trigger);
+uint64_t schedule_fulls_begun(void);
 bool schedule_has_served(uint64_t ticket);
 
 /* Tells the grey trigger of young objects that the barrier shaded. Returns whether they took the

@@ -1,5 +1,6 @@
 /* The layouts and locks of weak maps, and removal, which the collector does too. */
 #include "collector/trie.h"
+#include "threads/thread.h"
 
 #include <pthread.h>
 
@@ -33,6 +34,7 @@ static pthread_mutex_t *lock_of(const struct mf_weak_map *map)
 /* It is held for less time than a sleep would take. */
 void trie_lock(const struct mf_weak_map *map)
 {
+    thread_shield();
     for (int tries = 0; tries < 100; tries++) {
         if (pthread_mutex_trylock(lock_of(map)) == 0)
             return;
@@ -43,7 +45,7 @@ void trie_lock(const struct mf_weak_map *map)
 
 void trie_unlock(const struct mf_weak_map *map)
 {
-    pthread_mutex_unlock(lock_of(map));
+    thread_unlock(lock_of(map));
 }
 
 void trie_lock_all(void)

@@ -1,6 +1,7 @@
 /* Worker threads: they sleep until recruited, and work until the cycle ends. */
 #include "collector/workers.h"
 
+#include "collector/cores.h"
 #include "collector/events.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
@@ -33,7 +34,7 @@ unsigned workers_most(void)
     return workers.most;
 }
 
-bool workers_are_working(void)
+unsigned workers_at_work(void)
 {
     return atomic_load_explicit(&workers.wanted, memory_order_relaxed);
 }
@@ -67,6 +68,7 @@ static bool mark_or_sweep(uint64_t deadline)
 bool workers_work_once(void)
 {
     uint64_t start = os_now();
+    cores_step_aside(start);
     bool worked = false;
     if (cycle_try_lock()) {
         worked = cycle_step(start + SLICE, false);

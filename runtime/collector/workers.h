@@ -14,7 +14,7 @@ unsigned workers_most(void);
  * their place. Returns whether some must first be made, by workers_spawn. */
 bool workers_recruit(unsigned helping);
 void workers_spawn(void);
-bool workers_are_working(void);
+unsigned workers_at_work(void);
 
 /* What a worker does, for the coordinator too: a step or a slice of marking or sweeping. Returns
  * false if there was nothing to do. */

@@ -8,7 +8,10 @@
 
 enum {
     THIN = 4,
-    BATCH = 32,
+    /* Objects lie in order if there is this much work between changes of block. */
+    WORK_PER_JUMP = 1024,
+    FREE_JUMPS = 2,
+    BATCH = 48,
     ENOUGH_EDGES = 64,
     /* An entry's top byte is 0 for a whole object, or else the log of its slice's bytes. */
     SLICE_SHIFT = 56,
@@ -140,19 +143,23 @@ ALWAYS_INLINE uint64_t pointers_of(const struct view *view, size_t entry)
     return entry >> SLICE_SHIFT ? UINT64_MAX : view->blocks[entry / BLOCK_BYTES].pointers;
 }
 
-/* For a thin structure, such as a list: there are no misses to overlap, so each object is scanned
- * at once. Stops at an object that has no mask. */
+/* Scans each object at once, for as long as batches would gain nothing: the structure is thin, like
+ * a list, or lies in order, so that the processor prefetches it. Stops at an object with no mask.
+ */
 ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
                                     size_t most_work, size_t *work)
 {
+    size_t jumps = 0;
+    size_t work_before = *work;
     size_t known_block = 0;
     uint64_t known_pointers = 0;
-    while ((size_t)(top - bottom) - 1 < THIN && *work < most_work) {
+    while ((size_t)(top - bottom) - 1 < CHUNK_ENTRIES - STACK_RESERVE && *work < most_work) {
         /* Remembered, so that the next object's address waits for one load and not for two. */
         if (top[-1] / BLOCK_BYTES != known_block) {
             known_block = top[-1] / BLOCK_BYTES;
             known_pointers = pointers_of(view, top[-1]);
-            if (known_pointers == UINT64_MAX)
+            bool scattered = ++jumps > FREE_JUMPS + (*work - work_before) / WORK_PER_JUMP;
+            if (known_pointers == UINT64_MAX || (scattered && top - bottom > THIN))
                 break;
         }
         uint64_t pointers = known_pointers;
@@ -226,9 +233,9 @@ UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t mos
     edges.count = 0;
     size_t work = 0;
     while (work < most_work && top + edges.count <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
-        if (top - bottom <= THIN) {
+        if (top - bottom <= THIN || !work) {
             top = scan_directly(&view, bottom, visit_all(&view, &edges, top), most_work, &work);
-            if (top == bottom || work >= most_work)
+            if (top == bottom || work >= most_work || top > bottom + CHUNK_ENTRIES - STACK_RESERVE)
                 break;
         }
         /* The last batch's edges are visited while this one's objects arrive. */

@@ -10,13 +10,13 @@
 #define SLOW_FAULT (400 * MICROSECOND)
 enum { SMALL_PAGES_PER_SLOW_FAULT = 400 };
 
-/* Written under the heap lock, but for `small_pages_until`. */
+/* Written under the heap lock, but for the atomics. */
 static struct {
     _Alignas(CACHE_LINE) size_t bytes;
     bool huge, growing;
     size_t colour_pages; /* huge pages of colours that have been brought in */
     _Atomic uint64_t small_pages_until;
-    _Atomic bool sparing;
+    _Atomic bool sparing, helped;
 } faults;
 
 /* Huge pages are on only while the heap grows: the kernel would in time fill in those that have
@@ -53,6 +53,17 @@ void faults_spare_memory(bool sparing)
         atomic_store_explicit(&faults.sparing, sparing, memory_order_relaxed);
 }
 
+void faults_count_on_help(bool helped)
+{
+    if (helped != atomic_load_explicit(&faults.helped, memory_order_relaxed))
+        atomic_store_explicit(&faults.helped, helped, memory_order_relaxed);
+}
+
+bool faults_are_slow(void)
+{
+    return os_now() < atomic_load_explicit(&faults.small_pages_until, memory_order_relaxed);
+}
+
 static void touch_timed(void *huge_page)
 {
     uint64_t start = os_now();
@@ -67,8 +78,8 @@ static void touch_timed(void *huge_page)
 /* For a program's thread. Returns whether the whole page is now in memory. */
 static bool touch_or_split(void *huge_page)
 {
-    bool whole = !faults_are_sparing() &&
-                 os_now() >= atomic_load_explicit(&faults.small_pages_until, memory_order_relaxed);
+    bool whole = !faults_are_sparing() && !faults_are_slow() &&
+                 !atomic_load_explicit(&faults.helped, memory_order_relaxed);
     if (whole)
         touch_timed(huge_page);
     else

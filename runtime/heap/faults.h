@@ -22,6 +22,10 @@ void faults_spare_memory(bool sparing);
 
 /* ---- Without it ---- */
 
+/* Says whether a core is free to touch ahead, so that no program's thread need risk a slow fault.
+ */
+void faults_count_on_help(bool helped);
+bool faults_are_slow(void);
 bool faults_are_sparing(void);
 void faults_touch_ahead(size_t page);
 

@@ -12,8 +12,8 @@ _Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
 /* Under a smaller limit, the rounding to huge pages would cost too much of it. */
 #define HUGE_PAGES_FROM_LIMIT (192 * MIB)
 #define TOUCH_AHEAD_BLOCKS (4 * MIB / BLOCK_BYTES)
-/* Committing waits for other threads' page faults, so it is done seldom. */
-#define LONGEST_COMMIT_BLOCKS (64 * MIB / BLOCK_BYTES)
+/* Committing waits for other threads' page faults, so it is done seldom, and ahead. */
+#define LONGEST_COMMIT_BLOCKS (128 * MIB / BLOCK_BYTES)
 
 struct free_map {
     uint64_t *bits;
@@ -121,9 +121,14 @@ static bool raise_top(size_t blocks)
     return true;
 }
 
+static size_t commit_step(void)
+{
+    return MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
+}
+
 static bool grow(size_t blocks)
 {
-    return raise_top(MAX(blocks, MIN(top_block(), LONGEST_COMMIT_BLOCKS))) || raise_top(blocks);
+    return raise_top(MAX(blocks, commit_step())) || raise_top(blocks);
 }
 
 /* The first stretch of the map that starts in [from, below) and is long enough. */
@@ -233,13 +238,13 @@ static bool release_highest(void)
             size_t end = round_down(at, page_blocks);
             if (bitmap_find(pages.warm.bits, first, end, true) == end)
                 continue;
-            for (size_t block = first; block < end; block++) {
-                set_warm(block, false);
-                set_wear(&heap.blocks[block], PRISTINE);
-            }
             if (end - first < HUGE_BLOCKS)
                 faults_stop_huge_pages();
-            os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
+            bool zeroed = os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
+            for (size_t block = first; block < end; block++) {
+                set_warm(block, false);
+                set_wear(&heap.blocks[block], zeroed ? PRISTINE : USED);
+            }
             release_colours(first, end);
             released = true;
         }
@@ -325,7 +330,9 @@ bool pages_touch_ahead(void)
     size_t word = pages.free.lowest / HUGE_BLOCKS;
     while (word < top_block() / HUGE_BLOCKS && !is_cold_huge_page(word))
         word++;
-    bool found = word < top_block() / HUGE_BLOCKS || grow(HUGE_BLOCKS);
+    if (word * HUGE_BLOCKS + commit_step() / 2 >= top_block())
+        grow(HUGE_BLOCKS);
+    bool found = word < top_block() / HUGE_BLOCKS;
     /* Nobody may take it meanwhile, and wait for the same fault. */
     if (found) {
         faults_expect(word);

@@ -108,7 +108,7 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
     size_t billed = round_up(bytes, BLOCK_BYTES);
     thread_enter();
     /* A longjmp from a signal handler would lose the bill, the extent or the heap lock. */
-    this_thread.shielded = true;
+    thread_shield();
     allocator->unbilled += billed;
     assist_pay();
     struct extent extent;
@@ -124,7 +124,7 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
     allocator->unbilled += (size_t)extent.blocks * BLOCK_BYTES - billed;
     allocator_bill(allocator);
     release_surplus();
-    this_thread.shielded = false;
+    thread_unshield();
     thread_leave();
     return object ? object : out_of_memory(bytes);
 }

@@ -37,15 +37,19 @@ void mf_add_roots(const void *start, size_t bytes)
         os_die("mf_add_roots: %zu bytes at %p is not a range of memory", bytes, start);
     if (heap_offset_of((uintptr_t)start) < heap_top())
         os_die("mf_add_roots: %p is in a collected object; use mf_pin", start);
+    thread_shield(); /* it calls malloc or free */
     if (!roots_add_range(start, bytes))
         os_die("mf_add_roots: no memory to record the range at %p", start);
+    thread_unshield();
     mf_copy((void *)start, start, bytes);
 }
 
 void mf_remove_roots(const void *start)
 {
+    thread_shield(); /* it calls malloc or free */
     if (!roots_remove_range(start))
         os_die("mf_remove_roots: %p is not the start of a range from mf_add_roots", start);
+    thread_unshield();
 }
 
 void(mf_keep_alive)(const void *object)

@@ -19,10 +19,10 @@ static void *map(size_t bytes, int protection)
     return start == MAP_FAILED ? NULL : start;
 }
 
-static void advise(uintptr_t start, uintptr_t end, int advice)
+static bool advise(uintptr_t start, uintptr_t end, int advice)
 {
-    if (start < end)
-        os_syscall(SYS_madvise, (long)start, (long)(end - start), advice, 0, 0, 0);
+    return start >= end ||
+           os_syscall(SYS_madvise, (long)start, (long)(end - start), advice, 0, 0, 0) == 0;
 }
 
 void *os_reserve(size_t bytes)
@@ -56,11 +56,11 @@ bool os_commit(void *start, size_t bytes)
            0;
 }
 
-void os_release(void *start, size_t bytes)
+bool os_release(void *start, size_t bytes)
 {
     size_t page = os_page_bytes();
-    advise(round_up((uintptr_t)start, page), round_down((uintptr_t)start + bytes, page),
-           MADV_DONTNEED);
+    return advise(round_up((uintptr_t)start, page), round_down((uintptr_t)start + bytes, page),
+                  MADV_DONTNEED);
 }
 
 UNSANITIZED void os_touch(void *start, size_t bytes)

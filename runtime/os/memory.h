@@ -26,8 +26,9 @@ void os_unmap(void *start, size_t bytes);
 
 /* Makes every page that the range touches writable. */
 bool os_commit(void *start, size_t bytes);
-/* Gives back the pages that lie wholly inside the range; they then read as zero. */
-void os_release(void *start, size_t bytes);
+/* Gives back the pages that lie wholly inside the range; they then read as zero. Returns false if
+ * some stay as they were, as they do when the program has locked them. */
+bool os_release(void *start, size_t bytes);
 /* Faults pages in without changing what they hold, even while others write to them. */
 void os_touch(void *start, size_t bytes);
 void os_use_huge_pages(void *start, size_t bytes, bool wanted);

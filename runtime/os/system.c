@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,6 +59,22 @@ void os_sleep(uint64_t duration)
 void os_yield(void)
 {
     os_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
+}
+
+int os_current_core(void)
+{
+    return sched_getcpu();
+}
+
+void os_avoid_cores(const int *cores, size_t count)
+{
+    cpu_set_t allowed = {0};
+    if (os_syscall(SYS_sched_getaffinity, getpid(), sizeof allowed, (long)&allowed, 0, 0, 0) < 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        CPU_CLR(cores[i], &allowed);
+    /* The kernel refuses an empty set. */
+    os_syscall(SYS_sched_setaffinity, 0, sizeof allowed, (long)&allowed, 0, 0, 0);
 }
 
 unsigned os_shard(void)

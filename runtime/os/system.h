@@ -30,6 +30,10 @@ void os_wake(_Atomic uint32_t *word, unsigned waiters);
 void os_sleep(uint64_t duration);
 void os_yield(void);
 
+int os_current_core(void);
+/* Confines the calling thread to the process's other cores, if it has any. */
+void os_avoid_cores(const int *cores, size_t count);
+
 /* Threads are dealt out to shards in turn. Shared structures have a part for each shard, and a
  * thread turns to its own first: moving a cache line between cores can take hundreds of cycles. */
 enum { SHARDS = 16 };

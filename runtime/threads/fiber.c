@@ -25,12 +25,12 @@ static pthread_key_t exit_key;
 
 void fibers_lock(void)
 {
-    pthread_mutex_lock(&fibers.lock);
+    thread_lock(&fibers.lock);
 }
 
 void fibers_unlock(void)
 {
-    pthread_mutex_unlock(&fibers.lock);
+    thread_unlock(&fibers.lock);
 }
 
 size_t fibers_count(void)

@@ -184,6 +184,18 @@ void thread_deliver_signals(void)
     }
 }
 
+void thread_lock(pthread_mutex_t *mutex)
+{
+    thread_shield();
+    pthread_mutex_lock(mutex);
+}
+
+void thread_unlock(pthread_mutex_t *mutex)
+{
+    pthread_mutex_unlock(mutex);
+    thread_unshield();
+}
+
 void thread_enter_slow(void)
 {
     /* A handler of the program's that Mayfly does not know of may have interrupted a parked call.

@@ -11,6 +11,8 @@
 #include "heap/allocator.h"
 #include "os/glibc.h"
 
+#include <pthread.h>
+
 enum thread_state {
     THREAD_RUNNING,
     THREAD_SIGNALLING, /* the asker is about to send the signal */
@@ -28,7 +30,8 @@ struct thread {
     _Atomic bool needs_signal; /* its last answer was in the handler */
     _Atomic bool blocked;      /* and found it asleep in a system call */
     volatile bool busy;
-    volatile bool shielded;     /* though it is not busy, the program's signals must wait */
+    volatile unsigned
+        shielded; /* unless 0, the program's signals must wait though it is not busy */
     volatile bool owes_signals; /* some are waiting, and signal_mask is the mask to go back to */
     bool enrolled;              /* its exit will be noticed */
     bool ran_handler;           /* one of the program's, so it may be on a sigaltstack */
@@ -118,6 +121,23 @@ ALWAYS_INLINE void thread_set_busy(bool busy)
     this_thread.busy = busy;
     atomic_signal_fence(memory_order_seq_cst);
 }
+
+/* Between these, which nest, no signal handler of the program's can leave by longjmp. Every lock
+ * that a thread takes while it is not busy needs that. */
+ALWAYS_INLINE void thread_shield(void)
+{
+    this_thread.shielded++;
+}
+
+ALWAYS_INLINE void thread_unshield(void)
+{
+    this_thread.shielded--;
+    if (unlikely(this_thread.owes_signals) && !this_thread.busy)
+        thread_deliver_signals();
+}
+
+void thread_lock(pthread_mutex_t *mutex);
+void thread_unlock(pthread_mutex_t *mutex);
 
 /* The thread must not be busy already. */
 ALWAYS_INLINE void thread_enter(void)

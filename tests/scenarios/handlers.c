@@ -121,6 +121,24 @@ SCENARIO(longjmp_out_of_allocation)
     CHECK_THAT(read_stats().used_bytes < 16 * MIB, "%zu bytes leaked", read_stats().used_bytes);
 }
 
+SCENARIO(longjmp_out_of_calls_that_lock)
+{
+    static void *range[4], *link;
+    struct mf_weak_map *volatile map = mf_weak_map_new();
+    CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_if_armed}, NULL) == 0);
+    start_alarms(300);
+    sigsetjmp(escape, 1);
+    armed = true;
+    while (signals < 600) {
+        CHECK(mf_weak_map_put(map, range, map) == 0);
+        mf_add_roots(range, sizeof range);
+        mf_link_add(&link, map, MF_LONG_LINK);
+    }
+    armed = false;
+    mf_collect();
+    CHECK(mf_weak_map_get(map, range) == map);
+}
+
 static void take_value(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)context;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { SPIKE_BUFFERS = 4096, BUFFER_BYTES = 24 * 1024 };
@@ -147,6 +148,41 @@ SCENARIO(realloc_copies_a_linear_amount)
         buffer = grown;
     }
     CHECK_THAT(copied < 10 * bytes, "%zu bytes copied", copied);
+}
+
+static void *fill_locked_buffer(void *unused)
+{
+    char *buffer = memset(mf_alloc_data(MIB), 1, MIB);
+    CHECK(mlock(buffer, 16 * KIB) == 0);
+    return unused;
+}
+
+SCENARIO(locked_pages_come_back_zeroed)
+{
+    join_thread(start_thread(fill_locked_buffer, NULL));
+    mf_collect();
+    while (read_stats().resident_bytes > MIB / 2)
+        usleep(50000);
+    const char *buffer = mf_alloc_data(MIB);
+    CHECK(!memchr(buffer, 1, MIB));
+}
+
+static uint64_t cpu_of(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
+}
+
+SCENARIO(the_collector_rests_while_it_is_disabled)
+{
+    void *held = mf_alloc_data(20 * MIB);
+    mf_disable();
+    while (cpu_of(CLOCK_THREAD_CPUTIME_ID) < 2500)
+        continue;
+    uint64_t others = cpu_of(CLOCK_PROCESS_CPUTIME_ID) + 1 - cpu_of(CLOCK_THREAD_CPUTIME_ID);
+    CHECK_THAT((int64_t)others < 500, "%lu ms on other threads", others);
+    mf_keep_alive(held);
 }
 
 static const struct mf_type *types[5000];

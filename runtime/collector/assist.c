@@ -163,8 +163,7 @@ void assist_pay(void)
     cores_note_use(os_now());
     coordinator_revive();
     coordinator_rouse();
-    if (coordinator_should_touch())
-        coordinator_ring();
+    coordinator_prepare_pages();
     if (cycle_wants_steps() && !schedule_is_manual())
         assist(bytes);
 }

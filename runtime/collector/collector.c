@@ -82,6 +82,7 @@ static void after_fork_in_child(void)
         grey_forget_holders();
         cycle_distrust_grey_set();
         workers_forget_after_fork();
+        pages_forget_after_fork();
         assist_forget_after_fork();
         extensions_forget_after_fork();
         if (!schedule_is_manual())

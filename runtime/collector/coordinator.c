@@ -78,19 +78,32 @@ void coordinator_expect_garbage(void)
     coordinator_rouse();
 }
 
-bool coordinator_should_touch(void)
+static bool heap_will_grow(void)
 {
-    /* A slow fault on a worker's core would hold up the marking that the worker has in hand. */
-    return pages_running_low() &&
-           schedule_spare_cores() > (faults_are_slow() ? workers_at_work() : 0) &&
-           pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
+    return pages_running_low() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
+}
+
+/* A slow fault on a worker's core would hold up the marking that the worker has in hand. */
+static bool has_core_to_touch_on(void)
+{
+    return schedule_spare_cores() > (faults_are_slow() ? workers_at_work() : 0);
+}
+
+void coordinator_prepare_pages(void)
+{
+    if (!heap_will_grow())
+        return;
+    if (has_core_to_touch_on())
+        coordinator_ring();
+    else if (!schedule_spare_cores() && !faults_are_slow())
+        pages_touch_ahead();
 }
 
 static void touch_ahead(void)
 {
     do
         cores_step_aside(os_now());
-    while (coordinator_should_touch() && pages_touch_ahead());
+    while (heap_will_grow() && has_core_to_touch_on() && pages_touch_ahead());
 }
 
 /* Until the cycle ends, or the program allocates again and so takes over. */

@@ -10,13 +10,14 @@ void coordinator_start(void);
 /* Not for a signal handler: makes the thread again if a fork lost it. */
 void coordinator_revive(void);
 void coordinator_forget_after_fork(void);
+/* For a thread that allocates: if the heap is about to grow, has a huge page touched ahead, on an
+ * idle core or else on this one. */
+void coordinator_prepare_pages(void);
 /* Nor is this: an object has got a finalizer, so even a small program is worth an idle cycle. */
 void coordinator_expect_garbage(void);
 
 /* These are safe in a signal handler. */
 void coordinator_ring(void);
-/* Whether the heap is about to grow, and a core is idle on which to fault its pages in. */
-bool coordinator_should_touch(void);
 /* Rings if it is not already looking in now and then. */
 void coordinator_rouse(void);
 /* A thread came back from a blocking call, and may drop what it held without allocating. */

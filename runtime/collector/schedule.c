@@ -5,7 +5,6 @@
 #include "collector/lingering.h"
 #include "grey/marker.h"
 #include "heap/allocator.h"
-#include "heap/faults.h"
 #include "heap/sweep.h"
 
 /* The baton holder's. */
@@ -169,7 +168,6 @@ void schedule_flip(void)
 void schedule_count_running(unsigned threads)
 {
     own.running = MIN(threads, own.cores);
-    faults_count_on_help(own.running < own.cores);
     /* Every thread reads this line, so it is written only for news. */
     if (get(&shown.spare_cores) != own.cores - own.running)
         set(&shown.spare_cores, own.cores - own.running);

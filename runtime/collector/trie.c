@@ -31,16 +31,10 @@ static pthread_mutex_t *lock_of(const struct mf_weak_map *map)
     return &locks[(trie_hash((uintptr_t)map) >> 32) % LOCKS].mutex;
 }
 
-/* It is held for less time than a sleep would take. */
 void trie_lock(const struct mf_weak_map *map)
 {
     thread_shield();
-    for (int tries = 0; tries < 100; tries++) {
-        if (pthread_mutex_trylock(lock_of(map)) == 0)
-            return;
-        os_relax();
-    }
-    pthread_mutex_lock(lock_of(map));
+    os_lock_awake(lock_of(map));
 }
 
 void trie_unlock(const struct mf_weak_map *map)

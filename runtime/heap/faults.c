@@ -5,7 +5,7 @@
 #include "os/memory.h"
 
 /* A huge page takes about 0.1 ms to fault in, but several if the kernel must compact memory or a
- * hypervisor must back it. After such a fault, the program's threads take small pages for this many
+ * hypervisor must back it. After such a fault, the program's threads touch none for this many
  * times as long, which keeps their stalls under 1% of the time. */
 #define SLOW_FAULT (400 * MICROSECOND)
 enum { SMALL_PAGES_PER_SLOW_FAULT = 400 };
@@ -16,7 +16,7 @@ static struct {
     bool huge, growing;
     size_t colour_pages; /* huge pages of colours that have been brought in */
     _Atomic uint64_t small_pages_until;
-    _Atomic bool sparing, helped;
+    _Atomic bool sparing;
 } faults;
 
 /* Huge pages are on only while the heap grows: the kernel would in time fill in those that have
@@ -53,12 +53,6 @@ void faults_spare_memory(bool sparing)
         atomic_store_explicit(&faults.sparing, sparing, memory_order_relaxed);
 }
 
-void faults_count_on_help(bool helped)
-{
-    if (helped != atomic_load_explicit(&faults.helped, memory_order_relaxed))
-        atomic_store_explicit(&faults.helped, helped, memory_order_relaxed);
-}
-
 bool faults_are_slow(void)
 {
     return os_now() < atomic_load_explicit(&faults.small_pages_until, memory_order_relaxed);
@@ -75,18 +69,6 @@ static void touch_timed(void *huge_page)
                               memory_order_relaxed);
 }
 
-/* For a program's thread. Returns whether the whole page is now in memory. */
-static bool touch_or_split(void *huge_page)
-{
-    bool whole = !faults_are_sparing() && !faults_are_slow() &&
-                 !atomic_load_explicit(&faults.helped, memory_order_relaxed);
-    if (whole)
-        touch_timed(huge_page);
-    else
-        os_split_huge_page(huge_page);
-    return whole;
-}
-
 /* The huge page of colours that covers `page`, if nothing has been painted in it yet. */
 static uint8_t *take_colour_page(size_t page)
 {
@@ -97,13 +79,13 @@ static uint8_t *take_colour_page(size_t page)
     return heap.colours + faults.colour_pages * HUGE_PAGE;
 }
 
-bool faults_bring_in(size_t page)
+void faults_take_small_pages(size_t page)
 {
     set_growing(true);
     uint8_t *colours = take_colour_page(page);
     if (colours)
-        touch_or_split(colours);
-    return touch_or_split(heap.base + page * HUGE_PAGE);
+        os_split_huge_page(colours);
+    os_split_huge_page(heap.base + page * HUGE_PAGE);
 }
 
 void faults_expect(size_t page)

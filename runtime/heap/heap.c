@@ -18,12 +18,12 @@ _Alignas(CACHE_LINE) struct mf_heap_ mf_the_heap_;
 
 static struct {
     _Alignas(CACHE_LINE) pthread_mutex_t mutex;
-} lock = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} lock = {PTHREAD_MUTEX_INITIALIZER};
 
 void heap_lock(void)
 {
     sanitizers_hide(true);
-    pthread_mutex_lock(&lock.mutex);
+    os_lock_awake(&lock.mutex);
 }
 
 void heap_unlock(void)

@@ -26,6 +26,7 @@ static struct {
     struct free_map warm; /* both cover only what is below heap.top */
     size_t reserved;
     bool huge;
+    bool touching;             /* one slow fault at a time is enough */
     size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
     _Atomic size_t taken, warm_count, capacity;
     _Atomic size_t limit; /* in bytes */
@@ -208,11 +209,10 @@ static void set_huge_page_warm(size_t word)
     }
 }
 
-/* Under the lock, since other threads are about to want the same page. */
 static void bring_in(size_t word)
 {
-    if (is_cold_huge_page(word) && faults_bring_in(word))
-        set_huge_page_warm(word);
+    if (is_cold_huge_page(word))
+        faults_take_small_pages(word);
 }
 
 /* The colours of free blocks are zero, so the free neighbours help to fill a page of them. */
@@ -268,7 +268,8 @@ static struct extent take(struct extent (*search)(size_t, size_t), size_t least,
         pages.lowest_own[os_shard()] = MIN(pages.lowest_own[os_shard()], word);
     }
     bring_in(word);
-    bring_in((end - 1) / HUGE_BLOCKS);
+    if ((end - 1) / HUGE_BLOCKS != word)
+        bring_in((end - 1) / HUGE_BLOCKS);
     for (size_t block = extent.first; block < end; block++) {
         put(&pages.free, block, false);
         set_warm(block, false);
@@ -332,11 +333,12 @@ bool pages_touch_ahead(void)
         word++;
     if (word * HUGE_BLOCKS + commit_step() / 2 >= top_block())
         grow(HUGE_BLOCKS);
-    bool found = word < top_block() / HUGE_BLOCKS;
+    bool found = word < top_block() / HUGE_BLOCKS && !pages.touching;
     /* Nobody may take it meanwhile, and wait for the same fault. */
     if (found) {
         faults_expect(word);
         pages.free.bits[word] = 0;
+        pages.touching = true;
     }
     heap_unlock();
     if (!found)
@@ -344,8 +346,14 @@ bool pages_touch_ahead(void)
     faults_touch_ahead(word);
     heap_lock();
     set_huge_page_warm(word);
+    pages.touching = false;
     heap_unlock();
     return true;
+}
+
+void pages_forget_after_fork(void)
+{
+    pages.touching = false;
 }
 
 bool pages_release_some(size_t keep_bytes)

@@ -37,8 +37,9 @@ size_t pages_resident_bytes(void);
 
 /* Whether the next blocks that are taken will fault a huge page in. */
 bool pages_running_low(void);
-/* Faults in one more huge page of free blocks, so that a program's thread need not. */
+/* Faults in one more huge page of free blocks, unless another thread is doing so. */
 bool pages_touch_ahead(void);
+void pages_forget_after_fork(void);
 
 /* Returns one stretch of free blocks to the system, unless at most `keep_bytes` are resident. */
 bool pages_release_some(size_t keep_bytes);

@@ -61,6 +61,20 @@ void os_yield(void)
     os_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
 }
 
+void os_lock_awake(pthread_mutex_t *mutex)
+{
+    enum { SPINS = 100, YIELDS = 200 };
+    for (unsigned tries = 0; tries < SPINS + YIELDS; tries++) {
+        if (pthread_mutex_trylock(mutex) == 0)
+            return;
+        for (int i = 0; i < 8; i++)
+            os_relax();
+        if (tries >= SPINS)
+            os_yield();
+    }
+    pthread_mutex_lock(mutex);
+}
+
 int os_current_core(void)
 {
     return sched_getcpu();

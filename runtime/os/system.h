@@ -3,6 +3,7 @@
 #ifndef MAYFLY_OS_SYSTEM_H
 #define MAYFLY_OS_SYSTEM_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,6 +30,10 @@ void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
 void os_wake(_Atomic uint32_t *word, unsigned waiters);
 void os_sleep(uint64_t duration);
 void os_yield(void);
+
+/* Takes a lock that is held briefly, and sleeps only as a last resort: a thread that is woken is
+ * apt to be put on its waker's core. */
+void os_lock_awake(pthread_mutex_t *mutex);
 
 int os_current_core(void);
 /* Confines the calling thread to the process's other cores, if it has any. */

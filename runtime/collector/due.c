@@ -3,6 +3,7 @@
  * keeps a process alive for long, and a fork needs to restart nothing. */
 #include "collector/due.h"
 
+#include "collector/cores.h"
 #include "collector/schedule.h"
 #include "os/sanitizers.h"
 #include "threads/thread.h"
@@ -222,6 +223,7 @@ static void *run_thread(void *unused)
     pthread_setname_np(pthread_self(), "mayfly finalize");
     for (;;) {
         uint32_t seen = atomic_load(&due.news);
+        cores_step_aside(os_now());
         if (due_has_thread() && due_run())
             continue;
         scrub_stack();

@@ -88,15 +88,22 @@ void faults_take_small_pages(size_t page)
     os_split_huge_page(heap.base + page * HUGE_PAGE);
 }
 
+/* A huge page of colours serves many of the heap, so it must be ready well before the first. */
+static size_t page_for_colours(size_t page)
+{
+    return MIN(page + GRANULE / 2, heap_top() / HUGE_PAGE - 1);
+}
+
 void faults_expect(size_t page)
 {
     set_growing(true);
-    take_colour_page(page);
+    take_colour_page(page_for_colours(page));
 }
 
 void faults_touch_ahead(size_t page)
 {
     os_touch(heap.colours + page * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
+    os_touch(heap.colours + page_for_colours(page) * HUGE_PAGE / GRANULE, 1);
     touch_timed(heap.base + page * HUGE_PAGE);
     os_touch(heap.base + page * HUGE_PAGE, HUGE_PAGE);
 }

@@ -293,6 +293,11 @@ int glibc_thread_id(const struct glibc_thread *thread)
     return 0;
 }
 
+void glibc_prefetch_thread(const struct glibc_thread *thread)
+{
+    __builtin_prefetch(FIELD(char, thread, glibc.list));
+}
+
 void **glibc_argument(struct glibc_thread *thread)
 {
     return FIELD(void *, thread, glibc.argument);

@@ -40,6 +40,8 @@ void glibc_reset_modules_lock(void);
  * _IO_file_read or _IO_file_write. They make their system calls past any interposer. */
 void glibc_replace_in_stdio(uintptr_t function, uintptr_t replacement);
 
+void glibc_prefetch_thread(const struct glibc_thread *thread);
+
 /* The kernel's id, or 0 if the thread is not running. */
 int glibc_thread_id(const struct glibc_thread *thread);
 void **glibc_argument(struct glibc_thread *thread);

@@ -83,6 +83,17 @@ struct walk {
     bool met_idle; /* a thread that has not started, or has ended */
 };
 
+/* Threads lie far apart, and the atomics of one answer keep the next one's misses from starting. */
+static void prefetch_thread(struct glibc_thread *owner)
+{
+    if (!owner)
+        return;
+    glibc_prefetch_thread(owner);
+    __builtin_prefetch(glibc_variable_of(owner, &mf_this_thread_), 1);
+    for (size_t at = 0; at < sizeof(struct thread); at += CACHE_LINE)
+        __builtin_prefetch((char *)thread_of(owner) + at, 1);
+}
+
 UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
 {
     struct walk found = {.all_answered = true};
@@ -90,6 +101,7 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
     handshake.round.threads = handshake.round.running = 0;
     for (struct glibc_thread *owner = NULL; (owner = glibc_next_thread(owner));) {
         struct thread *thread = thread_of(owner);
+        prefetch_thread(glibc_next_thread(owner));
         int id = glibc_thread_id(owner);
         if (!id) {
             thread_actions()->hand_over(*glibc_argument(owner));

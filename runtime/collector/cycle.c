@@ -31,7 +31,7 @@
 #include "threads/handshake.h"
 
 /* What a round costs, in bytes of roots that take as long to scan. */
-enum { BYTES_PER_THREAD = 1024, BYTES_PER_SIGNAL = 64 * 1024 };
+enum { BYTES_PER_THREAD = 512, BYTES_PER_SIGNAL = 64 * 1024 };
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic bool baton;

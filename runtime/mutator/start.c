@@ -49,7 +49,11 @@ static void start(void)
 
 void runtime_start_slow(void)
 {
+    /* Starting reads files, and no call of Mayfly's is a cancellation point. */
+    int cancellation;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     pthread_once(&once, start);
+    pthread_setcancelstate(cancellation, NULL);
 }
 
 int mf_init(const struct mf_options *options)

@@ -133,6 +133,22 @@ SCENARIO(cancelled_threads)
     stop_collecting();
 }
 
+static void *allocate_with_cancellation_pending(void *unused)
+{
+    pthread_cancel(pthread_self());
+    check_treasure(new_treasure(1), 1);
+    mf_collect();
+    finished++;
+    pthread_testcancel();
+    return unused;
+}
+
+SCENARIO(the_first_call_is_no_cancellation_point)
+{
+    CHECK(join_thread(start_thread(allocate_with_cancellation_pending, NULL)) == PTHREAD_CANCELED);
+    CHECK(finished == 1);
+}
+
 static atomic_bool churning;
 
 static void *do_nothing(void *unused)

@@ -22,7 +22,20 @@ BEFORE_START const char *__tsan_default_options(void)
  * locks a mutex twice in a child. */
 BEFORE_START const char *__tsan_default_suppressions(void)
 {
-    return "race:__tsan_tls_initialization\nmutex:libcriterion.so";
+    /* Once its history has wrapped, the pretend write has no stack to match. So the functions that
+     * first meet a new thread's record, with atomics only, are named too. */
+    return "race:__tsan_tls_initialization\nmutex:libcriterion.so\n"
+           "race_top:^glibc_thread_id$\n"
+           "race_top:^walk$\n"
+           "race_top:^runs$\n"
+           "race_top:^has_answered$\n"
+           "race_top:^urge$\n"
+           "race_top:^change_state$\n"
+           "race_top:^thread_await$\n"
+           "race_top:^thread_stop_awaiting$\n"
+           "race_top:^threads_next_stopped$\n"
+           "race_top:^hold_all$\n"
+           "race_top:^try_stop$\n";
 }
 
 BEFORE_START const char *__ubsan_default_options(void)

@@ -1,4 +1,4 @@
-/* Times huge page faults, and splits huge pages when they are slow. */
+/* Touches huge pages ahead and times that, and splits those that a thread reaches first. */
 #include "heap/faults.h"
 
 #include "heap/heap.h"

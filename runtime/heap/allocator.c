@@ -3,6 +3,7 @@
 
 #include "heap/claim.h"
 #include "heap/faults.h"
+#include "heap/trim.h"
 #include "os/memory.h"
 
 #include <string.h>
@@ -49,13 +50,28 @@ static struct block *take_spans(struct allocator *allocator, struct cell_class *
     return span ? span : spans_take_fresh(pages_take(blocks, blocks), class, allocator->young);
 }
 
+static struct claim claim_with_lock(struct block *span, size_t most_bytes, unsigned young)
+{
+    return (is_trimmed(span) ? trim_claim_cells : claim_cells)(span, most_bytes, young);
+}
+
+ALWAYS_INLINE struct claim claim_own(struct block *span, size_t most_bytes, unsigned young)
+{
+    if (likely(!is_trimmed(span)))
+        return claim_cells(span, most_bytes, young);
+    heap_lock();
+    struct claim claim = trim_claim_cells(span, most_bytes, young);
+    heap_unlock();
+    return claim;
+}
+
 static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
 {
     heap_lock();
     uint32_t *open = &class->open[parity_of(allocator->young)];
     struct block *span = *open ? &heap.blocks[*open] : take_spans(allocator, class, 0);
     struct claim claim = {0};
-    while (span && !(claim = claim_cells(span, 0, allocator->young)).bytes)
+    while (span && !(claim = claim_with_lock(span, 0, allocator->young)).bytes)
         span = take_spans(allocator, class, 0);
     *open = span ? span->first : 0;
     allocator->unbilled += claim.bytes;
@@ -94,8 +110,8 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     struct mf_run_ *run = &allocator->table->runs[index];
     struct run_notes *notes = &allocator->table->notes[index];
     struct block *span = &heap.blocks[notes->span];
-    struct claim claim = claim_cells(span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN),
-                                     allocator->young);
+    struct claim claim =
+        claim_own(span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN), allocator->young);
     if (!claim.bytes) {
         notes->span = span->next;
         return NULL;

@@ -93,6 +93,14 @@ ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, 
     return at;
 }
 
+bool claim_next_hole(const struct block *span, struct hole *hole)
+{
+    size_t end = (size_t)span->class->span_cells * span->granules;
+    hole->start = find_cell(span, hole->end, end, true);
+    hole->end = find_cell(span, hole->start, end, false);
+    return hole->start < end;
+}
+
 ALWAYS_INLINE void paint_cells(const struct block *span, size_t start, size_t stop, unsigned young)
 {
     uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
@@ -134,7 +142,7 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
     }
     pause_at(PAUSE_RUN_PAINTED);
     atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
-    span->counted += granules * GRANULE;
+    span->counted += (uint32_t)(granules * GRANULE);
     return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE,
                           chained};
 }

@@ -15,4 +15,12 @@ struct claim {
  * that is 0: the caller then holds the heap lock, and zeroes its one cell afterwards. */
 struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young);
 
+/* Adjacent free cells, in granules from the start of their span. */
+struct hole {
+    size_t start, end;
+};
+
+/* Moves `hole`, which starts zeroed, to the next in a span that nobody is changing. */
+bool claim_next_hole(const struct block *span, struct hole *hole);
+
 #endif

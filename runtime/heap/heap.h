@@ -69,9 +69,12 @@ struct block {
     /* Young cells from this granule on are being painted, or were never handed out. Its release
      * pairs with the acquire in heap_is_handed_out. */
     _Atomic uint32_t frontier;
-    uint32_t next; /* in a list of spans with holes: its class's, or a thread's batch */
+    _Atomic uint32_t trimmed; /* pages; written under the heap lock, see heap/trim.h */
     union {
-        size_t counted;             /* the bytes that count as used */
+        struct {
+            uint32_t next;    /* in a list of spans with holes: its class's, or a thread's batch */
+            uint32_t counted; /* the bytes that count as used */
+        };
         _Atomic size_t large_bytes; /* as asked for; mf_realloc may raise it */
     };
     _Atomic(_Atomic uint32_t *) pins; /* a count per cell, or NULL; freed with the span */

@@ -1,6 +1,7 @@
 /* Takes, zeroes and paints the spans that hold one object each. */
 #include "heap/large.h"
 
+#include "heap/trim.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
 
@@ -39,7 +40,12 @@ bool large_grow(struct block *span, size_t bytes)
     size_t old_bytes = span_object_bytes(span);
     if (bytes < old_bytes || bytes > (size_t)span->blocks * BLOCK_BYTES)
         return false;
+    bool enters_page = bytes > round_up(old_bytes, os_page_bytes());
+    if (enters_page && !trim_suspend(span))
+        return false;
     memset(heap.base + span_offset(span) + old_bytes, 0, round_up(bytes, GRANULE) - old_bytes);
     atomic_store_explicit(&span->large_bytes, bytes, memory_order_relaxed);
+    if (enters_page)
+        trim_resume(span);
     return true;
 }

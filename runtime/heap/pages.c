@@ -29,7 +29,7 @@ static struct {
     bool touching;             /* one slow fault at a time is enough */
     size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
     _Atomic size_t taken, warm_count, capacity;
-    _Atomic size_t limit; /* in bytes */
+    _Atomic size_t limit, trimmed; /* in bytes */
 } pages;
 
 /* For each huge page. Written under the heap lock. */
@@ -48,6 +48,19 @@ static size_t count_of(_Atomic size_t *count)
 static void add_to(_Atomic size_t *count, size_t blocks)
 {
     atomic_store_explicit(count, count_of(count) + blocks, memory_order_relaxed);
+}
+
+/* Trimmed pages keep their share of the side tables. */
+static size_t blocks_in_use(void)
+{
+    size_t taken = count_of(&pages.taken);
+    return taken - MIN(count_of(&pages.trimmed) / BLOCK_COST, taken);
+}
+
+/* The kernel would in time fill in the trimmed pages to make huge ones. */
+static bool takes_huge_pages(void)
+{
+    return pages.huge && !count_of(&pages.trimmed);
 }
 
 static size_t top_block(void)
@@ -198,7 +211,8 @@ static struct extent find(size_t least, size_t most)
 
 static bool is_cold_huge_page(size_t word)
 {
-    return pages.huge && word && pages.free.bits[word] == UINT64_MAX && !pages.warm.bits[word];
+    return takes_huge_pages() && word && pages.free.bits[word] == UINT64_MAX &&
+           !pages.warm.bits[word];
 }
 
 static void set_huge_page_warm(size_t word)
@@ -252,10 +266,16 @@ static bool release_highest(void)
     return released;
 }
 
+void pages_release_excess(void)
+{
+    while (pages_resident_bytes() > pages_capacity() + (pages.huge ? HUGE_PAGE : 0) &&
+           release_highest())
+        continue;
+}
+
 static struct extent take(struct extent (*search)(size_t, size_t), size_t least, size_t most)
 {
-    size_t capacity = count_of(&pages.capacity);
-    size_t room = capacity - MIN(count_of(&pages.taken), capacity);
+    size_t room = pages_room() / BLOCK_BYTES;
     if (least > room)
         return (struct extent){0, 0};
     struct extent extent = search(least, MIN(most, room));
@@ -275,9 +295,7 @@ static struct extent take(struct extent (*search)(size_t, size_t), size_t least,
         set_warm(block, false);
     }
     add_to(&pages.taken, extent.blocks);
-    while (pages_resident_bytes() > pages_capacity() + (pages.huge ? HUGE_PAGE : 0) &&
-           release_highest())
-        continue;
+    pages_release_excess();
     return extent;
 }
 
@@ -302,6 +320,23 @@ void pages_give(struct extent extent)
     add_to(&pages.taken, -(size_t)extent.blocks);
 }
 
+bool pages_trim(size_t offset, size_t bytes)
+{
+    faults_stop_huge_pages();
+    return os_release(heap.base + offset, bytes);
+}
+
+void pages_count_trimmed(ptrdiff_t more_bytes)
+{
+    add_to(&pages.trimmed, (size_t)more_bytes);
+}
+
+size_t pages_room(void)
+{
+    size_t capacity = count_of(&pages.capacity);
+    return (capacity - MIN(blocks_in_use(), capacity)) * BLOCK_BYTES;
+}
+
 size_t pages_capacity(void)
 {
     return count_of(&pages.capacity) * BLOCK_BYTES;
@@ -314,12 +349,12 @@ size_t pages_taken_bytes(void)
 
 size_t pages_resident_bytes(void)
 {
-    return (count_of(&pages.taken) + count_of(&pages.warm_count)) * BLOCK_BYTES;
+    return (blocks_in_use() + count_of(&pages.warm_count)) * BLOCK_BYTES;
 }
 
 bool pages_running_low(void)
 {
-    return pages.huge && !faults_are_sparing() &&
+    return takes_huge_pages() && !faults_are_sparing() &&
            count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
            pages_taken_bytes() > HUGE_PAGE / 4 &&
            pages_resident_bytes() + HUGE_PAGE <= pages_capacity();

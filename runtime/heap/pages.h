@@ -21,6 +21,12 @@ struct extent pages_take(size_t least, size_t most);
 struct extent pages_take_own(size_t least, size_t most);
 void pages_give(struct extent extent);
 
+/* With the heap lock held. Releases pages of a span, and counts them as no longer resident. Once
+ * the count has fallen, free blocks may be in excess of the limit. */
+bool pages_trim(size_t offset, size_t bytes);
+void pages_count_trimmed(ptrdiff_t more_bytes);
+void pages_release_excess(void);
+
 /* The calls below take the lock themselves, or need none. */
 
 /* The shard that last started on the block's huge page, and whose cache is likely to hold it. */
@@ -29,8 +35,9 @@ unsigned pages_shard_of(size_t block);
 /* The limit in force is less than the one asked for if the address space is. */
 void pages_set_limit(size_t limit);
 size_t pages_limit(void);
-/* The most bytes that spans may cover. */
+/* The most bytes that spans may cover, but for what is trimmed; and how many of them are left. */
 size_t pages_capacity(void);
+size_t pages_room(void);
 size_t pages_taken_bytes(void);
 /* Blocks in memory, free or not, without their side tables. */
 size_t pages_resident_bytes(void);

@@ -1,6 +1,7 @@
 /* Keeps track of spans, in bitmaps over their first blocks. */
 #include "heap/spans.h"
 
+#include "heap/trim.h"
 #include "os/memory.h"
 
 #include <stdlib.h>
@@ -133,6 +134,7 @@ void spans_free(struct block *span)
         free(pins);
         atomic_store_explicit(&span->pins, NULL, memory_order_relaxed);
     }
+    trim_take_back_all(span);
     span->class = NULL;
     pages_give((struct extent){span->first, span->blocks});
 }

@@ -151,7 +151,7 @@ static size_t hand_on(struct block *span, size_t black_bytes)
     size_t room = span->class->span_cells * span->class->bytes;
     size_t holes = room - black_bytes;
     bool reusable = holes && (sweep.thrifty || holes >= room / HOLE_SHARE);
-    span->counted = reusable ? black_bytes : room;
+    span->counted = (uint32_t)(reusable ? black_bytes : room);
     spans_settle(span, sweep.condemned, reusable);
     return counted - span->counted;
 }

@@ -2,11 +2,11 @@
 #include "mutator/allocate.h"
 
 #include "collector/assist.h"
-#include "collector/due.h"
 #include "collector/schedule.h"
 #include "collector/weak.h"
 #include "heap/large.h"
 #include "mutator/relax.h"
+#include "mutator/room.h"
 #include "mutator/start.h"
 #include "os/memory.h"
 #include "threads/thread.h"
@@ -14,11 +14,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* Other threads may take what a cycle frees, so one failure after it proves nothing. */
-enum { MOST_CYCLES = 16 };
-
 #define KEPT_BESIDE_LARGE (32 * MIB)
-#define PATIENCE_WITH_FINALIZERS SECOND
 
 static NOINLINE void *out_of_memory(size_t bytes)
 {
@@ -26,40 +22,6 @@ static NOINLINE void *out_of_memory(size_t bytes)
         runtime.options.on_out_of_memory(bytes);
     errno = ENOMEM;
     return NULL;
-}
-
-struct attempts {
-    unsigned failed;
-    uint64_t total; /* allocated by all threads when the last cycle for this allocation began */
-};
-
-/* An object with a finalizer outlasts the cycle that finds it dead. The wait is bounded, since a
- * finalizer may need a lock that this thread holds. */
-static void collect_finalized_too(void)
-{
-    uint64_t finished = due_finished();
-    assist_full_cycle(true);
-    if (due_total() == finished)
-        return;
-    thread_leave();
-    if (due_has_thread())
-        due_await(PATIENCE_WITH_FINALIZERS);
-    thread_enter();
-    if (due_finished() != finished)
-        assist_full_cycle(true);
-}
-
-/* Collects after an attempt has failed. Returns whether another is worth making. */
-static NOINLINE bool make_room(struct attempts *attempts, size_t bytes)
-{
-    allocator_bill(&this_thread.allocator);
-    bool others_allocated = attempts->total != allocator_total();
-    attempts->total = allocator_total();
-    if (++attempts->failed > (others_allocated ? MOST_CYCLES : 1))
-        return false;
-    collect_finalized_too();
-    size_t live = schedule_history().live;
-    return !pacer_is_exhausted(pages_capacity(), live) && live + bytes <= pages_capacity();
 }
 
 /* Between cycles, paying only adds to a total that all threads share, so it is done less often. */
@@ -82,7 +44,7 @@ static NOINLINE void *refill(struct cell_class *class)
     }
     void *cell;
     for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
-        if (!make_room(&attempts, class->bytes))
+        if (!make_room(&attempts, class, class->bytes))
             break;
     /* Only a thread that allocates much, so that a small program sees every store shade. */
     if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
@@ -119,7 +81,7 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
         if (!extent.blocks && room > bytes)
             extent = large_take_zeroed(bytes, bytes);
         thread_enter();
-    } while (!extent.blocks && make_room(&attempts, bytes));
+    } while (!extent.blocks && make_room(&attempts, class, bytes));
     void *object = extent.blocks ? large_publish(class, allocator->young, extent, bytes) : NULL;
     allocator->unbilled += (size_t)extent.blocks * BLOCK_BYTES - billed;
     allocator_bill(allocator);
@@ -274,8 +236,12 @@ static bool is_zero(const char *start, size_t bytes)
 /* A cell does not know how much of it was asked for. If the rest is zero, that does not matter. */
 static bool resize_in_place(struct block *span, const char *object, size_t bytes)
 {
-    if (span->large)
-        return large_grow(span, bytes);
+    if (span->large) {
+        thread_shield();
+        bool grown = large_grow(span, bytes);
+        thread_unshield();
+        return grown;
+    }
     size_t cell = span->class->bytes;
     return bytes <= cell && bytes >= cell - MAX(cell / 4, GRANULE) &&
            is_zero(object + bytes, cell - bytes);

@@ -44,7 +44,7 @@ static void *fill(void *number)
         void **object = mf_alloc(bytes);
         if (!object)
             break;
-        memset(object + 1, 1, bytes - sizeof *object);
+        memset(object + 1, 1, mf_size(object) - sizeof *object);
         if (next_random(&random) % 2)
             continue;
         void **list = &lists[(uintptr_t)number][i % COUNT(*lists)];
@@ -54,6 +54,20 @@ static void *fill(void *number)
     }
     CHECK(errno == ENOMEM);
     return NULL;
+}
+
+static bool is_filled(const char *start, size_t bytes, char value)
+{
+    return *start == value && memcmp(start, start + 1, bytes - 1) == 0;
+}
+
+static void check_and_drop_lists(void)
+{
+    for (size_t i = 0; i < THREADS; i++)
+        for (size_t j = 0; j < COUNT(*lists); j++)
+            for (void **object = lists[i][j]; object; object = *object)
+                CHECK(is_filled((char *)(object + 1), mf_size(object) - sizeof *object, 1));
+    memset(lists, 0, sizeof lists);
 }
 
 /* Returns the bytes that were alive at the end, and drops them. */
@@ -70,7 +84,7 @@ static size_t exhaust(size_t threads, size_t from, size_t to)
     CHECK(refusals == threads);
     size_t cycles = read_stats().full_cycles - before;
     CHECK_THAT(cycles < MOST_FULL_CYCLES, "%zu full cycles", cycles);
-    memset(lists, 0, sizeof lists);
+    check_and_drop_lists();
     return held_bytes;
 }
 
@@ -85,7 +99,7 @@ static void expect_usable(size_t limit, size_t threads, size_t from, size_t to)
 SCENARIO(blocks_serve_one_size_after_another)
 {
     start_with_limit(32 * MIB);
-    static const size_t sizes[] = {16, 4096, 256 * KIB, 64, 1024};
+    static const size_t sizes[] = {16, 4096, 256 * KIB, 64, 129 * KIB, 1024};
     for (size_t i = 0; i < COUNT(sizes); i++)
         expect_usable(32 * MIB, 1, sizes[i], sizes[i]);
 }
@@ -96,24 +110,91 @@ SCENARIO(mixed_sizes_fill_the_limit)
     expect_usable(64 * MIB, 1, 16, 2048);
 }
 
-/* Each of the big classes strands a few cells, which only a larger heap makes up for. */
 SCENARIO(every_size_at_once)
 {
     start_with_limit(64 * MIB);
-    CHECK(exhaust(1, 16, 256 * KIB) > 64 * MIB / 100 * 60);
+    expect_usable(64 * MIB, 1, 16, 256 * KIB);
+    expect_usable(64 * MIB, 1, 16, 16 * KIB);
     expect_usable(64 * MIB, 1, MIB, MIB);
+}
+
+/* Fills the heap with small objects, and keeps one in `period`. */
+static void **leave_survivors(size_t period)
+{
+    void **list = NULL;
+    smallest = 64;
+    for (void **object; (object = mf_alloc(64)); list = object)
+        mf_store(object, list);
+    for (void **kept = list; kept; kept = *kept) {
+        void **next = *kept;
+        for (size_t i = 1; i < period && next; i++) {
+            void **dropped = next;
+            next = *dropped;
+            mf_store(dropped, NULL);
+        }
+        mf_store(kept, next);
+    }
+    return list;
+}
+
+/* One survivor in each block holds one of its eight pages. The holes then go back to their class.
+ */
+SCENARIO(holes_serve_other_sizes)
+{
+    start_with_limit(32 * MIB);
+    void **survivors = leave_survivors(32 * KIB / 64);
+    static const size_t sizes[] = {2048, 64, 256 * KIB};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        size_t percent = exhaust(1, sizes[i], sizes[i]) * 100 / (32 * MIB);
+        CHECK_THAT(percent >= 70, "%zu%% usable with size %zu", percent, sizes[i]);
+        CHECK(resident_bytes() < 33 * MIB);
+    }
+    mf_keep_alive(survivors);
+}
+
+/* Half of the heap is free, but no page of it. A little room must not bring a cycle each time. */
+SCENARIO(small_holes_bring_no_thrashing)
+{
+    start_with_limit(32 * MIB);
+    mf_store(&lists[0][0], mf_alloc(4096));
+    void **survivors = leave_survivors(2);
+    mf_store(&lists[0][0], NULL);
+    uint64_t before = read_stats().full_cycles;
+    for (size_t i = 0; i < 10000 && mf_alloc(4096);)
+        i++;
+    CHECK(read_stats().full_cycles - before < 10);
+    CHECK(mf_alloc(64));
+    mf_keep_alive(survivors);
+}
+
+/* A buffer that is regrown gets room for half as much again, which others may then take. */
+SCENARIO(large_object_grows_into_its_trimmed_end)
+{
+    start_with_limit(32 * MIB);
+    char *buffer = memset(mf_realloc(mf_alloc_data(8 * MIB), 8 * MIB + 1), 2, 8 * MIB);
+    smallest = largest = 1024;
+    fill(NULL);
+    CHECK(!mf_realloc(buffer, 12 * MIB));
+    check_and_drop_lists();
+    collect_hard();
+    CHECK(mf_realloc(buffer, 12 * MIB) == buffer);
+    memset(buffer + 8 * MIB, 2, 4 * MIB);
+    exhaust(1, 1024, 1024);
+    CHECK(is_filled(buffer, 12 * MIB, 2) && resident_bytes() < 33 * MIB);
 }
 
 SCENARIO(many_threads_fill_the_limit)
 {
     start_with_limit(128 * MIB);
     expect_usable(128 * MIB, THREADS, 16, 1024);
+    expect_usable(128 * MIB, THREADS, 16, 256 * KIB);
 }
 
 SCENARIO(huge_pages_stay_under_the_limit)
 {
     start_with_limit(200 * MIB);
     expect_usable(200 * MIB, 2, 1024, 2048);
+    expect_usable(200 * MIB, 2, 16, 256 * KIB);
 }
 
 /* The table alone names more objects than the grey set of so small a heap can hold. */
@@ -181,7 +262,7 @@ SCENARIO(released_memory_comes_back_zeroed)
     for (size_t i = 0; i < 400; i++) {
         size_t bytes = 1 + next_random(&random) % (i % 8 ? 100 * KIB : 4 * MIB);
         char *buffer = mf_alloc_data(bytes);
-        CHECK(buffer && !*buffer && memcmp(buffer, buffer + 1, bytes - 1) == 0);
+        CHECK(buffer && is_filled(buffer, bytes, 0));
         memset(buffer, 1, bytes);
         mf_store(&lists[0][i % 64], new_treasure(i));
         for (size_t kept = i > 63 ? i - 63 : 0; kept <= i; kept++)

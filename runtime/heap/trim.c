@@ -1,0 +1,124 @@
+/* A span only counts its trimmed pages. The count may be too low, which wastes a little of the
+ * limit until the next trim, but is never too high. */
+#include "heap/trim.h"
+
+#include "heap/spans.h"
+#include "os/memory.h"
+
+#define SUSPENDED UINT32_MAX
+
+/* The acquire pairs with trim_resume. */
+static size_t trimmed_pages(const struct block *span)
+{
+    return atomic_load_explicit(&span->trimmed, memory_order_acquire);
+}
+
+static size_t trimmed_bytes(const struct block *span)
+{
+    return trimmed_pages(span) == SUSPENDED ? 0 : trimmed_pages(span) * os_page_bytes();
+}
+
+static void set_trimmed_bytes(struct block *span, size_t bytes)
+{
+    pages_count_trimmed((ptrdiff_t)(bytes - trimmed_bytes(span)));
+    atomic_store_explicit(&span->trimmed, (uint32_t)(bytes / os_page_bytes()),
+                          memory_order_relaxed);
+}
+
+/* The bytes of the whole pages in [start, end), which it may also release. */
+static size_t trim_range(size_t start, size_t end, bool release)
+{
+    start = round_up(start, os_page_bytes());
+    end = round_down(end, os_page_bytes());
+    return start < end && (!release || pages_trim(start, end - start)) ? end - start : 0;
+}
+
+static size_t trim_holes(const struct block *span, bool release)
+{
+    size_t first = span_offset(span), end = first + (size_t)span->blocks * BLOCK_BYTES;
+    if (span->large)
+        return trim_range(first + span_object_bytes(span), end, release);
+    size_t bytes = 0;
+    for (struct hole hole = {0}; claim_next_hole(span, &hole);)
+        bytes += trim_range(first + hole.start * GRANULE, first + hole.end * GRANULE, release);
+    return bytes;
+}
+
+static void trim_span(struct block *span)
+{
+    if (trimmed_pages(span) != SUSPENDED && trim_holes(span, false) > trimmed_bytes(span))
+        set_trimmed_bytes(span, trim_holes(span, true));
+}
+
+/* No thread allocates from a listed span, and no sweep has it. Returns what stays of the holes. */
+static size_t trim_class(const struct cell_class *class)
+{
+    size_t left = 0;
+    for (unsigned shard = 0; shard < SHARDS; shard++) {
+        uint32_t first = atomic_load_explicit(&class->holed[shard], memory_order_relaxed);
+        for (; first; first = heap.blocks[first].next) {
+            struct block *span = &heap.blocks[first];
+            trim_span(span);
+            left += class->span_cells * class->bytes - span->counted - trimmed_bytes(span);
+        }
+    }
+    return left;
+}
+
+struct trim_report trim_heap(const struct cell_class *wanted)
+{
+    struct trim_report report = {0};
+    heap_lock();
+    for (const struct cell_class *class = layout_all_classes(); class; class = class->next) {
+        size_t left = trim_class(class);
+        report.stranded += class == wanted ? 0 : left;
+    }
+    for (struct block *span = spans_next(0, ANY_BLACK); span;
+         span = spans_next(span->first + 1, ANY_BLACK)) {
+        if (span->large) {
+            trim_span(span);
+            report.large_ends += trimmed_bytes(span);
+        } else {
+            report.stranded += (size_t)span->blocks * BLOCK_BYTES % span->class->bytes;
+        }
+    }
+    heap_unlock();
+    return report;
+}
+
+void trim_take_back_all(struct block *span)
+{
+    if (is_trimmed(span))
+        set_trimmed_bytes(span, 0);
+}
+
+bool trim_suspend(struct block *span)
+{
+    heap_lock();
+    bool has_room = trimmed_bytes(span) <= pages_room();
+    if (has_room) {
+        trim_take_back_all(span);
+        pages_release_excess();
+        atomic_store_explicit(&span->trimmed, SUSPENDED, memory_order_relaxed);
+    }
+    heap_unlock();
+    return has_room;
+}
+
+void trim_resume(struct block *span)
+{
+    atomic_store_explicit(&span->trimmed, 0, memory_order_release);
+}
+
+/* Cells are claimed in order, so the first claim to touch a trimmed page holds its first byte. */
+struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned young)
+{
+    size_t page = os_page_bytes(), trimmed = trimmed_bytes(span);
+    if (MIN(round_up(MAX(most_bytes, span->class->bytes), page), trimmed) > pages_room())
+        return (struct claim){0};
+    struct claim claim = claim_cells(span, most_bytes, young);
+    size_t touched = round_up((uintptr_t)claim.end, page) - round_up((uintptr_t)claim.start, page);
+    set_trimmed_bytes(span, trimmed - MIN(touched, trimmed));
+    pages_release_excess();
+    return claim;
+}

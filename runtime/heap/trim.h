@@ -1,0 +1,34 @@
+/* At the limit, the pages of a span that hold no object go back to the system and stop counting, so
+ * that the holes of one class can serve another. Whoever uses them again takes them back first. */
+#ifndef MAYFLY_HEAP_TRIM_H
+#define MAYFLY_HEAP_TRIM_H
+
+#include "heap/claim.h"
+
+/* In bytes. */
+struct trim_report {
+    size_t large_ends; /* trimmed, though they count as live */
+    size_t stranded;   /* free, but in pieces too small to trim, and not of the wanted class */
+};
+
+/* Trims every hole, and the end of every large object. */
+struct trim_report trim_heap(const struct cell_class *wanted);
+
+/* Takes back the end of a large object, and leaves it alone until trim_resume. False at the limit.
+ */
+bool trim_suspend(struct block *span);
+void trim_resume(struct block *span);
+
+/* Only for the span's owner, or with the heap lock held. */
+ALWAYS_INLINE bool is_trimmed(const struct block *span)
+{
+    return atomic_load_explicit(&span->trimmed, memory_order_relaxed);
+}
+
+/* ---- With the heap lock held ---- */
+
+/* As claim_cells, for a span that is trimmed. Gives nothing at the limit. */
+struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned young);
+void trim_take_back_all(struct block *span);
+
+#endif

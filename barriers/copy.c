@@ -5,10 +5,11 @@
 #include "os/memory.h"
 #include "threads/fiber.h"
 
+#include <mayfly/detail/pieces.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIECE_BYTES = 8 * 1024, SORTED_ON_STACK = 1024 };
+enum { PIECE_BYTES = 8 * 1024, SHORT_COPY = 256, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
@@ -48,9 +49,11 @@ UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, s
 
 /* Nothing is kept alive from inside such an object, so a copy into it needs no barrier, unless it
  * is a fiber's stack. */
-static bool is_pointer_free(size_t object)
+ALWAYS_INLINE bool is_pointer_free(const void *to)
 {
-    return object && heap_span_at(object)->class->layout == &layout_data && !barrier_check_store &&
+    size_t offset = (uintptr_t)to - (uintptr_t)heap.base;
+    return offset < heap_top() && !heap_block_at(offset)->pointers &&
+           heap_span_at(offset)->class->layout == &layout_data && !barrier_check_store &&
            !fibers_count();
 }
 
@@ -64,10 +67,9 @@ ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char
         return;
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
-    if (colour & fast->barrier >> 16 ||
-        (colour && !heap_block_at(at)->pointers && is_pointer_free(at)))
-        return;
-    shade_piece(shader, to, from, bytes, colour);
+    if (!(colour & fast->barrier >> 16) &&
+        !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)))
+        shade_piece(shader, to, from, bytes, colour);
 }
 
 static void move_piece(char *to, const char *from, size_t bytes)
@@ -86,8 +88,7 @@ void *mf_copy(void *to, const void *from, size_t bytes)
 {
     if (!bytes)
         return to;
-    if (bytes < WORD || !runtime_has_started() ||
-        (bytes > PIECE_BYTES && is_pointer_free(heap_object_of((uintptr_t)to))))
+    if (bytes < WORD || !runtime_has_started() || is_pointer_free(to))
         return to == from ? to : memmove(to, from, bytes);
     /* Pieces meet at whole slots, and go backwards if the end of `from` would be overwritten. */
     char *start = to;
@@ -110,6 +111,43 @@ void *mf_copy(void *to, const void *from, size_t bytes)
     return to;
 }
 
+/* Whether any word that would fill a whole slot of `to` looks like an address in the heap. */
+UNSANITIZED static bool brings_address(const char *to, const char *from, size_t bytes)
+{
+    uintptr_t mask = mf_the_heap_.pointer_mask, base = (uintptr_t)heap.base;
+    size_t top = heap_top();
+    for (size_t at = -(uintptr_t)to % WORD; at + WORD <= bytes; at += WORD)
+        if ((*(const volatile unaligned_word *)(from + at) & mask) - base < top)
+            return true;
+    return false;
+}
+
+ALWAYS_INLINE void guard_edge(uintptr_t edge)
+{
+    const volatile mf_word_ *slot = (const mf_word_ *)mf_word_around_(edge);
+    if (edge % WORD && mf_may_point_into_heap_((uintptr_t)slot))
+        mf_guard_word_(slot, *slot);
+}
+
+UNSANITIZED static NOINLINE void *copy_and_guard_edges(char *to, const char *from, size_t bytes)
+{
+    /* Most copies are of short text. */
+    if (bytes <= SHORT_COPY && !brings_address(to, from, bytes))
+        memmove(to, from, bytes);
+    else
+        mf_copy(to, from, bytes);
+    guard_edge((uintptr_t)to);
+    guard_edge((uintptr_t)to + bytes);
+    return to;
+}
+
+void *mf_cc_memmove_(void *to, const void *from, size_t bytes)
+{
+    if (!bytes)
+        return to;
+    return is_pointer_free(to) ? memmove(to, from, bytes) : copy_and_guard_edges(to, from, bytes);
+}
+
 void(mf_assign)(void *slot, const void *value, size_t bytes)
 {
     mf_copy(slot, value, bytes);
@@ -130,14 +168,6 @@ void mf_written(const void *start, size_t bytes)
     mf_copy((void *)start, start, bytes);
 }
 
-UNSANITIZED static bool holds_heap_address(const char *start, size_t bytes)
-{
-    for (size_t at = -(uintptr_t)start % WORD; at + WORD <= bytes; at += WORD)
-        if (heap_offset_of(*(const volatile mf_word_ *)(start + at)) < heap_top())
-            return true;
-    return false;
-}
-
 /* qsort moves elements with plain stores and through a buffer of its own, while `compare` may run
  * whole cycles. A rooted copy keeps every element alive, and black, until all are in place. */
 void mf_qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
@@ -145,7 +175,7 @@ void mf_qsort(void *base, size_t count, size_t size, int (*compare)(const void *
     size_t bytes = count * size;
     if (count < 2)
         return;
-    if (!holds_heap_address(base, bytes)) {
+    if (!brings_address(base, base, bytes)) {
         qsort(base, count, size, compare);
         return;
     }

@@ -74,6 +74,7 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
     bool on = message & (BARRIER_ON | CHECK_STORES);
     /* Read with any start that the window had before, the whole length still covers every slot. */
     fast->window_bytes = on ? 0 : UINTPTR_MAX;
+    fast->stack_bytes = 0;
     unsigned colours = message & CHECK_STORES ? 0 : (message & 0xffff) | card_of(young) << 8;
     fast->barrier = on ? 1 << 24 | colours : 0;
 }

@@ -14,8 +14,9 @@ enum {
 };
 
 static const uint64_t no_bits = 0, one_bit = 1;
-struct layout layout_any = {
-    .name = "mf_alloc", .traced = true, .conservative = true, .period_words = 1, .bits = &one_bit};
+#define CONSERVATIVE_LAYOUT                                                                        \
+    .traced = true, .conservative = true, .period_words = 1, .bits = &one_bit
+struct layout layout_any = {CONSERVATIVE_LAYOUT, .name = "mf_alloc"};
 struct layout layout_data = {.name = "mf_alloc_data", .period_words = 1, .bits = &no_bits};
 
 /* Guarded by the heap lock. */
@@ -63,6 +64,15 @@ static char *copy_text(char **space, const char *text)
     return copy;
 }
 
+static struct layout *describe_conservative(const char *name)
+{
+    struct layout *layout = malloc(sizeof *layout + strlen(name) + 1);
+    char *text = (char *)(layout + 1);
+    if (layout)
+        *layout = (struct layout){CONSERVATIVE_LAYOUT, .name = copy_text(&text, name)};
+    return layout;
+}
+
 /* One allocation, with the names copied: the type's module may be unloaded. */
 static struct layout *describe(const struct mf_type *type)
 {
@@ -103,8 +113,8 @@ static struct layout **bucket_of(const struct layout *layout)
 
 static bool same_shape(const struct layout *a, const struct layout *b)
 {
-    return a->head_words == b->head_words && a->period_words == b->period_words &&
-           memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
+    return a->conservative == b->conservative && a->head_words == b->head_words &&
+           a->period_words == b->period_words && memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
 }
 
 static struct layout *intern(struct layout *wanted)
@@ -129,7 +139,7 @@ static struct layout *intern(struct layout *wanted)
 
 struct layout *layout_learn_type(const struct mf_type *type)
 {
-    struct layout *wanted = describe(type);
+    struct layout *wanted = type->fields ? describe(type) : describe_conservative(type->name);
     if (!wanted)
         return NULL;
     heap_lock();

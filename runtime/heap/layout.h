@@ -20,7 +20,7 @@ enum {
 /* Lasts for ever, and is fixed but for `classes`. */
 struct layout {
     const char *name;
-    const struct mf_field_ *fields; /* NULL unless it comes from a type */
+    const struct mf_field_ *fields; /* NULL unless it comes from a type with some */
     bool traced;                    /* some word is a pointer */
     bool conservative;              /* every word may be */
     bool shared;                    /* types of other names use it too */

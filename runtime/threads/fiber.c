@@ -11,13 +11,13 @@
 enum { FIRST_SHELF_LOG = 6, SHELVES = 32 - FIRST_SHELF_LOG };
 
 __thread struct fibers_of_thread thread_fibers;
+_Atomic size_t fibers_made;
 
 static struct {
     pthread_mutex_t lock; /* guards all but `listed`; nobody waits for it while busy */
     void *index;          /* by `low` */
     struct mf_stack *free;
     struct mf_stack *shelves[SHELVES];
-    _Atomic size_t count; /* its release publishes the shelves */
     _Alignas(CACHE_LINE) struct mf_stack *_Atomic listed;
 } fibers = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 
@@ -31,11 +31,6 @@ void fibers_lock(void)
 void fibers_unlock(void)
 {
     thread_unlock(&fibers.lock);
-}
-
-size_t fibers_count(void)
-{
-    return atomic_load_explicit(&fibers.count, memory_order_acquire);
 }
 
 static unsigned shelf_of(size_t number)
@@ -64,7 +59,7 @@ static struct mf_stack *new_record(void)
         return NULL;
     fiber = fiber_numbered(number);
     fiber->number = (uint32_t)number;
-    atomic_store_explicit(&fibers.count, number + 1, memory_order_release);
+    atomic_store_explicit(&fibers_made, number + 1, memory_order_release);
     return fiber;
 }
 
@@ -241,6 +236,7 @@ static NOINLINE struct mf_stack *find_current(const char *here)
     if (thread_fibers.own || here < own.low || here >= own.high)
         return fiber_find(here);
     pthread_setspecific(exit_key, &exit_key);
+    mf_this_thread_.stack_bytes = 0; /* young cycles may skip it while it is suspended */
     if (!(thread_fibers.own = add(own, own.high, FIBER_RUNNING)))
         os_die("cannot switch stacks: no memory to record the thread's own");
     return thread_fibers.current = thread_fibers.own;

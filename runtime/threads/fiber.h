@@ -61,7 +61,14 @@ void fiber_arrive(void);
 /* ---- For the collector ---- */
 
 /* Records are numbered from 0. */
-size_t fibers_count(void);
+/* Of the records that were ever made. Its release publishes their shelves. */
+extern _Atomic size_t fibers_made;
+
+ALWAYS_INLINE size_t fibers_count(void)
+{
+    return atomic_load_explicit(&fibers_made, memory_order_acquire);
+}
+
 struct mf_stack *fiber_numbered(size_t number);
 
 /* Takes the list of those that have been suspended since they were last taken. */

@@ -49,7 +49,7 @@ set_target_properties(mayfly_cc_library PROPERTIES OUTPUT_NAME mayfly-cc C_VISIB
 
 # ---- The pass ----
 
-add_executable(insert-barriers pass/calls.c pass/emit.c pass/ir.c pass/main.c pass/places.c
+add_executable(insert-barriers pass/allocations.c pass/calls.c pass/emit.c pass/ir.c pass/main.c pass/places.c
   pass/stores.c pass/values.c)
 target_include_directories(insert-barriers SYSTEM PRIVATE ${llvm_headers})
 target_include_directories(insert-barriers PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -51,7 +51,7 @@ struct mf_type {
     const char *name;
     size_t bytes, alignment;
     size_t tail_offset, tail_bytes; /* a flexible array and the size of its element, or zeros */
-    const struct mf_field_ *fields; /* ends with a NULL name */
+    const struct mf_field_ *fields; /* ends with a NULL name; NULL if any word may be a pointer */
     /* Never read. MF_TYPE's wrapper has members of these names, whose types tell the macros the
      * result type and the size. */
     void *mf_pointer_;
@@ -74,6 +74,8 @@ struct mf_thread_ {
      * young colour and its card bit. Bits 16-23: the same between cycles, when a slot that has one
      * of them may take any value. Bit 24: set. */
     volatile unsigned barrier;
+    /* A second such range, between cycles: the thread's own stack, which the next one scans. */
+    volatile uintptr_t minus_stack, stack_bytes;
 };
 
 /* Fixed when the collector starts; `bytes` is 0 until then, and is written last. */
@@ -182,11 +184,18 @@ MF_UNCHECKED_ bool mf_is_in_window_(const volatile void *slot, uintptr_t value)
     return offset < thread->window_bytes;
 }
 
+MF_UNCHECKED_ bool mf_is_in_stack_(const volatile void *slot)
+{
+    __typeof__(mf_thread_now_()) thread = mf_thread_now_();
+    uintptr_t bytes = thread->stack_bytes; /* first, since the start is set before it */
+    return MF_CAST_(uintptr_t, slot) + thread->minus_stack < bytes;
+}
+
 /* The tests go from the cheapest to the dearest: the window, the slot's colour, the value's. */
 MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
 {
     uintptr_t offset, bytes;
-    unsigned barrier, colour, slot_colour;
+    unsigned barrier, colour, slot_colour = 0;
     if (__builtin_constant_p(value) && value < 4096)
         return false;
     if (mf_is_in_window_(slot, value))
@@ -198,10 +207,13 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     bytes = __atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE);
 #endif
     offset = MF_CAST_(uintptr_t, slot) - mf_the_heap_.base;
-    slot_colour =
-        __builtin_expect(offset < bytes, 1) ? mf_the_heap_.colours[offset / MF_GRANULE_] : 0U;
-    if (slot_colour & barrier >> 16)
+    if (__builtin_expect(offset < bytes, 1)) {
+        slot_colour = mf_the_heap_.colours[offset / MF_GRANULE_];
+        if (slot_colour & barrier >> 16)
+            return false;
+    } else if (mf_is_in_stack_(slot)) {
         return false;
+    }
     offset = (value & mf_the_heap_.pointer_mask) - mf_the_heap_.base;
     if (offset >= bytes)
         return false;

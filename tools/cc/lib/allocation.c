@@ -6,6 +6,7 @@
 #include "settings.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,21 +58,37 @@ static void *out_of_memory(size_t bytes)
     return GC_oom_fn ? GC_oom_fn(bytes) : NULL;
 }
 
-enum kind { SCANNED, ATOMIC, ALIGNED, RESIZED };
+enum kind { SCANNED, ATOMIC, STRUCT, ALIGNED, RESIZED };
 
 struct request {
     enum kind kind;
     size_t bytes, alignment;
-    void *object;
+    void *object; /* to resize; or the struct's mf_cc_struct_ */
 };
 
-static void *attempt(const struct request *request)
+/* The type is made anew each time, since its size depends on a setting. */
+static void *new_struct(struct mf_cc_struct_ *kind, size_t bytes)
+{
+    struct mf_type type = {.name = kind->name, .bytes = bytes};
+    void *known = type.layout = __atomic_load_n(&kind->layout, __ATOMIC_ACQUIRE);
+    void *object = mf_new_slow_(&type);
+    if (!known)
+        __atomic_store_n(&kind->layout, type.layout, __ATOMIC_RELEASE);
+    uint64_t run = type.run | (uint64_t)mf_granules_(bytes) * MF_GRANULE_ << 32;
+    if (type.run && run != __atomic_load_n(&kind->run, __ATOMIC_RELAXED))
+        __atomic_store_n(&kind->run, run, __ATOMIC_RELAXED);
+    return object;
+}
+
+MF_INLINE_ void *attempt(const struct request *request)
 {
     switch (request->kind) {
     case SCANNED:
         return (mf_alloc)(request->bytes);
     case ATOMIC:
         return (mf_alloc_data)(request->bytes);
+    case STRUCT:
+        return new_struct(request->object, request->bytes);
     case ALIGNED:
         return mf_alloc_aligned(request->bytes, request->alignment);
     default:
@@ -81,10 +98,12 @@ static void *attempt(const struct request *request)
 
 /* Every slow path comes here. Memory may be held by dead objects that wait for a link to be cleared
  * or for a finalizer that only this library can run. */
-static void *serve(struct request request)
+MF_INLINE_ void *serve(struct request request)
 {
-    mf_cc_poll_links(request.bytes);
-    mf_cc_poll_finalizers();
+    if (atomic_load_explicit(&mf_cc_has_links, memory_order_relaxed))
+        mf_cc_poll_links(request.bytes);
+    if (atomic_load_explicit(&mf_cc_has_finalizers, memory_order_relaxed))
+        mf_cc_poll_finalizers();
     void *object = attempt(&request);
     if (!object && (mf_cc_collect_links() || GC_should_invoke_finalizers())) {
         mf_cc_poll_finalizers();
@@ -93,15 +112,10 @@ static void *serve(struct request request)
     return object;
 }
 
-static void *allocate(struct request request)
+MF_INLINE_ void *allocate(struct request request)
 {
     void *object = serve(request);
     return object ? object : out_of_memory(request.bytes);
-}
-
-static size_t padded(size_t bytes)
-{
-    return bytes + needs_padding(bytes);
 }
 
 void *mf_cc_malloc_slow_(size_t bytes)
@@ -114,14 +128,19 @@ void *mf_cc_malloc_atomic_slow_(size_t bytes)
     return allocate((struct request){.kind = ATOMIC, .bytes = bytes});
 }
 
+void *mf_cc_malloc_struct_slow_(struct mf_cc_struct_ *kind)
+{
+    return allocate((struct request){STRUCT, padded(kind->bytes), 0, kind});
+}
+
 void *GC_malloc(size_t bytes)
 {
-    return allocate_scanned(bytes);
+    return mf_alloc(padded(bytes));
 }
 
 void *GC_malloc_atomic(size_t bytes)
 {
-    return allocate_atomic(bytes);
+    return mf_alloc_data(padded(bytes));
 }
 
 void *GC_malloc_ignore_off_page(size_t bytes)
@@ -134,9 +153,18 @@ void *GC_malloc_atomic_ignore_off_page(size_t bytes)
     return GC_malloc_atomic(bytes);
 }
 
-/* An uncollectable object is a pinned one. */
+/* An uncollectable object is a pinned one. Most programs have none, and are spared the look. */
+static atomic_bool has_pinned;
+
+static bool is_uncollectable(const void *object)
+{
+    return atomic_load_explicit(&has_pinned, memory_order_relaxed) && mf_is_pinned(object);
+}
+
 static void *pinned(void *object)
 {
+    if (!has_pinned)
+        has_pinned = true;
     mf_pin(object);
     return object;
 }
@@ -219,9 +247,9 @@ void *GC_realloc(void *object, size_t bytes)
         size_t old_bytes = mf_size(object);
         return resized ? mf_copy(resized, object, bytes < old_bytes ? bytes : old_bytes) : NULL;
     }
-    if (needs_padding(bytes))
+    if (padded(bytes) > bytes)
         resized[bytes] = 0; /* it may be left from a longer object, and regrowth must find zeros */
-    if (resized != object && mf_is_pinned(object)) {
+    if (resized != object && is_uncollectable(object)) {
         mf_pin(resized);
         mf_unpin(object);
     }
@@ -230,7 +258,7 @@ void *GC_realloc(void *object, size_t bytes)
 
 void GC_free(void *object)
 {
-    if (mf_is_pinned(object))
+    if (is_uncollectable(object))
         mf_unpin(object);
 }
 

@@ -11,21 +11,22 @@
 #undef mf_alloc_slow_
 #undef mf_alloc_data_slow_
 
-/* Whether a pointer just past the end would otherwise miss the object. */
-MF_INLINE_ bool needs_padding(size_t bytes)
+/* With a byte more, a pointer just past the end keeps the object alive. No branch depends on the
+ * size, which is often unpredictable. */
+MF_INLINE_ size_t padded(size_t bytes)
 {
-    return bytes % MF_GRANULE_ == 0 && GC_all_interior_pointers;
+    return bytes + ((bytes % MF_GRANULE_ == 0) & (GC_all_interior_pointers != 0));
 }
 
-/* A branch, not a sum, so that each size is a constant if `bytes` is. */
-MF_INLINE_ void *allocate_scanned(size_t bytes)
-{
-    return needs_padding(bytes) ? mf_alloc(bytes + 1) : mf_alloc(bytes);
-}
+/* Calls of GC_malloc for one struct. The pass makes one for each file, from the last two words.
+ * Each struct has blocks of its own, so that a walk over one kind touches less memory. */
+struct mf_cc_struct_ {
+    uint64_t run; /* its offset, with the cell's bytes in the upper half; 0 until it has one */
+    void *layout;
+    const char *name;
+    size_t bytes;
+};
 
-MF_INLINE_ void *allocate_atomic(size_t bytes)
-{
-    return needs_padding(bytes) ? mf_alloc_data(bytes + 1) : mf_alloc_data(bytes);
-}
+MF_API void *mf_cc_malloc_struct_slow_(struct mf_cc_struct_ *kind);
 
 #endif

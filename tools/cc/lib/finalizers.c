@@ -7,21 +7,20 @@
 #include <errno.h>
 #include <gc/gc.h>
 #include <mayfly.h>
-#include <stdatomic.h>
 
 DEFINE_SETTING(int, finalize_on_demand, 0);
 DEFINE_SETTING(GC_finalizer_notifier_proc, finalizer_notifier, NULL);
 
-static atomic_bool are_used;
+atomic_bool mf_cc_has_finalizers;
 /* The program has been told that some are due, and has not yet run them. */
 static atomic_bool has_notified;
 
 static void enrol(void *object, struct mf_finalizer finalizer, GC_finalization_proc *old_run,
                   void **old_argument)
 {
-    if (!are_used) {
+    if (!mf_cc_has_finalizers) {
         mf_finalize_on_request();
-        are_used = true;
+        mf_cc_has_finalizers = true;
     }
     struct mf_finalizer old = {0};
     /* An object that is not collected is no error, and has no finalizer. */
@@ -54,13 +53,13 @@ void GC_register_finalizer_no_order(void *object, GC_finalization_proc run, void
 
 int GC_should_invoke_finalizers(void)
 {
-    return are_used && mf_finalizers_due();
+    return mf_cc_has_finalizers && mf_finalizers_due();
 }
 
 int GC_invoke_finalizers(void)
 {
     has_notified = false;
-    return are_used ? (int)mf_run_finalizers() : 0;
+    return mf_cc_has_finalizers ? (int)mf_run_finalizers() : 0;
 }
 
 void mf_cc_poll_finalizers(void)

@@ -1,12 +1,8 @@
 /* libc's functions that move pointers, rebuilt on mf_copy, mf_qsort and mf_store. */
 #include "libc.h"
 
-#include "pieces.h"
-
 #include <search.h>
 #include <string.h>
-
-enum { SHORT_COPY = 256 };
 
 /* glibc's report of an overflow under _FORTIFY_SOURCE. */
 extern void __chk_fail(void) __attribute__((noreturn));
@@ -16,41 +12,6 @@ static size_t within(size_t count, size_t room)
     if (count > room)
         __chk_fail();
     return count;
-}
-
-static inline void guard_edge(uintptr_t edge)
-{
-    const volatile mf_word_ *slot = (const mf_word_ *)word_around(edge);
-    if (edge != word_around(edge) && may_point_into_heap(word_around(edge)))
-        mf_guard_word_(slot, *slot);
-}
-
-/* Whether any word that the copy would fill looks like an address in the heap. */
-static inline bool brings_address(uintptr_t to, const char *from, size_t bytes)
-{
-    struct mf_heap_ heap = mf_the_heap_;
-    for (size_t at = -to % sizeof to; at + sizeof to <= bytes; at += sizeof to) {
-        uintptr_t word;
-        memcpy(&word, from + at, sizeof word);
-        if ((word & heap.pointer_mask) - heap.base < heap.bytes)
-            return true;
-    }
-    return false;
-}
-
-/* mf_copy guards the words that it fills. Those at the ends may be completed by this copy too. */
-void *mf_cc_memmove_(void *to, const void *from, size_t bytes)
-{
-    if (!bytes)
-        return to;
-    /* Most copies are of short text. */
-    if (bytes <= SHORT_COPY && !brings_address((uintptr_t)to, from, bytes))
-        memmove(to, from, bytes);
-    else
-        mf_copy(to, from, bytes);
-    guard_edge((uintptr_t)to);
-    guard_edge((uintptr_t)to + bytes);
-    return to;
 }
 
 void *mf_cc_memmove_chk_(void *to, const void *from, size_t bytes, size_t room)

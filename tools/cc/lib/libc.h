@@ -3,11 +3,10 @@
 #define MAYFLY_CC_LIBC_H
 
 #include <getopt.h>
-#include <mayfly.h>
+#include <mayfly/detail/pieces.h>
 #include <pthread.h>
 #include <wchar.h>
 
-MF_API void *mf_cc_memmove_(void *to, const void *from, size_t bytes);
 MF_API void *mf_cc_memmove_chk_(void *to, const void *from, size_t bytes, size_t room);
 MF_API void *mf_cc_mempcpy_(void *to, const void *from, size_t bytes);
 MF_API void *mf_cc_mempcpy_chk_(void *to, const void *from, size_t bytes, size_t room);

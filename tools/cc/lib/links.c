@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <gc/gc.h>
 #include <mayfly.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +18,8 @@ enum {
     LEAST_VOLUME = 32 << 20,
     VOLUME_PER_LIVE_BYTE = 8
 };
+
+atomic_bool mf_cc_has_links;
 
 /* The next such cycle is due when live data has grown by half, since links may be the cause; or
  * after enough allocation to pay for it, since a program may be waiting for a link to go. */
@@ -93,9 +94,16 @@ static void **aligned(void **link)
     return link;
 }
 
+static int add(void **link, const void *object, enum mf_link_kind kind)
+{
+    if (!mf_cc_has_links)
+        mf_cc_has_links = true;
+    return outcome(mf_link_add(aligned(link), object, kind));
+}
+
 int GC_general_register_disappearing_link(void **link, const void *object)
 {
-    return outcome(mf_link_add(aligned(link), object, MF_SHORT_LINK));
+    return add(link, object, MF_SHORT_LINK);
 }
 
 int GC_register_disappearing_link(void **link)
@@ -116,7 +124,7 @@ int GC_unregister_disappearing_link(void **link)
 
 int GC_register_long_link(void **link, const void *object)
 {
-    return outcome(mf_link_add(aligned(link), object, MF_LONG_LINK));
+    return add(link, object, MF_LONG_LINK);
 }
 
 int GC_move_long_link(void **link, void **to)

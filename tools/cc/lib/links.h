@@ -2,8 +2,12 @@
 #ifndef MAYFLY_CC_LINKS_H
 #define MAYFLY_CC_LINKS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* Whether one was ever registered. */
+extern atomic_bool mf_cc_has_links;
 
 /* If there are links and the caller does not hold the lock, runs a full cycle that clears the dead
  * ones, and returns true. */

@@ -217,12 +217,6 @@ static void forward(const struct pass *pass, LLVMValueRef stand_in, LLVMValueRef
         LLVMBuildRet(pass->builder, call);
 }
 
-static bool is_call_of(LLVMValueRef user, LLVMValueRef function)
-{
-    return LLVMIsACallInst(user) && LLVMGetCalledValue(user) == function &&
-           LLVMGetCalledFunctionType(user) == LLVMGlobalGetValueType(function);
-}
-
 static void guard_writer(const struct pass *pass, LLVMValueRef function,
                          const struct writer *writer)
 {
@@ -261,24 +255,6 @@ static void guard_scanner(const struct pass *pass, LLVMValueRef function)
     }
 }
 
-static void inline_calls(const struct pass *pass, const char *name, const char *body)
-{
-    LLVMValueRef function = LLVMGetNamedFunction(pass->module, name);
-    if (!function || !LLVMIsDeclaration(function) || !is(function, name, 1))
-        return;
-    for (LLVMUseRef use = LLVMGetFirstUse(function), next; use; use = next) {
-        LLVMValueRef call = LLVMGetUser(use);
-        next = LLVMGetNextUse(use);
-        if (!is_call_of(call, function) || !is_pointer(LLVMTypeOf(call)) ||
-            !LLVMIsAConstantInt(LLVMGetOperand(call, 0)))
-            continue;
-        emit_before(pass, call);
-        LLVMValueRef object = CALL_GUARD(pass, body, LLVMGetOperand(call, 0));
-        LLVMReplaceAllUsesWith(call, LLVMBuildBitCast(pass->builder, object, LLVMTypeOf(call), ""));
-        LLVMInstructionEraseFromParent(call);
-    }
-}
-
 static void replace(const struct pass *pass, LLVMValueRef function, const char *name)
 {
     LLVMValueRef replacement = declare(pass, name, LLVMGlobalGetValueType(function));
@@ -304,10 +280,4 @@ void guard_uses(const struct pass *pass, LLVMValueRef function)
             guard_writer(pass, function, &writers[i]);
     if (fnmatch("?(__isoc@(99|23)_)?([fs])scanf", name_of(function), FNM_EXTMATCH) == 0)
         guard_scanner(pass, function);
-}
-
-void inline_allocations(const struct pass *pass)
-{
-    inline_calls(pass, "GC_malloc", "mf_cc_GC_malloc_");
-    inline_calls(pass, "GC_malloc_atomic", "mf_cc_GC_malloc_atomic_");
 }

@@ -7,7 +7,4 @@
 /* Changes each use of `function`, which the module declares, if it is one of them. */
 void guard_uses(const struct pass *pass, LLVMValueRef function);
 
-/* Inlines Boehm's allocations of a constant size. This comes last, since it hides what they are. */
-void inline_allocations(const struct pass *pass);
-
 #endif

@@ -4,7 +4,6 @@
 #define __MAYFLY_CC__ 1
 #include "../lib/allocation.h"
 #include "../lib/libc.h"
-#include "../lib/pieces.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* the pass finds them by name */
 
@@ -67,8 +66,8 @@ static CALLED void guard_in_place(uintptr_t word_address)
 
 INLINE void mf_cc_wrote_within_word_(uintptr_t address)
 {
-    if (RARELY(may_point_into_heap(word_around(address))))
-        guard_in_place(word_around(address));
+    if (RARELY(mf_may_point_into_heap_(mf_word_around_(address))))
+        guard_in_place(mf_word_around_(address));
 }
 
 CALLED void mf_cc_wrote_(uintptr_t address, uintptr_t bytes)
@@ -76,7 +75,7 @@ CALLED void mf_cc_wrote_(uintptr_t address, uintptr_t bytes)
     if (!address || (intptr_t)bytes <= 0)
         return;
 #pragma nounroll
-    for (uintptr_t word = word_around(address); word < address + bytes; word += WORD)
+    for (uintptr_t word = mf_word_around_(address); word < address + bytes; word += WORD)
         mf_cc_wrote_within_word_(word);
 }
 
@@ -98,16 +97,24 @@ INLINE void mf_cc_keep_alive_(uintptr_t object)
     __asm__ __volatile__("" : : "r"(object));
 }
 
-/* ---- In place of Boehm's calls with a constant size ---- */
+/* ---- In place of Boehm's calls ---- */
 
 INLINE void *mf_cc_GC_malloc_(size_t bytes)
 {
-    return allocate_scanned(bytes);
+    return mf_alloc(padded(bytes));
 }
 
 INLINE void *mf_cc_GC_malloc_atomic_(size_t bytes)
 {
-    return allocate_atomic(bytes);
+    return mf_alloc_data(padded(bytes));
+}
+
+INLINE void *mf_cc_malloc_struct_(uintptr_t address)
+{
+    struct mf_cc_struct_ *kind = (struct mf_cc_struct_ *)address;
+    uint64_t run = __atomic_load_n(&kind->run, __ATOMIC_RELAXED);
+    void *cell;
+    return mf_bump_((uint32_t)run, run >> 32, &cell) ? cell : mf_cc_malloc_struct_slow_(kind);
 }
 
 /* ---- In place of a block copy ---- */

@@ -28,6 +28,12 @@ const char *callee_name(LLVMValueRef value)
     return LLVMIsAFunction(callee) ? name_of(callee) : "";
 }
 
+bool is_call_of(LLVMValueRef user, LLVMValueRef function)
+{
+    return LLVMIsACallInst(user) && LLVMGetCalledValue(user) == function &&
+           LLVMGetCalledFunctionType(user) == LLVMGlobalGetValueType(function);
+}
+
 bool is_vector(LLVMTypeRef type)
 {
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind;
@@ -62,6 +68,12 @@ unsigned metadata_kind(const struct pass *pass, const char *name)
 LLVMValueRef empty_mark(const struct pass *pass)
 {
     return LLVMMetadataAsValue(pass->context, LLVMMDNodeInContext2(pass->context, NULL, 0));
+}
+
+LLVMValueRef access_tag(const struct pass *pass, LLVMValueRef access)
+{
+    LLVMValueRef tag = LLVMGetMetadata(access, metadata_kind(pass, "tbaa"));
+    return tag && LLVMGetMDNodeNumOperands(tag) >= 3 ? tag : NULL;
 }
 
 unsigned attribute_kind(const char *name)

@@ -30,6 +30,8 @@ bool starts_with(const char *text, const char *prefix);
 LLVMOpcode opcode_of(LLVMValueRef value);
 /* The name of the function that `value` calls; "" if it is no direct call. */
 const char *callee_name(LLVMValueRef value);
+/* Whether `user` calls `function`, as the type that it was declared with. */
+bool is_call_of(LLVMValueRef user, LLVMValueRef function);
 
 bool is_vector(LLVMTypeRef type);
 bool is_pointer(LLVMTypeRef type);
@@ -40,6 +42,9 @@ bool has_narrow_lanes(const struct pass *pass, LLVMValueRef value);
 
 unsigned metadata_kind(const struct pass *pass, const char *name);
 LLVMValueRef empty_mark(const struct pass *pass);
+/* What C's aliasing rules say of a load or store: its struct, its own type and its offset; or NULL.
+ */
+LLVMValueRef access_tag(const struct pass *pass, LLVMValueRef access);
 unsigned attribute_kind(const char *name);
 
 /* A short memory of the values that a search has seen. */

@@ -1,6 +1,7 @@
 /* insert-barriers GUARDS [--inline]: reads a module of optimised bitcode on stdin, and writes it to
  * stdout with a barrier on every store that may hold a pointer. */
 #include "../fail.h"
+#include "allocations.h"
 #include "calls.h"
 #include "places.h"
 #include "stores.h"

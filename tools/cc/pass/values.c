@@ -154,8 +154,8 @@ static bool is_type(LLVMValueRef type, const char *wanted)
 
 bool accesses_small_number(const struct pass *pass, LLVMValueRef access)
 {
-    LLVMValueRef tag = LLVMGetMetadata(access, metadata_kind(pass, "tbaa"));
-    if (!tag || LLVMGetMDNodeNumOperands(tag) < 3)
+    LLVMValueRef tag = access_tag(pass, access);
+    if (!tag)
         return false;
     LLVMValueRef value = LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 0) : access;
     LLVMValueRef container = LLVMGetOperand(tag, 0), type = LLVMGetOperand(tag, 1);

@@ -42,7 +42,7 @@ function(add_mayfly_cc_program program)
     COMMAND mayfly-cc -std=c11 -O2 -g -DNDEBUG -D_GNU_SOURCE [[-DPEER_HEADER="with_boehm.h"]]
             -I${CMAKE_CURRENT_SOURCE_DIR}/harness -I${CMAKE_CURRENT_SOURCE_DIR}/peers
             ${workload_flags} ${ARGN} -o ${program} -pthread -lgc
-    DEPENDS mayfly-cc insert-barriers ${PROJECT_BINARY_DIR}/tools/cc/prefix/guards.ll ${ARGN} ${headers}
+    DEPENDS mayfly-cc mayfly_cc_hook ${PROJECT_BINARY_DIR}/tools/cc/prefix/guards.bc ${ARGN} ${headers}
     VERBATIM)
   add_custom_target(build-${program} ALL DEPENDS ${program})
   add_dependencies(bench build-${program})

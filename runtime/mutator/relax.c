@@ -2,14 +2,14 @@
  * and the window, which takes a single test. */
 #include "mutator/relax.h"
 
+#include "collector/collector.h"
+#include "mutator/start.h"
 #include "os/modules.h"
 #include "threads/fiber.h"
 #include "threads/thread.h"
 
 /* Past this many, the program is likely an interpreter whose stack is a global. */
 enum { MANY_GLOBAL_STORES = 256 };
-/* The kernel keeps other mappings twice this far below the top of a stack with no limit. */
-#define DEEPEST_STACK (64 * MIB)
 
 /* The program's signal handlers may store at any point in between. */
 static void set_window(struct os_range range)
@@ -22,9 +22,8 @@ static void set_window(struct os_range range)
 static void relax_own_stack(void)
 {
     struct glibc_stack stack = glibc_stack_of(glibc_self());
-    size_t bytes = MIN((size_t)(stack.high - stack.low), DEEPEST_STACK);
-    mf_this_thread_.minus_stack = bytes - (uintptr_t)stack.high;
-    mf_this_thread_.stack_bytes = bytes;
+    mf_this_thread_.minus_stack = -(uintptr_t)stack.low;
+    mf_this_thread_.stack_bytes = (size_t)(stack.high - stack.low);
 }
 
 void relax_barrier(const struct cell_class *class, const char *cell)
@@ -34,7 +33,8 @@ void relax_barrier(const struct cell_class *class, const char *cell)
     if (!young_slots || condemned_in(marking_word()))
         return;
     fast->barrier |= young_slots << 8;
-    if (!fast->stack_bytes && !thread_fibers.current && !thread_fibers.own)
+    if (!fast->stack_bytes && !thread_fibers.current && !thread_fibers.own &&
+        collector_may_be_lazy(&runtime.options))
         relax_own_stack();
     if (this_thread.shader.global_stores >= MANY_GLOBAL_STORES) {
         set_window(os_program_globals());

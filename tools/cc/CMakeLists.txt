@@ -15,6 +15,7 @@ if(MAYFLY_LLVM_CONFIG)
   ask(llvm_programs ${MAYFLY_LLVM_CONFIG} --bindir)
   ask(llvm_headers ${MAYFLY_LLVM_CONFIG} --includedir)
   ask(llvm_library ${MAYFLY_LLVM_CONFIG} --link-shared --libfiles)
+  ask(llvm_asserts ${MAYFLY_LLVM_CONFIG} --assertion-mode)
   set(clang ${llvm_programs}/clang)
 endif()
 if(CMAKE_CROSSCOMPILING OR NOT llvm_version VERSION_GREATER_EQUAL 14 OR NOT EXISTS "${clang}"
@@ -47,34 +48,39 @@ set_target_properties(mayfly_cc_library PROPERTIES OUTPUT_NAME mayfly-cc C_VISIB
   LIBRARY_OUTPUT_DIRECTORY ${prefix}/lib SOVERSION ${PROJECT_VERSION_MAJOR}
   INSTALL_RPATH "$ORIGIN/../..")
 
-# ---- The pass ----
+# ---- The hook, with the pass ----
 
-add_executable(insert-barriers pass/allocations.c pass/calls.c pass/emit.c pass/ir.c pass/main.c pass/places.c
-  pass/stores.c pass/values.c)
-target_include_directories(insert-barriers SYSTEM PRIVATE ${llvm_headers})
-target_include_directories(insert-barriers PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(insert-barriers PRIVATE ${llvm_library})
-set_target_properties(insert-barriers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${prefix}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+add_library(mayfly_cc_hook MODULE job/compile.c job/hook.c pass/allocations.c pass/calls.c
+  pass/emit.c pass/ir.c pass/module.c pass/places.c pass/stores.c pass/values.c words.c)
+target_include_directories(mayfly_cc_hook SYSTEM PRIVATE ${llvm_headers})
+target_include_directories(mayfly_cc_hook PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(mayfly_cc_hook PRIVATE "CLANG=\"${clang}\""
+  $<$<BOOL:${llvm_asserts}>:LLVM_STARTS_ONLY_ONCE>)
+# clang itself has no sanitizer's runtime.
+target_compile_options(mayfly_cc_hook PRIVATE -fno-sanitize=all)
+target_link_options(mayfly_cc_hook PRIVATE -fno-sanitize=all)
+target_link_libraries(mayfly_cc_hook PRIVATE ${llvm_library} ${CMAKE_DL_LIBS})
+set_target_properties(mayfly_cc_hook PROPERTIES OUTPUT_NAME hook PREFIX "" C_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${prefix} INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_custom_command(
-  OUTPUT ${prefix}/guards.ll
+  OUTPUT ${prefix}/guards.bc
   COMMAND ${clang} -O2 -fPIC -fno-stack-protector -Wall -Wextra -S -emit-llvm
           -I${PROJECT_SOURCE_DIR}/include
-          -MD -MF guards.d -MT ${prefix}/guards.ll
+          -MD -MF guards.d -MT ${prefix}/guards.bc
           -o guards.ll ${CMAKE_CURRENT_SOURCE_DIR}/pass/guards.c
-  COMMAND ${CMAKE_COMMAND} -DIN=guards.ll -DOUT=${prefix}/guards.ll
+  COMMAND ${CMAKE_COMMAND} -DIN=guards.ll -DOUT=stripped.ll
           -P ${CMAKE_CURRENT_SOURCE_DIR}/strip_metadata.cmake
+  COMMAND ${clang} -O2 -Xclang -disable-llvm-passes -c -emit-llvm -o ${prefix}/guards.bc stripped.ll
   DEPENDS pass/guards.c strip_metadata.cmake
   DEPFILE guards.d
   VERBATIM)
-add_custom_target(mayfly_cc_guards DEPENDS ${prefix}/guards.ll)
+add_custom_target(mayfly_cc_guards DEPENDS ${prefix}/guards.bc)
 
 # ---- The driver ----
 
-add_executable(mayfly-cc driver/command.c driver/compile.c driver/layout.c driver/main.c
-  driver/words.c)
-add_dependencies(mayfly-cc insert-barriers mayfly_cc_guards mayfly_cc_library)
+add_executable(mayfly-cc driver/command.c driver/layout.c driver/main.c words.c)
+add_dependencies(mayfly-cc mayfly_cc_hook mayfly_cc_guards mayfly_cc_library)
 set_target_properties(mayfly-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   MAYFLY_CLANG ${clang} MAYFLY_LLVM_MAJOR ${llvm_major})
 
@@ -97,7 +103,7 @@ if(NOT MAYFLY_INSTALL)
   return()
 endif()
 install(TARGETS mayfly-cc)
-install(TARGETS insert-barriers DESTINATION ${installed_prefix})
+install(TARGETS mayfly_cc_hook DESTINATION ${installed_prefix})
 install(TARGETS mayfly_cc_library DESTINATION ${installed_prefix}/lib)
 install(DIRECTORY ${prefix}/ DESTINATION ${installed_prefix} FILES_MATCHING
-  PATTERN "*.h" PATTERN "*.pc" PATTERN "*.ll" PATTERN "libgc.*")
+  PATTERN "*.h" PATTERN "*.pc" PATTERN "*.bc" PATTERN "libgc.*")

@@ -164,12 +164,16 @@ MF_INLINE_ void *mf_new_(const struct mf_type *type, size_t known_bytes)
     return mf_new_slow_(type);
 }
 
+MF_INLINE_ size_t mf_run_offset_(size_t runs, size_t bytes)
+{
+    return (runs + mf_granules_(bytes)) * sizeof(struct mf_run_);
+}
+
 MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
 {
-    size_t granules = mf_granules_(bytes);
     void *cell;
     if (bytes - 1 < MF_INLINE_BYTES_ &&
-        mf_bump_((runs + granules) * sizeof(struct mf_run_), granules * MF_GRANULE_, &cell))
+        mf_bump_(mf_run_offset_(runs, bytes), mf_granules_(bytes) * MF_GRANULE_, &cell))
         return cell;
     return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
 }

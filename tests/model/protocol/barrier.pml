@@ -23,6 +23,7 @@ inline enter()
 }
 
 #define SLOT_COLOUR COLOUR(t, OWNER(to))
+#define IN_OWN_STACK (to == STACK && t == 0)
 #define HAS_CARD(own) (to < RANGE && HAS(cards[PARITY_OF(own)], to))
 
 /* A young value needs no shading if the next cycle will look at the slot. */
@@ -41,7 +42,7 @@ inline slow_path()
 {
     if
     :: d_step {
-           CAN_WAIT && (TAKES_CARD || to == STACK && t == 0) ->
+           CAN_WAIT && (TAKES_CARD || IN_OWN_STACK) ->
            IF(to != STACK) ADD(cards[PARITY_OF(me.young)], BIT(to)) fi;
            word = 0;
            me.busy = false
@@ -51,13 +52,13 @@ inline slow_path()
     fi
 }
 
-/* The inline check, with the thread's state as it was a step ago. A relaxed thread skips cards, and
- * all that was born young, even if it is grey by now. */
+/* The inline check, with the thread's state as it was a step ago. A relaxed thread skips cards, its
+ * own stack, and all that was born young, even if it is grey by now. */
 inline check()
 {
     needs_shading = skips && !BROKEN(BARRIER) && !(BROKEN(RULE_2) && to == STACK);
     IF(relaxed && HAS(born[PARITY_OF(own_young)], OWNER(to))) needs_shading = false fi;
-    IF(relaxed && HAS(cards[PARITY_OF(own_young)], to)) needs_shading = false fi;
+    IF(relaxed && (HAS(cards[PARITY_OF(own_young)], to) || IN_OWN_STACK)) needs_shading = false fi;
     IF(COLOUR(t, value) & skips) needs_shading = false fi;
     IF(COLOUR(t, value) == own_young && (SLOT_COLOUR == own_young || HAS_CARD(own_young)))
         needs_shading = false
@@ -99,7 +100,7 @@ inline copy()
             pick(to, READABLE);
             being_copied = BIT(from);
             enter();
-            IF(me.skips && !(me.relaxed && HAS(born[PARITY_OF(me.young)], to)))
+            IF(me.skips && !(me.relaxed && (HAS(born[PARITY_OF(me.young)], to) || IN_OWN_STACK)))
                 value = SLOT(t, from)
             fi
         }

@@ -144,7 +144,7 @@ static void add_runtime(struct words *command, const struct layout *layout)
     add_rpath(command, layout->libraries);
 }
 
-struct words clang_command(const struct layout *layout, const struct words *arguments)
+struct words clang_arguments(const struct layout *layout, const struct words *arguments)
 {
     struct words command = {0}, translated = {0};
     struct request request = translate(arguments, &translated);
@@ -152,7 +152,7 @@ struct words clang_command(const struct layout *layout, const struct words *argu
     if (links && request.is_static)
         fail("cannot link with -static: Mayfly needs glibc to be linked dynamically");
 
-    ADD_WORDS(&command, layout->self, "--start-no-unused-arguments");
+    ADD_WORDS(&command, "--start-no-unused-arguments");
     add_call_back(&command);
     add_compiling(&command, layout);
     ADD_WORDS(&command, formatted("-L%s/lib", layout->prefix));

@@ -2,9 +2,9 @@
 #ifndef MAYFLY_CC_COMMAND_H
 #define MAYFLY_CC_COMMAND_H
 
+#include "../words.h"
 #include "layout.h"
-#include "words.h"
 
-struct words clang_command(const struct layout *layout, const struct words *arguments);
+struct words clang_arguments(const struct layout *layout, const struct words *arguments);
 
 #endif

@@ -2,7 +2,8 @@
 #include "layout.h"
 
 #include "../fail.h"
-#include "words.h"
+#include "../hook.h"
+#include "../words.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -29,9 +30,9 @@ struct layout find_layout(void)
     const char *home = dirname(formatted("%s", self));
     for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
         const struct layout *it = &candidates[i];
-        if (access(formatted("%s/%s/guards.ll", home, it->prefix), F_OK) == 0)
+        if (access(formatted("%s/%s/" HOOK_FILE, home, it->prefix), F_OK) == 0)
             return (struct layout){self, resolved(home, it->prefix), resolved(home, it->headers),
                                    resolved(home, it->libraries)};
     }
-    fail("Mayfly is not wholly installed: cannot find %s/%s/guards.ll", home, INSTALLED_PREFIX);
+    fail("Mayfly is not wholly installed: cannot find %s/%s/" HOOK_FILE, home, INSTALLED_PREFIX);
 }

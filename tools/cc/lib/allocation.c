@@ -63,20 +63,25 @@ enum kind { SCANNED, ATOMIC, STRUCT, ALIGNED, RESIZED };
 struct request {
     enum kind kind;
     size_t bytes, alignment;
-    void *object; /* to resize; or the struct's mf_cc_struct_ */
+    void *object; /* to resize; or the struct's mf_cc_kind_ */
 };
 
+static void set_run(struct mf_cc_kind_ *kind, size_t offset, size_t bytes)
+{
+    uint64_t run = offset | (uint64_t)mf_granules_(bytes) * MF_GRANULE_ << 32;
+    if (offset && run != __atomic_load_n(&kind->run, __ATOMIC_RELAXED))
+        __atomic_store_n(&kind->run, run, __ATOMIC_RELAXED);
+}
+
 /* The type is made anew each time, since its size depends on a setting. */
-static void *new_struct(struct mf_cc_struct_ *kind, size_t bytes)
+static void *new_struct(struct mf_cc_kind_ *kind, size_t bytes)
 {
     struct mf_type type = {.name = kind->name, .bytes = bytes};
     void *known = type.layout = __atomic_load_n(&kind->layout, __ATOMIC_ACQUIRE);
     void *object = mf_new_slow_(&type);
     if (!known)
         __atomic_store_n(&kind->layout, type.layout, __ATOMIC_RELEASE);
-    uint64_t run = type.run | (uint64_t)mf_granules_(bytes) * MF_GRANULE_ << 32;
-    if (type.run && run != __atomic_load_n(&kind->run, __ATOMIC_RELAXED))
-        __atomic_store_n(&kind->run, run, __ATOMIC_RELAXED);
+    set_run(kind, type.run, bytes);
     return object;
 }
 
@@ -128,9 +133,13 @@ void *mf_cc_malloc_atomic_slow_(size_t bytes)
     return allocate((struct request){.kind = ATOMIC, .bytes = bytes});
 }
 
-void *mf_cc_malloc_struct_slow_(struct mf_cc_struct_ *kind)
+void *mf_cc_malloc_kind_slow_(struct mf_cc_kind_ *kind)
 {
-    return allocate((struct request){STRUCT, padded(kind->bytes), 0, kind});
+    size_t bytes = padded(kind->bytes);
+    if (kind->name)
+        return allocate((struct request){STRUCT, bytes, 0, kind});
+    set_run(kind, mf_run_offset_(kind->is_atomic ? MF_DATA_RUNS_ : MF_ANY_RUNS_, bytes), bytes);
+    return kind->is_atomic ? mf_cc_malloc_atomic_slow_(bytes) : mf_cc_malloc_slow_(bytes);
 }
 
 void *GC_malloc(size_t bytes)

@@ -18,15 +18,16 @@ MF_INLINE_ size_t padded(size_t bytes)
     return bytes + ((bytes % MF_GRANULE_ == 0) & (GC_all_interior_pointers != 0));
 }
 
-/* Calls of GC_malloc for one struct. The pass makes one for each file, from the last two words.
- * Each struct has blocks of its own, so that a walk over one kind touches less memory. */
-struct mf_cc_struct_ {
+/* What some calls with a constant size allocate. The pass makes one for each file that has such
+ * calls, from the last three words. A struct has blocks of its own, so that a walk over one kind
+ * touches less memory. */
+struct mf_cc_kind_ {
     uint64_t run; /* its offset, with the cell's bytes in the upper half; 0 until it has one */
     void *layout;
-    const char *name;
-    size_t bytes;
+    const char *name; /* NULL unless it is known to be a struct */
+    size_t bytes, is_atomic;
 };
 
-MF_API void *mf_cc_malloc_struct_slow_(struct mf_cc_struct_ *kind);
+MF_API void *mf_cc_malloc_kind_slow_(struct mf_cc_kind_ *kind);
 
 #endif

@@ -1,5 +1,6 @@
-/* Inlines GC_malloc and GC_malloc_atomic, and gives each struct blocks of its own. Which struct an
- * object is taken for changes only its place and its name: every word of it is still scanned. */
+/* Inlines GC_malloc and GC_malloc_atomic of a constant size, and gives each struct blocks of its
+ * own. Which struct an object is taken for changes only its place and its name: every word of it is
+ * still scanned. */
 #include "allocations.h"
 
 #include "emit.h"
@@ -69,38 +70,46 @@ static LLVMValueRef add_private(const struct pass *pass, const char *name, LLVMV
     return global;
 }
 
-/* The module's struct mf_cc_struct_ for that type and size. */
-static LLVMValueRef record_of(const struct pass *pass, LLVMValueRef type, uint64_t bytes)
+static LLVMValueRef add_text(const struct pass *pass, const char *text)
 {
-    char name[LONGEST_NAME], symbol[2 * LONGEST_NAME];
-    name_struct(type, name);
-    snprintf(symbol, sizeof symbol, "mf_cc.%u.%s", (unsigned)bytes, name);
+    LLVMValueRef global = add_private(
+        pass, "mf_cc.name", LLVMConstStringInContext(pass->context, text, strlen(text), false));
+    LLVMSetGlobalConstant(global, true);
+    return global;
+}
+
+/* The module's struct mf_cc_kind_ for what `call` allocates. */
+static LLVMValueRef kind_of(const struct pass *pass, LLVMValueRef call, unsigned bytes, bool atomic)
+{
+    char name[LONGEST_NAME] = "", symbol[2 * LONGEST_NAME];
+    struct guess guess = {0};
+    if (!atomic)
+        guess_from_uses(pass, call, &guess);
+    if (guess.type)
+        name_struct(guess.type, name);
+    snprintf(symbol, sizeof symbol, "mf_cc.%u.%d.%s", bytes, atomic, name);
     for (char *blank; (blank = strchr(symbol, ' '));)
         *blank = '.';
-    LLVMValueRef record = LLVMGetNamedGlobal(pass->module, symbol);
-    if (record)
-        return record;
-    LLVMValueRef text = add_private(
-        pass, "mf_cc.name", LLVMConstStringInContext(pass->context, name, strlen(name), false));
-    LLVMSetGlobalConstant(text, true);
+    LLVMValueRef kind = LLVMGetNamedGlobal(pass->module, symbol);
+    if (kind)
+        return kind;
     LLVMValueRef zero = word_constant(pass, 0);
-    LLVMValueRef fields[] = {zero, zero, text, word_constant(pass, bytes)};
+    LLVMValueRef fields[] = {zero, zero, guess.type ? add_text(pass, name) : zero,
+                             word_constant(pass, bytes), word_constant(pass, atomic)};
     return add_private(
         pass, symbol,
         LLVMConstStructInContext(pass->context, fields, sizeof fields / sizeof *fields, false));
 }
 
-/* The record for what `call` allocates, or NULL if that is not known to be one small struct. */
-static LLVMValueRef struct_allocated_by(const struct pass *pass, LLVMValueRef call)
+/* 0 unless it is a constant that has a run even when padded. */
+static unsigned small_size_of(LLVMValueRef call)
 {
     LLVMValueRef size = LLVMGetOperand(call, 0);
-    struct guess guess = {0};
-    if (LLVMIsAConstantInt(size) && LLVMConstIntGetZExtValue(size) - 1 < MF_INLINE_BYTES_ - 1)
-        guess_from_uses(pass, call, &guess);
-    return guess.type ? record_of(pass, guess.type, LLVMConstIntGetZExtValue(size)) : NULL;
+    uint64_t bytes = LLVMIsAConstantInt(size) ? LLVMConstIntGetZExtValue(size) : 0;
+    return bytes < MF_INLINE_BYTES_ ? (unsigned)bytes : 0;
 }
 
-static void inline_calls(const struct pass *pass, const char *name, const char *body, bool scanned)
+static void inline_calls(const struct pass *pass, const char *name, bool atomic)
 {
     LLVMValueRef function = LLVMGetNamedFunction(pass->module, name);
     if (!function || !LLVMIsDeclaration(function) || LLVMCountParams(function) != 1)
@@ -108,12 +117,11 @@ static void inline_calls(const struct pass *pass, const char *name, const char *
     for (LLVMUseRef use = LLVMGetFirstUse(function), next; use; use = next) {
         LLVMValueRef call = LLVMGetUser(use);
         next = LLVMGetNextUse(use);
-        if (!is_call_of(call, function) || !is_pointer(LLVMTypeOf(call)))
+        if (!is_call_of(call, function) || !is_pointer(LLVMTypeOf(call)) || !small_size_of(call))
             continue;
         emit_before(pass, call);
-        LLVMValueRef record = scanned ? struct_allocated_by(pass, call) : NULL;
-        LLVMValueRef object = record ? CALL_GUARD(pass, "mf_cc_malloc_struct_", record)
-                                     : CALL_GUARD(pass, body, LLVMGetOperand(call, 0));
+        LLVMValueRef kind = kind_of(pass, call, small_size_of(call), atomic);
+        LLVMValueRef object = CALL_GUARD(pass, "mf_cc_malloc_kind_", kind);
         LLVMReplaceAllUsesWith(call, LLVMBuildBitCast(pass->builder, object, LLVMTypeOf(call), ""));
         LLVMInstructionEraseFromParent(call);
     }
@@ -121,6 +129,6 @@ static void inline_calls(const struct pass *pass, const char *name, const char *
 
 void inline_allocations(const struct pass *pass)
 {
-    inline_calls(pass, "GC_malloc", "mf_cc_GC_malloc_", true);
-    inline_calls(pass, "GC_malloc_atomic", "mf_cc_GC_malloc_atomic_", false);
+    inline_calls(pass, "GC_malloc", false);
+    inline_calls(pass, "GC_malloc_atomic", true);
 }

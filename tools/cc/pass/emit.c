@@ -53,7 +53,7 @@ LLVMValueRef call_guard(const struct pass *pass, const char *name, LLVMValueRef 
 {
     LLVMValueRef definition = LLVMGetNamedFunction(pass->guards, name);
     if (!definition || LLVMCountParams(definition) != count)
-        fail("guards.ll lacks %s; it is from another version of Mayfly", name);
+        fail("guards.bc lacks %s; it is from another version of Mayfly", name);
     LLVMTypeRef type = LLVMGlobalGetValueType(definition);
     for (unsigned i = 0; i < count; i++)
         arguments[i] = as_word(pass, arguments[i]);
@@ -110,7 +110,7 @@ void guard_pieces(const struct pass *pass, LLVMValueRef address, uint64_t bytes,
     /* The guards cannot read memory that a segment register points to. */
     if (LLVMGetPointerAddressSpace(LLVMTypeOf(address)) != 0)
         return;
-    if (pass->inlines && bytes < WORD_BYTES && bytes <= alignment)
+    if (pass->inlines && pass->in_loop && bytes < WORD_BYTES && bytes <= alignment)
         CALL_GUARD(pass, "mf_cc_wrote_within_word_", address);
     else if (pass->inlines && bytes % WORD_BYTES == 0)
         CALL_GUARD(pass, "mf_cc_wrote_if_misaligned_", address, word_constant(pass, bytes));

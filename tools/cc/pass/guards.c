@@ -97,24 +97,14 @@ INLINE void mf_cc_keep_alive_(uintptr_t object)
     __asm__ __volatile__("" : : "r"(object));
 }
 
-/* ---- In place of Boehm's calls ---- */
+/* ---- In place of Boehm's calls with a constant size ---- */
 
-INLINE void *mf_cc_GC_malloc_(size_t bytes)
+INLINE void *mf_cc_malloc_kind_(uintptr_t address)
 {
-    return mf_alloc(padded(bytes));
-}
-
-INLINE void *mf_cc_GC_malloc_atomic_(size_t bytes)
-{
-    return mf_alloc_data(padded(bytes));
-}
-
-INLINE void *mf_cc_malloc_struct_(uintptr_t address)
-{
-    struct mf_cc_struct_ *kind = (struct mf_cc_struct_ *)address;
+    struct mf_cc_kind_ *kind = (struct mf_cc_kind_ *)address;
     uint64_t run = __atomic_load_n(&kind->run, __ATOMIC_RELAXED);
     void *cell;
-    return mf_bump_((uint32_t)run, run >> 32, &cell) ? cell : mf_cc_malloc_struct_slow_(kind);
+    return mf_bump_((uint32_t)run, run >> 32, &cell) ? cell : mf_cc_malloc_kind_slow_(kind);
 }
 
 /* ---- In place of a block copy ---- */

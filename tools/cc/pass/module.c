@@ -1,5 +1,6 @@
-/* insert-barriers GUARDS [--inline]: reads a module of optimised bitcode on stdin, and writes it to
- * stdout with a barrier on every store that may hold a pointer. */
+/* Reads a module, guards each function, brings in the guards that it uses, and writes it. */
+#include "module.h"
+
 #include "../fail.h"
 #include "allocations.h"
 #include "calls.h"
@@ -11,18 +12,15 @@
 #include <llvm-c/Linker.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
-#include <unistd.h>
 
-/* Reads the file at `path`, or stdin if that is NULL. */
 static LLVMModuleRef read_module(LLVMContextRef context, const char *path)
 {
     LLVMMemoryBufferRef buffer;
     LLVMModuleRef module;
     char *error;
-    if ((path ? LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &error)
-              : LLVMCreateMemoryBufferWithSTDIN(&buffer, &error)) ||
+    if (LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &error) ||
         LLVMParseIRInContext(context, buffer, &module, &error))
-        fail("cannot read %s: %s", path ? path : "the compiler's bitcode", error);
+        fail("cannot read %s: %s", path, error);
     return module;
 }
 
@@ -133,13 +131,12 @@ static void inline_guards(const struct pass *pass)
         fail("cannot inline the barriers: %s", LLVMGetErrorMessage(error));
 }
 
-int main(int argc, char **argv)
+/* It frees nothing: tearing a module down takes longer than the pass. */
+void insert_barriers(const char *path, const char *guards, bool inlines, int output)
 {
-    if (argc != 2 && (argc != 3 || strcmp(argv[2], "--inline") != 0))
-        fail("usage: insert-barriers GUARDS [--inline] < BITCODE > BITCODE");
-    struct pass pass = {.context = LLVMContextCreate(), .inlines = argc == 3};
-    pass.guards = read_module(pass.context, argv[1]);
-    pass.module = read_module(pass.context, NULL);
+    struct pass pass = {.context = LLVMContextCreate(), .inlines = inlines};
+    pass.guards = read_module(pass.context, guards);
+    pass.module = read_module(pass.context, path);
     pass.data = LLVMGetModuleDataLayout(pass.module);
     pass.builder = LLVMCreateBuilderInContext(pass.context);
     pass.word = LLVMInt64TypeInContext(pass.context);
@@ -150,6 +147,6 @@ int main(int argc, char **argv)
         inline_allocations(&pass);
     link_guards(&pass);
     inline_guards(&pass);
-    /* Exits at once: tearing LLVM down takes longer than the pass. */
-    _exit(LLVMWriteBitcodeToFD(pass.module, STDOUT_FILENO, true, false));
+    if (LLVMWriteBitcodeToFD(pass.module, output, false, false))
+        fail("cannot write bitcode");
 }

@@ -17,8 +17,8 @@ void add_list(struct words *words, const char *const *list);
 /* Adds `word`; or, if it is @FILE and that file can be read, the words in it. */
 void add_expanded(struct words *words, const char *word);
 
-/* The same command, with its arguments moved to a response file if exec would refuse so many. */
-char *const *as_argv(const struct words *command);
+/* Adds them all; but those after the first in a response file, if exec would refuse so many. */
+void add_arguments(struct words *command, const struct words *arguments);
 
 /* Whether `word` matches one of the shell patterns in a list that ends with NULL. */
 bool matches(const char *word, const char *const *patterns);

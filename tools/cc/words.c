@@ -1,7 +1,7 @@
 /* Builds command lines, and reads and writes response files with GNU quoting. */
 #include "words.h"
 
-#include "../fail.h"
+#include "fail.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -97,16 +97,15 @@ static const char *response_file(const char *const *arguments)
     return formatted("@/proc/self/fd/%d", descriptor);
 }
 
-char *const *as_argv(const struct words *command)
+void add_arguments(struct words *command, const struct words *arguments)
 {
     size_t bytes = 0;
-    for (size_t i = 0; i < command->count; i++)
-        bytes += strlen(command->at[i]) + 1 + sizeof(char *);
+    for (size_t i = 0; i < arguments->count; i++)
+        bytes += strlen(arguments->at[i]) + 1 + sizeof(char *);
     if (bytes <= LONGEST_COMMAND)
-        return (char *const *)command->at;
-    struct words shorter = {0};
-    ADD_WORDS(&shorter, command->at[0], response_file(command->at + 1));
-    return (char *const *)shorter.at;
+        add_list(command, arguments->at);
+    else
+        ADD_WORDS(command, arguments->at[0], response_file(arguments->at + 1));
 }
 
 bool matches(const char *word, const char *const *patterns)

@@ -11,6 +11,10 @@ enum {
     /* Objects lie in order if there is this much work between changes of block. */
     WORK_PER_JUMP = 1024,
     FREE_JUMPS = 2,
+    WIDE = 0xff, /* an object is, if all of these words may be pointers */
+    STRETCH = 1024,
+    STRETCHES_AHEAD = 2,
+    SHORT_BATCH = 16,
     BATCH = 48,
     ENOUGH_EDGES = 64,
     /* An entry's top byte is 0 for a whole object, or else the log of its slice's bytes. */
@@ -69,6 +73,35 @@ ALWAYS_INLINE size_t note_edge(const struct view *view, struct edges *edges, siz
     return count + in_heap;
 }
 
+/* Which of up to 64 words have an upper half like an address in the heap. Most words of a wide
+ * object have not. It may read three words more. */
+ALWAYS_INLINE uint64_t candidates_among(const struct view *view, const volatile mf_word_ *words,
+                                        size_t count)
+{
+    typedef uint32_t unsigned_vector __attribute__((vector_size(sizeof(int_vector))));
+    const volatile int_vector *pairs = (const volatile int_vector *)words;
+    /* Shifted, so that the range starts at the least int. */
+    uint32_t shift = (uint32_t)(view->base >> 32) + (1U << 31);
+    int32_t last = (int32_t)((uint32_t)((view->base + view->top) >> 32) - shift);
+    uint64_t others = 0;
+    for (size_t i = (count + 3) / 4; i--;) {
+        int_vector halves = vector_upper_halves(pairs[2 * i], pairs[2 * i + 1]);
+        halves = (int_vector)(((unsigned_vector)halves & (uint32_t)(view->mask >> 32)) - shift);
+        others = others << 4 | vector_bits(halves > last);
+    }
+    return ~others & UINT64_MAX >> (64 - count);
+}
+
+ALWAYS_INLINE size_t words_up_to_last(uint64_t pointers)
+{
+    return 64 - (size_t)__builtin_clzll(pointers);
+}
+
+ALWAYS_INLINE bool is_wide(uint64_t pointers)
+{
+    return (pointers & WIDE) == WIDE;
+}
+
 /* Every thread has answered step 3, so the paint and the blocks of what is condemned are fixed. */
 ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top, bool in_order)
 {
@@ -122,8 +155,9 @@ UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *to
     const struct layout *layout = span->class->layout;
     size_t count = edges->count;
     if (layout->conservative) {
-        for (size_t i = 0; i < length; i++)
-            count = note_edge(&view, edges, count, words[i]);
+        for (size_t i = 0; i < length; i += 64)
+            for (uint64_t left = candidates_among(&view, words + i, MIN(length - i, 64)); left;)
+                count = note_edge(&view, edges, count, words[i + bitmap_pop(&left)]);
     } else {
         size_t head = layout->head_words;
         size_t wrap = head + layout->period_words;
@@ -143,23 +177,41 @@ ALWAYS_INLINE uint64_t pointers_of(const struct view *view, size_t entry)
     return entry >> SLICE_SHIFT ? UINT64_MAX : view->blocks[entry / BLOCK_BYTES].pointers;
 }
 
+/* A list can only be marked one miss at a time. But one that was allocated in order, among other
+ * objects, goes through memory in one direction, in steps too uneven for the processor. */
+ALWAYS_INLINE void prefetch_along(const struct view *view, size_t *known_stretch, size_t entry)
+{
+    size_t step = entry / STRETCH - *known_stretch;
+    *known_stretch += step;
+    if (step != 1 && step != (size_t)-1)
+        return;
+    const char *ahead =
+        (const char *)view->base + (*known_stretch + STRETCHES_AHEAD * step) * STRETCH;
+#pragma GCC unroll 16
+    for (size_t at = 0; at < STRETCH; at += CACHE_LINE)
+        __builtin_prefetch(ahead + at);
+}
+
 /* Scans each object at once, for as long as batches would gain nothing: the structure is thin, like
- * a list, or lies in order, so that the processor prefetches it. Stops at an object with no mask.
+ * a list, or lies in order, so that the processor prefetches it. Stops at a wide object.
  */
 ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
-                                    size_t most_work, size_t *work)
+                                    size_t most_work, size_t *work, size_t *stretch)
 {
     size_t jumps = 0;
     size_t work_before = *work;
-    size_t known_block = 0;
+    size_t known_stretch = 0, known_block = 0;
     uint64_t known_pointers = 0;
     while ((size_t)(top - bottom) - 1 < CHUNK_ENTRIES - STACK_RESERVE && *work < most_work) {
         /* Remembered, so that the next object's address waits for one load and not for two. */
-        if (top[-1] / BLOCK_BYTES != known_block) {
+        if (unlikely(top[-1] / STRETCH != known_stretch)) {
+            known_stretch = top[-1] / STRETCH;
+            prefetch_along(view, stretch, top[-1]);
+            jumps += top[-1] / BLOCK_BYTES != known_block;
             known_block = top[-1] / BLOCK_BYTES;
             known_pointers = pointers_of(view, top[-1]);
-            bool scattered = ++jumps > FREE_JUMPS + (*work - work_before) / WORK_PER_JUMP;
-            if (known_pointers == UINT64_MAX || (scattered && top - bottom > THIN))
+            bool scattered = jumps > FREE_JUMPS + (*work - work_before) / WORK_PER_JUMP;
+            if (is_wide(known_pointers) || (scattered && top - bottom > THIN))
                 break;
         }
         uint64_t pointers = known_pointers;
@@ -195,9 +247,10 @@ ALWAYS_INLINE size_t *read_batch(const struct view *view, const struct batch *ba
             break;
         }
         const volatile mf_word_ *words = (const mf_word_ *)(view->base + entry);
-        do
+        if (is_wide(pointers))
+            pointers &= candidates_among(view, words, words_up_to_last(pointers));
+        while (pointers)
             count = note_edge(view, edges, count, words[bitmap_pop(&pointers)]);
-        while (pointers);
     }
     for (size_t i = batch->count; i > done;)
         *top++ = batch->entries[--i];
@@ -207,11 +260,21 @@ ALWAYS_INLINE size_t *read_batch(const struct view *view, const struct batch *ba
 }
 
 ALWAYS_INLINE size_t *pop_batch(const struct view *view, size_t *top, size_t count,
-                                struct batch *batch)
+                                struct batch *batch, size_t *stretch)
 {
-    batch->count = count;
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch((const char *)view->base + (batch->entries[i] = *--top));
+    if (count <= SHORT_BATCH)
+        prefetch_along(view, stretch, top[-1]);
+    size_t taken = 0;
+    for (size_t lines = 0; taken < count && lines < 2 * BATCH; lines++) {
+        size_t entry = batch->entries[taken++] = *--top;
+        const char *start = (const char *)view->base + (entry & (((size_t)1 << SLICE_SHIFT) - 1));
+        const char *last = start + (words_up_to_last(pointers_of(view, entry)) - 1) * WORD;
+        __builtin_prefetch(start);
+        __builtin_prefetch(last);
+        for (start += CACHE_LINE; start < last; start += CACHE_LINE, lines++)
+            __builtin_prefetch(start);
+    }
+    batch->count = taken;
     return top;
 }
 
@@ -231,15 +294,17 @@ UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t mos
     struct batch batch;
     struct edges edges;
     edges.count = 0;
-    size_t work = 0;
+    size_t work = 0, stretch = 0;
     while (work < most_work && top + edges.count <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
         if (top - bottom <= THIN || !work) {
-            top = scan_directly(&view, bottom, visit_all(&view, &edges, top), most_work, &work);
+            top = scan_directly(&view, bottom, visit_all(&view, &edges, top), most_work, &work,
+                                &stretch);
             if (top == bottom || work >= most_work || top > bottom + CHUNK_ENTRIES - STACK_RESERVE)
                 break;
         }
         /* The last batch's edges are visited while this one's objects arrive. */
-        top = pop_batch(&view, top, MIN((size_t)(top - bottom), MIN(most_work, BATCH)), &batch);
+        top = pop_batch(&view, top, MIN((size_t)(top - bottom), MIN(most_work, BATCH)), &batch,
+                        &stretch);
         top = visit_all(&view, &edges, top);
         top = read_batch(&view, &batch, top, &edges, &work);
     }

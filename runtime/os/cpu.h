@@ -77,6 +77,28 @@ ALWAYS_INLINE unsigned vector_first(byte_vector lanes)
 #endif
 }
 
+typedef int32_t int_vector __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* The upper halves of four words. */
+ALWAYS_INLINE int_vector vector_upper_halves(int_vector first, int_vector second)
+{
+#if defined(__x86_64__)
+    return (int_vector)_mm_shuffle_ps((__m128)first, (__m128)second, _MM_SHUFFLE(3, 1, 3, 1));
+#else
+    return (int_vector)vuzp2q_s32((int32x4_t)first, (int32x4_t)second);
+#endif
+}
+
+/* A bit for each lane of a comparison's result. */
+ALWAYS_INLINE uint64_t vector_bits(int_vector lanes)
+{
+#if defined(__x86_64__)
+    return (unsigned)_mm_movemask_ps((__m128)lanes);
+#else
+    return (unsigned)vaddvq_s32((int32x4_t)(lanes & (int_vector){1, 2, 4, 8}));
+#endif
+}
+
 ALWAYS_INLINE unsigned vector_sum(byte_vector lanes)
 {
 #if defined(__x86_64__)

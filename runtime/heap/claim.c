@@ -74,7 +74,8 @@ ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t s
     for (size_t i = 0; i < count; i++) {
         size_t at = cells[i];
         mf_word_ *words = (mf_word_ *)(memory + at * GRANULE);
-        __builtin_prefetch((char *)words + PREFETCH_BYTES, 1);
+        for (size_t line = 0; line < cell * GRANULE; line += CACHE_LINE)
+            __builtin_prefetch((char *)words + PREFETCH_BYTES + line, 1);
         words[0] = (cells[i + 1] - at - cell) * GRANULE;
         words[1] = 0;
         zero((char *)words + GRANULE, (cell - 1) * GRANULE);

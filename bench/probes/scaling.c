@@ -1,4 +1,5 @@
-/* Measures how a collector scales: with markers, with idle threads, and with the size of the heap.
+/* Measures how a collector scales: with markers, with idle threads, and with the size and shape of
+ * the heap.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -73,9 +74,8 @@ static void check_wide(struct thread *thread, const struct vertex *vertex)
 }
 
 /* An operation is a full cycle. */
-static void collect_wide(struct thread *thread, bool graph)
+static void time_cycles(struct thread *thread)
 {
-    struct vertex *root = build_wide(thread, graph);
     size_t cycles = work_share(thread, CYCLES);
     COLLECT();
     start_timing(thread);
@@ -84,6 +84,12 @@ static void collect_wide(struct thread *thread, bool graph)
         end_step(thread);
     }
     stop_timing(thread);
+}
+
+static void collect_wide(struct thread *thread, bool graph)
+{
+    struct vertex *root = build_wide(thread, graph);
+    time_cycles(thread);
     check_wide(thread, root);
 }
 
@@ -95,6 +101,45 @@ static void run_wide_tree(struct thread *thread)
 static void run_wide_graph(struct thread *thread)
 {
     collect_wide(thread, true);
+}
+
+enum { RECORDS = 600000, RECORD_WORDS = 18, CELLS = 4000000, MOST_SKIPPED = 12 };
+
+/* Untyped records that hold only numbers, in a shuffled table. */
+static void run_records(struct thread *thread)
+{
+    size_t count = live_share(thread, RECORDS);
+    uint64_t **table = NEW_POINTERS(count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *record = NEW_POINTERS(RECORD_WORDS);
+        for (size_t word = 0; word < RECORD_WORDS; word++)
+            record[word] = i + word;
+        size_t place = random_below(thread, i + 1);
+        STORE(&table[i], table[place]);
+        STORE(&table[place], record);
+    }
+    time_cycles(thread);
+    for (size_t i = 0; i < count; i++)
+        check(thread, table[i][RECORD_WORDS - 1]);
+}
+
+/* What a filter leaves of a list: its cells lie in order, with uneven gaps. */
+static void run_sifted_list(struct thread *thread)
+{
+    struct vertex *list = NULL;
+    for (size_t i = live_share(thread, CELLS); i; i--) {
+        struct vertex *cell = NEW(vertex_type);
+        cell->id = i;
+        STORE(&cell->other, list);
+        list = cell;
+    }
+    for (struct vertex *kept = list; kept; kept = kept->other) {
+        for (size_t skipped = random_below(thread, MOST_SKIPPED); skipped && kept->other; skipped--)
+            STORE(&kept->other, kept->other->other);
+    }
+    time_cycles(thread);
+    for (; list; list = list->other)
+        check(thread, list->id);
 }
 
 enum { LIVE_KIB = 1 << 20, REPLACED_KIB = 3 << 20, LINK_BYTES = 128, STEP_KIB = 8 };
@@ -145,6 +190,8 @@ const struct workload scaling_probes[] = {
 #if !PEER_FREES
     {"markers", "wide-tree", run_wide_tree, ANY_THREADS},
     {"markers", "wide-graph", run_wide_graph, ANY_THREADS},
+    {"shapes", "records", run_records, ANY_THREADS},
+    {"shapes", "sifted-list", run_sifted_list, ANY_THREADS},
     {"huge", "gibibyte", run_gibibyte, ANY_THREADS},
 #endif
     {0},

@@ -7,7 +7,7 @@
 
 #include "console.h"
 
-#define DEFAULT_SUITES "core,more,calls,startup,markers,idle"
+#define DEFAULT_SUITES "core,more,calls,startup,markers,shapes,idle"
 
 static const char usage[] =
     "usage: tools/bench [OPTION]...\n"

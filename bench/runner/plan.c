@@ -111,17 +111,12 @@ static const struct suite {
     const char *workloads; /* the suite under which the peers list them */
     void (*plan)(struct draft);
 } suites[] = {
-    {"core", "core", plan_threaded},
-    {"more", "more", plan_threaded},
-    {"calls", "calls", plan_once},
-    {"weak", "weak", plan_once},
-    {"startup", "startup", plan_startup},
-    {"markers", "markers", plan_markers},
-    {"idle", "idle", plan_idle},
-    {"live", "core", plan_live},
-    {"tradeoff", "core", plan_tradeoff},
-    {"huge", "huge", plan_huge},
-    {0},
+    {"core", "core", plan_threaded},      {"more", "more", plan_threaded},
+    {"calls", "calls", plan_once},        {"weak", "weak", plan_once},
+    {"startup", "startup", plan_startup}, {"markers", "markers", plan_markers},
+    {"shapes", "shapes", plan_once},      {"idle", "idle", plan_idle},
+    {"live", "core", plan_live},          {"tradeoff", "core", plan_tradeoff},
+    {"huge", "huge", plan_huge},          {0},
 };
 
 static bool is_suite(const char *name)

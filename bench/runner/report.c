@@ -133,6 +133,7 @@ static void print_others(FILE *out, const struct plan *plan)
         {"weak", "Weak references and finalizers", {per_operation, p99, metrics[5]}},
         {"startup", "Start-up", {{"process_s", "start to exit ms", 1e3}, peak}},
         {"markers", "A full cycle", {{"ns_per_operation", "ms per cycle", 1e-6}, cpu}},
+        {"shapes", "Awkward shapes", {{"ns_per_operation", "ms per cycle", 1e-6}, cpu}},
         {"idle", "Idle threads", {wall, p99, peak}},
         {"live", "Ten times the live data", {per_operation, p99, peak}},
         {"tradeoff", "Memory for time", {wall, peak}},

@@ -33,8 +33,8 @@ void relax_barrier(const struct cell_class *class, const char *cell)
     if (!young_slots || condemned_in(marking_word()))
         return;
     fast->barrier |= young_slots << 8;
-    if (!fast->stack_bytes && !thread_fibers.current && !thread_fibers.own &&
-        collector_may_be_lazy(&runtime.options))
+    /* Young cycles may skip a stack that is suspended. */
+    if (!fast->stack_bytes && !thread_fibers.own && collector_may_be_lazy(&runtime.options))
         relax_own_stack();
     if (this_thread.shader.global_stores >= MANY_GLOBAL_STORES) {
         set_window(os_program_globals());

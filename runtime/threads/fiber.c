@@ -236,7 +236,6 @@ static NOINLINE struct mf_stack *find_current(const char *here)
     if (thread_fibers.own || here < own.low || here >= own.high)
         return fiber_find(here);
     pthread_setspecific(exit_key, &exit_key);
-    mf_this_thread_.stack_bytes = 0; /* young cycles may skip it while it is suspended */
     if (!(thread_fibers.own = add(own, own.high, FIBER_RUNNING)))
         os_die("cannot switch stacks: no memory to record the thread's own");
     return thread_fibers.current = thread_fibers.own;

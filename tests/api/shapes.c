@@ -115,3 +115,35 @@ Test(shapes, a_deep_stack)
 {
     cr_assert(count_intact_on_the_way_up(20000) == 20000);
 }
+
+enum { MOST_WORDS = 200 };
+static void ***holders;
+
+/* An object of each size up to that, for each of its words. The others hold near misses. */
+static void *hold_in_every_word(void *unused)
+{
+    void ***next = holders;
+    for (size_t words = 1; words <= MOST_WORDS; words += 1 + words / 70) {
+        for (size_t at = 0; at < words; at++) {
+            uintptr_t *object = mf_alloc(words * sizeof *object);
+            mf_store(next++, (void **)object);
+            for (size_t word = 0; word < words; word++)
+                object[word] = (uintptr_t)holders ^ UINT64_C(1) << (48 + word % 16);
+            mf_store(&object[at], (uintptr_t)new_marked());
+        }
+    }
+    return unused;
+}
+
+Test(shapes, a_pointer_is_found_in_any_word_of_an_untyped_object)
+{
+    mf_store(&holders, mf_alloc(MOST_WORDS * MOST_WORDS * sizeof *holders));
+    on_another_thread(hold_in_every_word, NULL);
+    run_both_kinds_of_cycle();
+    void ***next = holders;
+    size_t lost = 0;
+    for (size_t words = 1; words <= MOST_WORDS; words += 1 + words / 70)
+        for (size_t at = 0; at < words; at++)
+            lost += !is_intact((*next++)[at]);
+    cr_assert(lost == 0, "%zu were lost", lost);
+}

@@ -21,7 +21,7 @@ add_cc_test(idioms.avx2 idioms.sh avx2 -O3 -mavx2 -mcx16)
 add_cc_test(idioms.avx512 idioms.sh avx512bw -O3 -mavx512bw)
 
 foreach(case outputs dependencies linking arguments diagnostics headers plain_code assignments own_functions
-             build_tools installed)
+             hook structs build_tools installed)
   add_cc_test(driver.${case} driver.sh ${case})
 endforeach()
 

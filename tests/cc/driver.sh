@@ -97,6 +97,35 @@ arguments() {
     "$MAYFLY_CC" --version | grep -q clang || fail "--version"
 }
 
+# The hook is preloaded into clang alone, and beside the user's own libraries.
+hook() {
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\necho "[${LD_PRELOAD-unset}]" >seen\nexec ld "$@"\n' >spy
+    chmod +x spy
+    env -u LD_PRELOAD "$MAYFLY_CC" --ld-path="$PWD/spy" main.c link.c
+    [[ $(<seen) == '[unset]' ]] || fail "the linker got LD_PRELOAD=$(<seen)"
+    LD_PRELOAD=libm.so.6:libdl.so.2 "$MAYFLY_CC" --ld-path="$PWD/spy" main.c link.c
+    [[ $(<seen) == '[libm.so.6:libdl.so.2]' ]] || fail "the linker got LD_PRELOAD=$(<seen)"
+    runs_on_mayfly ./a.out
+    "$MAYFLY_CC" -c link.c -o closed.o <&-
+    has_barrier closed.o
+    "$MAYFLY_CC" -### -c link.c -o by_hand.o 2>&1 | grep -e -cc1 | sh
+    has_barrier by_hand.o
+    echo '#pragma clang __debug crash' >crash.c
+    refuses 'failed due to signal' "$MAYFLY_CC" -fno-crash-diagnostics -c crash.c
+}
+
+structs() {
+    "$MAYFLY_CC" -O2 "$here/structs.c"
+    ./a.out
+    MAYFLY_VERIFY=1 MAYFLY_TORTURE=1 ./a.out
+    MAYFLY_SNAPSHOT=heap ./a.out
+    "$BUILD/tools/mayfly/mayfly" types heap >types
+    for name in 'struct pair' 'struct counter' 'unnamed struct'; do
+        grep -q "$name" types || fail "no $name in $(cat types)"
+    done
+}
+
 diagnostics() {
     echo 'int f(void) { int unused; return 0; }' >warns.c
     echo 'int f(void) { return missing; }' >wrong.c

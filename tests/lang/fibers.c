@@ -108,6 +108,33 @@ Test(fibers, a_stack_may_lie_in_another)
     free(fiber);
 }
 
+static struct node **slots_outside;
+
+static void fill_slots_outside(struct fiber *fiber, struct node *unused)
+{
+    (void)unused;
+    for (uintptr_t i = 0; i < SLOTS; i++) {
+        for (uint64_t cycles = read_stats().cycles; read_stats().cycles == cycles;)
+            churn(64 << 10);
+        churn(256 << 10);
+        mf_store(&slots_outside[i], new_pair(i));
+    }
+    mf_collect();
+    fiber->finished = true;
+}
+
+/* Young cycles stop scanning the thread's own stack while it stays suspended. */
+Test(fibers, a_store_into_the_suspended_stack_of_the_same_thread_is_guarded)
+{
+    struct node *slots[SLOTS] = {0};
+    slots_outside = slots;
+    struct fiber *fiber = new_fiber(fill_slots_outside, malloc(STACK_BYTES), NULL);
+    resume(fiber);
+    for (uintptr_t i = 0; i < SLOTS; i++)
+        cr_assert(is_pair(slots[i], i), "slot %d", (int)i);
+    free_fiber(fiber);
+}
+
 static void hold_one(struct fiber *fiber, struct node *argument)
 {
     for (;;) {

@@ -32,6 +32,8 @@ static bool is_tagged_pair(uintptr_t word, uintptr_t key)
 }
 
 /* The holders are old, so only the barrier tells a young cycle of these. */
+static uintptr_t *wide;
+
 static void *store_in_every_way(void *unused)
 {
     mf_store(&cells[0].first, new_tagged(0));
@@ -40,6 +42,8 @@ static void *store_in_every_way(void *unused)
     mf_assign(&cells[3], (struct cell){new_tagged(3), 0});
     mf_copy(&cells[4], &(struct cell){new_tagged(4), 0}, sizeof(struct cell));
     mf_store(&global, new_tagged(5));
+    mf_store(&wide, mf_alloc(12 * sizeof *wide));
+    mf_store(&wide[9], new_tagged(8));
     return unused;
 }
 
@@ -61,7 +65,7 @@ static void keep_everywhere(uintptr_t bits, uintptr_t mask)
             cr_assert(is_tagged_pair(cells[i].first, i), "way %d", (int)i);
         cr_assert(is_tagged_pair(global, 5) && is_tagged_pair(on_stack, 6));
         cr_assert(is_tagged_pair(local, 7) && mf_weak_get(weak) == (void *)global);
-        cr_assert(mf_verify() == 0);
+        cr_assert(is_tagged_pair(wide[9], 8) && mf_verify() == 0);
     }
 }
 

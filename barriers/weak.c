@@ -3,7 +3,7 @@
 
 #include "barrier.h"
 #include "collector/assist.h"
-#include "collector/extensions.h"
+#include "collector/extensions/extensions.h"
 #include "mutator/allocate.h"
 
 #define FIRST_HELP (50 * MICROSECOND)

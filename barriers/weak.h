@@ -2,7 +2,7 @@
 #ifndef MAYFLY_BARRIERS_WEAK_H
 #define MAYFLY_BARRIERS_WEAK_H
 
-#include "collector/weak.h"
+#include "collector/extensions/weak.h"
 
 void weak_store_slow(uintptr_t *slot, uintptr_t value);
 uintptr_t weak_load_slow(const uintptr_t *slot);

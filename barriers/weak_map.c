@@ -2,8 +2,8 @@
  * they hold of the trie stays alive, and a removed node is empty. */
 #include "weak.h"
 
-#include "collector/extensions.h"
-#include "collector/trie.h"
+#include "collector/extensions/extensions.h"
+#include "collector/extensions/trie.h"
 #include "mutator/allocate.h"
 #include "os/sanitizers.h"
 

@@ -1,7 +1,7 @@
 pkg_check_modules(MAYFLY_URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-cds)
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c ${PROJECT_SOURCE_DIR}/barriers/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c ${PROJECT_SOURCE_DIR}/barriers/*.c)
 add_library(mayfly_objects OBJECT ${sources})
 set_target_properties(mayfly_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET
                                                                              hidden)

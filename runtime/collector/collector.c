@@ -5,7 +5,7 @@
 #include "collector/assist.h"
 #include "collector/coordinator.h"
 #include "collector/events.h"
-#include "collector/extensions.h"
+#include "collector/extensions/extensions.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "grey/cards.h"

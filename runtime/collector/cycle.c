@@ -19,9 +19,9 @@
 #include "collector/cycle.h"
 
 #include "collector/answer.h"
-#include "collector/chase.h"
 #include "collector/events.h"
-#include "collector/extensions.h"
+#include "collector/extensions/chase.h"
+#include "collector/extensions/extensions.h"
 #include "collector/overflow.h"
 #include "collector/roots.h"
 #include "grey/cards.h"

@@ -4,9 +4,9 @@
 #include "inspect/invariant.h"
 
 #include "collector/cycle.h"
-#include "collector/extensions.h"
-#include "collector/trie.h"
-#include "collector/weak.h"
+#include "collector/extensions/extensions.h"
+#include "collector/extensions/trie.h"
+#include "collector/extensions/weak.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
 #include "inspect/greys.h"

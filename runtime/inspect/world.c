@@ -3,10 +3,10 @@
 
 #include "collector/assist.h"
 #include "collector/cycle.h"
-#include "collector/extensions.h"
+#include "collector/extensions/extensions.h"
+#include "collector/extensions/suspended.h"
+#include "collector/extensions/trie.h"
 #include "collector/roots.h"
-#include "collector/suspended.h"
-#include "collector/trie.h"
 #include "collector/workers.h"
 #include "mutator/start.h"
 #include "os/memory.h"

@@ -2,8 +2,8 @@
 #include "mutator/allocate.h"
 
 #include "collector/assist.h"
+#include "collector/extensions/weak.h"
 #include "collector/schedule.h"
-#include "collector/weak.h"
 #include "heap/large.h"
 #include "mutator/relax.h"
 #include "mutator/room.h"

@@ -1,8 +1,8 @@
 /* The program's calls for finalizers. */
 #include "collector/coordinator.h"
-#include "collector/due.h"
-#include "collector/extensions.h"
-#include "collector/finalizers.h"
+#include "collector/extensions/due.h"
+#include "collector/extensions/extensions.h"
+#include "collector/extensions/finalizers.h"
 
 #include <errno.h>
 

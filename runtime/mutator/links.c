@@ -1,7 +1,7 @@
 /* The program's calls for links. */
-#include "collector/links.h"
+#include "collector/extensions/links.h"
 
-#include "collector/extensions.h"
+#include "collector/extensions/extensions.h"
 #include "mutator/start.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include "mutator/room.h"
 
 #include "collector/assist.h"
-#include "collector/due.h"
+#include "collector/extensions/due.h"
 #include "collector/schedule.h"
 #include "heap/spans.h"
 #include "heap/trim.h"

@@ -3,7 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_LINKS_H
 #define MAYFLY_COLLECTOR_LINKS_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 /* ---- For a thread that is not busy. These return 0 or an error number. ---- */
 

@@ -2,7 +2,7 @@
 #ifndef MAYFLY_COLLECTOR_SUSPENDED_H
 #define MAYFLY_COLLECTOR_SUSPENDED_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 void suspended_begin_cycle(bool full);
 /* Threads may have switched stacks since the last pass began. */

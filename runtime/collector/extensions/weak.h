@@ -5,7 +5,7 @@
 #ifndef MAYFLY_COLLECTOR_WEAK_H
 #define MAYFLY_COLLECTOR_WEAK_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 extern struct layout layout_weak;
 

@@ -1,11 +1,11 @@
 /* Passes over the entries, found through their spans. A pass resolves at least one link of a chain
  * in which each value leads to the next key. So when passes keep finding values, the next one
  * indexes the entries that wait, and the chase follows the chains to their ends. */
-#include "collector/ephemerons.h"
+#include "collector/extensions/ephemerons.h"
 
-#include "collector/chase.h"
-#include "collector/lingering.h"
-#include "collector/trie.h"
+#include "collector/extensions/chase.h"
+#include "collector/extensions/lingering.h"
+#include "collector/extensions/trie.h"
 
 enum { CELLS_PER_PIECE = 256, PLAIN_PASSES = 2 };
 

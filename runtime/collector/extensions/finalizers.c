@@ -1,9 +1,9 @@
 /* A span has a group of records for every 64 cells, made at first need. A record belongs to the
  * program while its object lives, and to the collector when that is dead. */
-#include "collector/finalizers.h"
+#include "collector/extensions/finalizers.h"
 
-#include "collector/due.h"
-#include "collector/extensions.h"
+#include "collector/extensions/due.h"
+#include "collector/extensions/extensions.h"
 #include "heap/spans.h"
 #include "threads/thread.h"
 

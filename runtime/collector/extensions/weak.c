@@ -1,5 +1,5 @@
 /* Clears weak references. */
-#include "collector/weak.h"
+#include "collector/extensions/weak.h"
 
 #include "os/memory.h"
 

@@ -1,5 +1,5 @@
 /* The layouts and locks of weak maps, and removal, which the collector does too. */
-#include "collector/trie.h"
+#include "collector/extensions/trie.h"
 #include "threads/thread.h"
 
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* The chase keeps its grey objects to itself, in a list of chunks. What other markers reach first
  * is left to the next pass. */
-#include "collector/chase.h"
+#include "collector/extensions/chase.h"
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 #include "os/memory.h"
 
 enum { WORDS_PER_PIECE = 128, PIECES_PER_CLOCK = 32 };

@@ -4,7 +4,7 @@
 #ifndef MAYFLY_COLLECTOR_CHASE_H
 #define MAYFLY_COLLECTOR_CHASE_H
 
-#include "collector/trie.h"
+#include "collector/extensions/trie.h"
 
 /* Returns false if there is no memory for an index of that many entries. */
 bool chase_begin(size_t entries);

@@ -1,7 +1,7 @@
 /* What was resurrected is what the sweep finds black, less what was black before. */
-#include "collector/lingering.h"
+#include "collector/extensions/lingering.h"
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 static struct {
     struct walk walk;

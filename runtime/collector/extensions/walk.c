@@ -1,5 +1,5 @@
 /* Walks the spans in pieces. No sweep runs meanwhile, so none of them goes away. */
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 #include "heap/spans.h"
 

@@ -1,5 +1,5 @@
 /* Records never change places, so a pass can let go of the lock between its pieces. */
-#include "collector/links.h"
+#include "collector/extensions/links.h"
 
 #include "collector/schedule.h"
 #include "threads/thread.h"

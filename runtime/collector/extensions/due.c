@@ -1,7 +1,7 @@
 /* Finalizers run one at a time, in the order in which they became due, so two counts say which have
  * run. The thread is made when there is work and ends when it has had none for a while: it never
  * keeps a process alive for long, and a fork needs to restart nothing. */
-#include "collector/due.h"
+#include "collector/extensions/due.h"
 
 #include "collector/cores.h"
 #include "collector/schedule.h"

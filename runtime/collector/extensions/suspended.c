@@ -1,6 +1,6 @@
 /* A scan shades newborns too, as if they had been stored into an old object. The stack then costs
  * nothing until it runs again or a full cycle comes. */
-#include "collector/suspended.h"
+#include "collector/extensions/suspended.h"
 
 #include "heap/spans.h"
 #include "os/memory.h"

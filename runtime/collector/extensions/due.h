@@ -2,7 +2,7 @@
 #ifndef MAYFLY_COLLECTOR_DUE_H
 #define MAYFLY_COLLECTOR_DUE_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 /* ---- With the baton ---- */
 

@@ -3,7 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_EPHEMERONS_H
 #define MAYFLY_COLLECTOR_EPHEMERONS_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 void ephemerons_begin_cycle(void);
 

@@ -3,7 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_FINALIZERS_H
 #define MAYFLY_COLLECTOR_FINALIZERS_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 /* Exchanges the object's finalizer, and whether its argument is `tied`: kept alive by some other
  * means while the object is, and no root. The caller keeps the object alive and is not busy.

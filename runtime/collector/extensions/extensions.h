@@ -3,7 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_EXTENSIONS_H
 #define MAYFLY_COLLECTOR_EXTENSIONS_H
 
-#include "collector/walk.h"
+#include "collector/extensions/walk.h"
 
 enum extension {
     WEAK_REFERENCES = 1,

@@ -145,7 +145,9 @@ void *mf_cc_memmove_(void *to, const void *from, size_t bytes)
 {
     if (!bytes)
         return to;
-    return is_pointer_free(to) ? memmove(to, from, bytes) : copy_and_guard_edges(to, from, bytes);
+    if (!runtime_has_started() || is_pointer_free(to))
+        return memmove(to, from, bytes);
+    return copy_and_guard_edges(to, from, bytes);
 }
 
 void(mf_assign)(void *slot, const void *value, size_t bytes)

@@ -22,6 +22,13 @@ struct allocator {
 /* What a thread's inline paths use until it has runs of its own. */
 extern const struct mf_run_ allocator_no_runs[RUNS];
 
+/* Takes a cell from the calling thread's run for the class, if that has one. */
+ALWAYS_INLINE bool allocator_bump(const struct cell_class *class, void **cell)
+{
+    size_t run = atomic_load_explicit(&class->run, memory_order_relaxed);
+    return mf_bump_(run * sizeof(struct mf_run_), class->bytes, cell);
+}
+
 /* Refills the class's run, which is used up, and takes a cell from it. Returns NULL at the limit.
  */
 void *allocator_refill(struct allocator *allocator, struct cell_class *class);

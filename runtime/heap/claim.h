@@ -20,7 +20,7 @@ struct hole {
     size_t start, end;
 };
 
-/* Moves `hole`, which starts zeroed, to the next in a span that nobody is changing. */
+/* Moves `hole`, which may start zeroed, to the next in its span. */
 bool claim_next_hole(const struct block *span, struct hole *hole);
 
 #endif

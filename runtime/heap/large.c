@@ -35,13 +35,16 @@ void *large_publish(struct cell_class *class, unsigned young, struct extent exte
     return heap.base + span_offset(span);
 }
 
+bool large_fits(const struct block *span, size_t bytes)
+{
+    return bytes >= span_object_bytes(span) && bytes <= (size_t)span->blocks * BLOCK_BYTES;
+}
+
 bool large_grow(struct block *span, size_t bytes)
 {
     size_t old_bytes = span_object_bytes(span);
-    if (bytes < old_bytes || bytes > (size_t)span->blocks * BLOCK_BYTES)
-        return false;
     bool enters_page = bytes > round_up(old_bytes, os_page_bytes());
-    if (enters_page && !trim_suspend(span))
+    if (enters_page && !trim_suspend(span, bytes))
         return false;
     memset(heap.base + span_offset(span) + old_bytes, 0, round_up(bytes, GRANULE) - old_bytes);
     atomic_store_explicit(&span->large_bytes, bytes, memory_order_relaxed);

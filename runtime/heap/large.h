@@ -9,7 +9,9 @@ struct extent large_take_zeroed(size_t capacity, size_t bytes);
 /* The caller is busy, and bills the blocks. */
 void *large_publish(struct cell_class *class, unsigned young, struct extent extent, size_t bytes);
 
-/* Grows the object in place, if it has the room. May take the heap lock. */
+/* Whether the object can grow to `bytes` inside its span. */
+bool large_fits(const struct block *span, size_t bytes);
+/* Does so, unless the limit is reached. May take the heap lock. */
 bool large_grow(struct block *span, size_t bytes);
 
 #endif

@@ -1,6 +1,8 @@
 /* Turns types into layouts, and layouts into classes. */
 #include "heap/layout.h"
 
+#include "heap/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +10,7 @@ enum {
     BUCKETS = 256,
     /* A layout of its own lets reports name a type, but costs a span per size in use. */
     NAMED_LAYOUTS = 256,
+    BLOCKS_PER_NAMED_STRUCT = 32,
     /* A cell is 9 to 16 times a power of two, so one span of up to 15 blocks fits it exactly. */
     MOST_SPAN_BLOCKS = 15,
     WASTE_SHARE = 32,
@@ -21,7 +24,7 @@ struct layout layout_data = {.name = "mf_alloc_data", .period_words = 1, .bits =
 
 /* Guarded by the heap lock. */
 static struct layout *buckets[BUCKETS];
-static size_t named_left = NAMED_LAYOUTS;
+static size_t named_left = NAMED_LAYOUTS, named_structs;
 static struct cell_class *classes;
 static uint32_t next_run = 1 + 2 * INLINE_CLASSES;
 
@@ -117,6 +120,13 @@ static bool same_shape(const struct layout *a, const struct layout *b)
            a->period_words == b->period_words && memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
 }
 
+/* Such a layout differs from mf_alloc's only in its name, which a small heap cannot afford. */
+static bool can_name_struct(void)
+{
+    size_t most = MIN(pages_capacity() / BLOCK_BYTES / BLOCKS_PER_NAMED_STRUCT, NAMED_LAYOUTS);
+    return named_left > NAMED_LAYOUTS || named_structs < most;
+}
+
 static struct layout *intern(struct layout *wanted)
 {
     struct layout **bucket = bucket_of(wanted);
@@ -131,8 +141,14 @@ static struct layout *intern(struct layout *wanted)
     }
     if (shareable)
         return shareable;
-    wanted->shared = !named_left;
-    named_left -= !wanted->shared;
+    if (!wanted->conservative) {
+        wanted->shared = !named_left;
+        named_left -= !wanted->shared;
+    } else if (can_name_struct()) {
+        named_structs++;
+    } else {
+        return &layout_any;
+    }
     wanted->next = *bucket;
     return *bucket = wanted;
 }

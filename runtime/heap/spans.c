@@ -87,6 +87,14 @@ struct block *spans_take_holed(struct cell_class *class, unsigned young, size_t 
     return NULL;
 }
 
+bool spans_have_holes(const struct cell_class *class)
+{
+    for (unsigned shard = 0; shard < SHARDS; shard++)
+        if (atomic_load_explicit(&class->holed[shard], memory_order_relaxed))
+            return true;
+    return false;
+}
+
 struct block *spans_take_fresh(struct extent extent, struct cell_class *class, unsigned young)
 {
     if (!extent.blocks)

@@ -35,6 +35,9 @@ size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo);
 
 struct block *spans_format(struct extent extent, struct cell_class *class);
 
+/* A hint: whether spans_take_holed would find one. */
+bool spans_have_holes(const struct cell_class *class);
+
 /* Whether threads may be allocating from a span that awaits a full sweep. */
 bool spans_touched_by(const struct block *span, unsigned young);
 

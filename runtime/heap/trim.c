@@ -5,17 +5,18 @@
 #include "heap/spans.h"
 #include "os/memory.h"
 
-#define SUSPENDED UINT32_MAX
+/* In a span's count. */
+#define SUSPENDED (UINT32_C(1) << 31)
 
 /* The acquire pairs with trim_resume. */
-static size_t trimmed_pages(const struct block *span)
+static uint32_t count_of(const struct block *span)
 {
     return atomic_load_explicit(&span->trimmed, memory_order_acquire);
 }
 
 static size_t trimmed_bytes(const struct block *span)
 {
-    return trimmed_pages(span) == SUSPENDED ? 0 : trimmed_pages(span) * os_page_bytes();
+    return (count_of(span) & ~SUSPENDED) * os_page_bytes();
 }
 
 static void set_trimmed_bytes(struct block *span, size_t bytes)
@@ -33,6 +34,12 @@ static size_t trim_range(size_t start, size_t end, bool release)
     return start < end && (!release || pages_trim(start, end - start)) ? end - start : 0;
 }
 
+static size_t trim_hole(const struct block *span, struct hole hole, bool release)
+{
+    size_t first = span_offset(span);
+    return trim_range(first + hole.start * GRANULE, first + hole.end * GRANULE, release);
+}
+
 static size_t trim_holes(const struct block *span, bool release)
 {
     size_t first = span_offset(span), end = first + (size_t)span->blocks * BLOCK_BYTES;
@@ -40,13 +47,13 @@ static size_t trim_holes(const struct block *span, bool release)
         return trim_range(first + span_object_bytes(span), end, release);
     size_t bytes = 0;
     for (struct hole hole = {0}; claim_next_hole(span, &hole);)
-        bytes += trim_range(first + hole.start * GRANULE, first + hole.end * GRANULE, release);
+        bytes += trim_hole(span, hole, release);
     return bytes;
 }
 
 static void trim_span(struct block *span)
 {
-    if (trimmed_pages(span) != SUSPENDED && trim_holes(span, false) > trimmed_bytes(span))
+    if (!(count_of(span) & SUSPENDED) && trim_holes(span, false) > trimmed_bytes(span))
         set_trimmed_bytes(span, trim_holes(span, true));
 }
 
@@ -92,14 +99,28 @@ void trim_take_back_all(struct block *span)
         set_trimmed_bytes(span, 0);
 }
 
-bool trim_suspend(struct block *span)
+/* The pages that begin in [start, end), as far as they may be trimmed ones. */
+static size_t cost_of(const struct block *span, size_t start, size_t end)
+{
+    size_t page = os_page_bytes();
+    return MIN(round_up(end, page) - round_up(start, page), trimmed_bytes(span));
+}
+
+static void take_back(struct block *span, size_t bytes)
+{
+    set_trimmed_bytes(span, trimmed_bytes(span) - bytes);
+    pages_release_excess();
+}
+
+bool trim_suspend(struct block *span, size_t bytes)
 {
     heap_lock();
-    bool has_room = trimmed_bytes(span) <= pages_room();
+    size_t start = span_offset(span);
+    size_t cost = cost_of(span, start + span_object_bytes(span), start + bytes);
+    bool has_room = cost <= pages_room();
     if (has_room) {
-        trim_take_back_all(span);
-        pages_release_excess();
-        atomic_store_explicit(&span->trimmed, SUSPENDED, memory_order_relaxed);
+        take_back(span, cost);
+        atomic_fetch_or_explicit(&span->trimmed, SUSPENDED, memory_order_relaxed);
     }
     heap_unlock();
     return has_room;
@@ -107,18 +128,28 @@ bool trim_suspend(struct block *span)
 
 void trim_resume(struct block *span)
 {
-    atomic_store_explicit(&span->trimmed, 0, memory_order_release);
+    atomic_fetch_and_explicit(&span->trimmed, ~SUSPENDED, memory_order_release);
+}
+
+/* A hole with no whole page in it is all resident. The others are passed over until a sweep. */
+static struct claim claim_resident_cells(struct block *span, size_t most_bytes, unsigned young)
+{
+    struct hole hole = {.end = atomic_load_explicit(&span->frontier, memory_order_relaxed)};
+    while (claim_next_hole(span, &hole)) {
+        if (!trim_hole(span, hole, false)) {
+            atomic_store_explicit(&span->frontier, (uint32_t)hole.start, memory_order_release);
+            return claim_cells(span, MIN(most_bytes, (hole.end - hole.start) * GRANULE), young);
+        }
+    }
+    return (struct claim){0};
 }
 
 /* Cells are claimed in order, so the first claim to touch a trimmed page holds its first byte. */
 struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned young)
 {
-    size_t page = os_page_bytes(), trimmed = trimmed_bytes(span);
-    if (MIN(round_up(MAX(most_bytes, span->class->bytes), page), trimmed) > pages_room())
-        return (struct claim){0};
+    if (cost_of(span, 0, MAX(most_bytes, span->class->bytes)) > pages_room())
+        return claim_resident_cells(span, most_bytes, young);
     struct claim claim = claim_cells(span, most_bytes, young);
-    size_t touched = round_up((uintptr_t)claim.end, page) - round_up((uintptr_t)claim.start, page);
-    set_trimmed_bytes(span, trimmed - MIN(touched, trimmed));
-    pages_release_excess();
+    take_back(span, cost_of(span, (uintptr_t)claim.start, (uintptr_t)claim.end));
     return claim;
 }

@@ -31,6 +31,17 @@ ALWAYS_INLINE bool is_time_to_pay(const struct allocator *allocator)
            (allocator->unbilled >= 3 * runtime.bill_bytes || condemned_in(marking_word()));
 }
 
+static NOINLINE void *refill_at_limit(struct cell_class *class)
+{
+    void *cell = NULL;
+    for (struct attempts attempts = {0}; !cell && !(cell = borrow_cell(class));) {
+        if (!make_room(&attempts, class, class->bytes))
+            break;
+        cell = allocator_refill(&this_thread.allocator, class);
+    }
+    return cell;
+}
+
 static NOINLINE void *refill(struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
@@ -42,10 +53,9 @@ static NOINLINE void *refill(struct cell_class *class)
         if (runtime.options.torture)
             allocator->cells_taken = 0;
     }
-    void *cell;
-    for (struct attempts attempts = {0}; unlikely(!(cell = allocator_refill(allocator, class)));)
-        if (!make_room(&attempts, class, class->bytes))
-            break;
+    void *cell = allocator_refill(allocator, class);
+    if (unlikely(!cell))
+        cell = refill_at_limit(class);
     /* Only a thread that allocates much, so that a small program sees every store shade. */
     if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
         relax_barrier(class, cell);
@@ -108,8 +118,7 @@ ALWAYS_INLINE void *allocate_with_room(struct layout *layout, size_t bytes, size
     if (unlikely(!class->bytes))
         return allocate_large(class, bytes, room);
     void *cell;
-    size_t run = atomic_load_explicit(&class->run, memory_order_relaxed) * sizeof(struct mf_run_);
-    return mf_bump_(run, class->bytes, &cell) ? cell : refill(class);
+    return allocator_bump(class, &cell) ? cell : refill(class);
 }
 
 void *allocate(struct layout *layout, size_t bytes)
@@ -233,15 +242,25 @@ static bool is_zero(const char *start, size_t bytes)
     return !bytes || (!*start && memcmp(start, start + 1, bytes - 1) == 0);
 }
 
+static bool grow_large(struct block *span, size_t bytes)
+{
+    struct attempts attempts = {0};
+    bool grown, may_retry = true;
+    thread_shield();
+    while (may_retry && !(grown = large_grow(span, bytes))) {
+        thread_enter();
+        may_retry = make_room(&attempts, span->class, bytes - span_object_bytes(span));
+        thread_leave();
+    }
+    thread_unshield();
+    return grown;
+}
+
 /* A cell does not know how much of it was asked for. If the rest is zero, that does not matter. */
 static bool resize_in_place(struct block *span, const char *object, size_t bytes)
 {
-    if (span->large) {
-        thread_shield();
-        bool grown = large_grow(span, bytes);
-        thread_unshield();
-        return grown;
-    }
+    if (span->large)
+        return large_fits(span, bytes) && grow_large(span, bytes);
     size_t cell = span->class->bytes;
     return bytes <= cell && bytes >= cell - MAX(cell / 4, GRANULE) &&
            is_zero(object + bytes, cell - bytes);

@@ -1,26 +1,31 @@
-/* Collects, then trims, and gives up once cycles would follow each other with little in between. */
+/* Collects, then trims and borrows, and gives up once cycles would follow each other with little in
+ * between. */
 #include "mutator/room.h"
 
 #include "collector/assist.h"
 #include "collector/extensions/due.h"
 #include "collector/schedule.h"
-#include "heap/spans.h"
+#include "heap/allocator.h"
 #include "heap/trim.h"
 #include "threads/thread.h"
 
 enum {
     /* Other threads may take what a cycle frees, so one failure after it proves nothing. */
     MOST_CYCLES = 16,
-    /* Shares of the heap. With this much free, trimming is not worth its page faults. */
-    ROOMY_SHARE = 16,
-    /* To allocate less between two failures is to thrash. */
+    /* To allocate less than this share of the heap between failures, so many times running, is to
+     * thrash. */
     THRASHING_SHARE = 256,
+    THRASHING_CYCLES = 8,
 };
 
 #define PATIENCE_WITH_FINALIZERS SECOND
 
-/* What all threads had allocated at the end of the last cycle that a failure asked for. */
-static _Atomic uint64_t total_at_last_cycle;
+/* Of the cycles that failures ask for. Threads may race on these, which does no harm. */
+static struct {
+    _Atomic uint64_t number, total; /* at the last: full cycles so far, and bytes allocated */
+    _Atomic unsigned in_haste;
+    _Atomic bool trimmed;
+} cycles;
 
 /* An object with a finalizer outlasts the cycle that finds it dead. The wait is bounded, since a
  * finalizer may need a lock that this thread holds. */
@@ -38,29 +43,73 @@ static void collect_finalized_too(void)
         assist_full_cycle(true);
 }
 
+/* How many of the last cycles came in haste. Threads that failed together count theirs once. */
+static unsigned count_cycle(void)
+{
+    uint64_t number = schedule_fulls_begun(), total = allocator_total();
+    if (atomic_exchange(&cycles.number, number) != number) {
+        bool hasty =
+            total - atomic_exchange(&cycles.total, total) < pages_capacity() / THRASHING_SHARE;
+        cycles.in_haste = hasty ? cycles.in_haste + 1 : 0;
+    }
+    return cycles.in_haste;
+}
+
+static bool is_too_much(size_t held, size_t bytes)
+{
+    return pacer_is_exhausted(pages_capacity(), held) || held + bytes > pages_capacity();
+}
+
 /* Judges by live data: what other threads have allocated since the cycle began may be garbage. The
- * holes of other classes count as free for as long as the program gets on by filling them. */
-static bool has_room_once_trimmed(const struct cell_class *class, size_t bytes, size_t progress)
+ * holes of other classes count as free until the program thrashes. */
+static bool has_room_once_trimmed(const struct cell_class *class, size_t bytes, bool thrashes)
 {
     struct trim_report trimmed = trim_heap(class);
-    size_t capacity = pages_capacity(), live = schedule_history().live;
-    size_t held = live - MIN(trimmed.large_ends, live);
-    if (progress < capacity / THRASHING_SHARE)
-        held += trimmed.stranded;
-    return !pacer_is_exhausted(capacity, held) && held + bytes <= capacity;
+    size_t live = schedule_history().live;
+    return !is_too_much(live - MIN(trimmed.large_ends, live) + (thrashes ? trimmed.stranded : 0),
+                        bytes);
 }
 
 bool make_room(struct attempts *attempts, const struct cell_class *class, size_t bytes)
 {
     allocator_bill(&this_thread.allocator);
-    uint64_t before = atomic_load_explicit(&total_at_last_cycle, memory_order_relaxed);
     bool others_allocated = attempts->total != allocator_total();
     attempts->total = allocator_total();
-    if (++attempts->failed > (others_allocated ? MOST_CYCLES : 1))
+    if (++attempts->failed > MOST_CYCLES || (attempts->trimmed && !others_allocated))
         return false;
     collect_finalized_too();
-    uint64_t after = allocator_total();
-    atomic_store_explicit(&total_at_last_cycle, after, memory_order_relaxed);
-    return pages_room() >= bytes + pages_capacity() / ROOMY_SHARE ||
-           has_room_once_trimmed(class, bytes, after - before);
+    unsigned in_haste = count_cycle();
+    /* Trimming takes from classes pages that they may soon need, so it is the last resort. */
+    bool can_go_on = spans_have_holes(class) ||
+                     pages_room() >= MAX(bytes, (size_t) class->span_blocks * BLOCK_BYTES);
+    attempts->trimmed = !can_go_on || in_haste || attempts->failed > 1 ||
+                        is_too_much(schedule_history().live, bytes);
+    cycles.trimmed = attempts->trimmed;
+    return !attempts->trimmed || has_room_once_trimmed(class, bytes, in_haste >= THRASHING_CYCLES);
+}
+
+static void *take_cell(struct cell_class *class)
+{
+    void *cell;
+    if (allocator_bump(class, &cell))
+        return cell;
+    return allocator_refill(&this_thread.allocator, class);
+}
+
+void *borrow_cell(const struct cell_class *class)
+{
+    struct layout *layout = class->layout;
+    /* The runtime's own objects may rely on their sizes. */
+    if (!cycles.trimmed || !(layout == &layout_any || layout == &layout_data || layout->fields))
+        return NULL;
+    /* The caller may rely on any alignment that the size implies. */
+    size_t alignment = class->bytes & -class->bytes;
+    size_t largest = MIN(2 * class->bytes, LARGEST_CELL);
+    for (size_t bytes = class->bytes + alignment; bytes <= largest; bytes += alignment) {
+        struct cell_class *lender = layout_class(layout, bytes);
+        void *cell = lender && lender->bytes == bytes ? take_cell(lender) : NULL;
+        if (cell)
+            return cell;
+    }
+    return NULL;
 }

@@ -32,7 +32,7 @@ runs_on_mayfly() {
 
 outputs() {
     for flags in -O0 -Og -Oz '-O3 -ffast-math' '-O2 -g' '-O2 -flto' -flto=thin '-g -gsplit-dwarf' -save-temps \
-        '-pipe -fno-integrated-as' '-std=c89 -pedantic' -fshort-wchar --coverage; do
+        '-pipe -fno-integrated-as' '-std=c89 -pedantic' -fshort-wchar --coverage -fintegrated-cc1 -canonical-prefixes; do
         # shellcheck disable=SC2086
         "$MAYFLY_CC" -Wall -Werror $flags -c link.c
         has_barrier link.o
@@ -116,6 +116,13 @@ hook() {
 }
 
 structs() {
+    "$MAYFLY_CC" -O2 -Xclang -new-struct-path-tbaa -c "$here/structs.c"
+    for i in {1..300}; do
+        echo "{ struct s$i { long a, b; } *s = kept[$i] = GC_MALLOC(16); if (!s) return 1; s->b = 1; }"
+    done >kinds.h
+    printf '#include <gc.h>\nvoid *kept[301];\nint main(void) {\n#include "kinds.h"\n}\n' >many.c
+    "$MAYFLY_CC" -O2 many.c
+    MAYFLY_HEAP_LIMIT=2m ./a.out || fail "many structs exhaust a small heap"
     "$MAYFLY_CC" -O2 "$here/structs.c"
     ./a.out
     MAYFLY_VERIFY=1 MAYFLY_TORTURE=1 ./a.out

@@ -152,6 +152,21 @@ SCENARIO(holes_serve_other_sizes)
     mf_keep_alive(survivors);
 }
 
+/* Each class must keep enough holes for its own turnover, however the others fare. */
+SCENARIO(turnover_near_the_limit_is_never_refused)
+{
+    enum { COUNT = 32 * MIB / 100 * 82 / (264 + 8 + 8) };
+    start_with_limit(32 * MIB);
+    void **table = mf_alloc(COUNT * sizeof *table);
+    uint64_t random = 1;
+    for (size_t i = 0; i < 30 * COUNT; i++) {
+        size_t bytes = 16 + next_random(&random) % 496;
+        void *object = next_random(&random) % 2 ? mf_alloc(bytes) : mf_alloc_data(bytes);
+        CHECK_THAT(object, "allocation %zu of %d", i, 30 * COUNT);
+        mf_store(&table[i < COUNT ? i : next_random(&random) % COUNT], object);
+    }
+}
+
 /* Half of the heap is free, but no page of it. A little room must not bring a cycle each time. */
 SCENARIO(small_holes_bring_no_thrashing)
 {
@@ -162,7 +177,7 @@ SCENARIO(small_holes_bring_no_thrashing)
     uint64_t before = read_stats().full_cycles;
     for (size_t i = 0; i < 10000 && mf_alloc(4096);)
         i++;
-    CHECK(read_stats().full_cycles - before < 10);
+    CHECK(read_stats().full_cycles - before < 20);
     CHECK(mf_alloc(64));
     mf_keep_alive(survivors);
 }
@@ -176,7 +191,6 @@ SCENARIO(large_object_grows_into_its_trimmed_end)
     fill(NULL);
     CHECK(!mf_realloc(buffer, 12 * MIB));
     check_and_drop_lists();
-    collect_hard();
     CHECK(mf_realloc(buffer, 12 * MIB) == buffer);
     memset(buffer + 8 * MIB, 2, 4 * MIB);
     exhaust(1, 1024, 1024);

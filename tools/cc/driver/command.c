@@ -153,7 +153,6 @@ struct words clang_arguments(const struct layout *layout, const struct words *ar
         fail("cannot link with -static: Mayfly needs glibc to be linked dynamically");
 
     ADD_WORDS(&command, "--start-no-unused-arguments");
-    add_call_back(&command);
     add_compiling(&command, layout);
     ADD_WORDS(&command, formatted("-L%s/lib", layout->prefix));
     if (links)
@@ -162,8 +161,11 @@ struct words clang_arguments(const struct layout *layout, const struct words *ar
 
     add_list(&command, translated.at);
 
-    /* Barriers go in after the last optimisation, so there can be none at link time. */
-    ADD_WORDS(&command, "--start-no-unused-arguments", "-fno-lto", "-isystem", layout->headers,
+    /* These overrule the user's. Barriers go in after the last optimisation, so there can be none
+     * at link time. */
+    add_word(&command, "--start-no-unused-arguments");
+    add_call_back(&command);
+    ADD_WORDS(&command, "-fno-lto", "-isystem", layout->headers,
               formatted("-L%s", layout->libraries));
     add_word(&command, "--end-no-unused-arguments");
     return command;

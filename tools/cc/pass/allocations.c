@@ -22,6 +22,8 @@ static void guess_from_access(const struct pass *pass, LLVMValueRef access, stru
     LLVMValueRef tag = access_tag(pass, access);
     if (!tag || LLVMGetOperand(tag, 0) == LLVMGetOperand(tag, 1))
         return;
+    if (!LLVMIsAMDString(LLVMGetOperand(LLVMGetOperand(tag, 0), 0)))
+        return; /* -new-struct-path-tbaa */
     uint64_t offset = LLVMConstIntGetZExtValue(LLVMGetOperand(tag, 2));
     if (!guess->type || offset > guess->offset)
         *guess = (struct guess){LLVMGetOperand(tag, 0), offset};

@@ -51,6 +51,21 @@ IDIOM(as_integer)
     *(uintptr_t *)to = (uintptr_t)from[0];
 }
 
+/* The first slot is young, and alone would need no barrier. */
+IDIOM(as_integer_twice)
+{
+    uintptr_t word = *(volatile uintptr_t *)from;
+    ((uintptr_t *)from)[1] = word;
+    ((uintptr_t *)to)[0] = word;
+}
+
+IDIOM(as_integer_in_every_slot)
+{
+    uintptr_t word = (uintptr_t)from[0];
+    for (size_t i = 0; i < count; i++)
+        ((uintptr_t *)to)[i] = word;
+}
+
 IDIOM(tagged)
 {
     *(uintptr_t *)to = (uintptr_t)from[0] | 3;

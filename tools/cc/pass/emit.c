@@ -83,25 +83,56 @@ static LLVMValueRef word_of(const struct pass *pass, LLVMValueRef value, unsigne
     return value;
 }
 
-static const char *guard_for(const struct pass *pass, LLVMValueRef value)
+/* One number often fills several fields. A guard with no slot serves them all: it shades the value,
+ * which then stays among the thread's roots until its last store. */
+static void guard_integer(const struct pass *pass, LLVMValueRef slot, LLVMValueRef word)
+{
+    enum { FURTHEST_BACK = 48 };
+    LLVMValueRef guard = CALL_GUARD(pass, "mf_cc_guard_integer_", slot, word), earlier = guard;
+    for (int i = 0; i < FURTHEST_BACK && (earlier = LLVMGetPreviousInstruction(earlier)); i++) {
+        if (is_call_of(earlier, LLVMGetCalledValue(guard)) && LLVMGetOperand(earlier, 1) == word) {
+            LLVMSetOperand(earlier, 0, word_constant(pass, 0));
+            LLVMInstructionEraseFromParent(guard);
+            return;
+        }
+    }
+}
+
+static void guard_word(const struct pass *pass, LLVMValueRef slot, LLVMValueRef word, bool is_typed)
 {
     if (!pass->inlines)
-        return "mf_cc_guard_";
-    if (!is_pointer(LLVMTypeOf(value)))
-        return "mf_cc_guard_integer_";
-    return pass->in_loop ? "mf_cc_guard_whole_" : "mf_cc_guard_pointer_";
+        CALL_GUARD(pass, "mf_cc_guard_", slot, word);
+    else if (is_typed)
+        CALL_GUARD(pass, pass->in_loop ? "mf_cc_guard_whole_" : "mf_cc_guard_pointer_", slot, word);
+    else
+        guard_integer(pass, slot, word);
+}
+
+/* The word that fills every lane of a vector, or NULL. */
+static LLVMValueRef repeated_word(const struct pass *pass, LLVMValueRef vector)
+{
+    if (!LLVMIsAShuffleVectorInst(vector) || lane_type(LLVMTypeOf(vector)) != pass->word)
+        return NULL;
+    for (unsigned i = 0; i < LLVMGetNumMaskElements(vector); i++)
+        if (LLVMGetMaskValue(vector, i) != 0)
+            return NULL;
+    LLVMValueRef first = LLVMGetOperand(vector, 0);
+    bool is_set = LLVMIsAInsertElementInst(first) && LLVMIsNull(LLVMGetOperand(first, 2));
+    return is_set ? LLVMGetOperand(first, 1) : NULL;
 }
 
 void guard_words(const struct pass *pass, LLVMValueRef address, LLVMValueRef value)
 {
     unsigned words = LLVMSizeOfTypeInBits(pass->data, LLVMTypeOf(value)) / WORD_BITS;
+    LLVMValueRef repeated = repeated_word(pass, value);
     /* A guard must not branch on lanes that are undefined. */
-    if (words > 1)
+    if (words > 1 && !repeated)
         value = LLVMBuildFreeze(pass->builder, value, "");
     for (unsigned i = 0; i < words; i++) {
         LLVMValueRef slot = address ? address_at(pass, address, i * WORD_BYTES, pass->word)
                                     : word_constant(pass, 0);
-        CALL_GUARD(pass, guard_for(pass, value), slot, word_of(pass, value, i));
+        guard_word(pass, slot, repeated ? repeated : word_of(pass, value, i),
+                   is_pointer(LLVMTypeOf(value)));
     }
 }
 

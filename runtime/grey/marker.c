@@ -108,9 +108,8 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
     unsigned colour = view->colours[offset / GRANULE];
     if (!(colour & view->condemned)) {
-        if (likely(colour & ANY_COLOUR) || !block->sparse)
+        if (likely(colour & ANY_COLOUR) || !(offset = sparse_cell_start(block, offset)))
             return top;
-        offset = cell_start(block, offset);
         block = &view->blocks[offset / BLOCK_BYTES];
         if (!(view->colours[offset / GRANULE] & view->condemned))
             return top;

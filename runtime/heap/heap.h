@@ -160,17 +160,26 @@ ALWAYS_INLINE unsigned heap_paint_at(size_t offset)
     return __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE) & ANY_COLOUR;
 }
 
+/* For a granule that reads as FREE: the start of the sparse cell that it is in, or else 0. A stray
+ * word may lead here while the block is being formatted. Its fields then need not agree, but no
+ * live object is at stake, and any offset inside the heap will do. */
+MF_UNCHECKED_ size_t sparse_cell_start(const struct block *block, size_t offset)
+{
+    size_t start = block->sparse ? cell_start(block, offset) : 0;
+    return start <= offset ? start : 0;
+}
+
 /* The colour of the object at *offset, which moves to the start if its block is sparse. */
 ALWAYS_INLINE unsigned heap_colour_at(size_t *offset)
 {
     unsigned colour = heap_paint_at(*offset);
     if (likely(colour != FREE))
         return colour;
-    const struct block *block = heap_block_at(*offset);
-    if (!block->sparse)
+    size_t start = sparse_cell_start(heap_block_at(*offset), *offset);
+    if (!start)
         return FREE;
-    *offset = cell_start(block, *offset);
-    return heap_paint_at(*offset);
+    *offset = start;
+    return heap_paint_at(start);
 }
 
 /* False for a young cell that is not yet an object. Painting that one black would race with the

@@ -127,9 +127,9 @@ structs() {
     ./a.out
     MAYFLY_VERIFY=1 MAYFLY_TORTURE=1 ./a.out
     MAYFLY_SNAPSHOT=heap ./a.out
-    "$BUILD/tools/mayfly/mayfly" types heap >types
+    "$BUILD/tools/mayfly/mayfly" types heap >names
     for name in 'struct pair' 'struct counter' 'unnamed struct'; do
-        grep -q "$name" types || fail "no $name in $(cat types)"
+        grep -q "$name" names || fail "no $name in $(cat names)"
     done
 }
 

@@ -28,10 +28,12 @@ static int run(char *const *argv)
 /* The linker and the assembler are spared the hook. */
 static void restore_environment(void)
 {
-    const char *preload = getenv("LD_PRELOAD"), *users = strchr(preload, ':');
+    const char *preload = getenv("LD_PRELOAD");
     int descriptor;
-    if (sscanf(preload, HOOK_PRELOAD, &descriptor) == 1)
-        close(descriptor);
+    if (!preload || sscanf(preload, HOOK_PRELOAD, &descriptor) != 1)
+        fail("only mayfly-cc may preload " HOOK_FILE);
+    close(descriptor);
+    const char *users = strchr(preload, ':');
     if (users)
         setenv("LD_PRELOAD", users + 1, true);
     else

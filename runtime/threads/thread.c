@@ -50,6 +50,7 @@ size_t threads_awaited(void)
 void threads_forget_awaited(void)
 {
     atomic_store(&awaited, 0);
+    sanitizers_take(&awaited); /* pairs with thread_leave_slow */
 }
 
 static bool change_state(struct thread *thread, uint32_t from, uint32_t to)
@@ -219,6 +220,9 @@ void thread_leave_slow(void)
         thread_set_busy(false);
     }
     answer_if_asked();
+    /* The kernel and glibc order its end before the round that no longer finds it. */
+    if (this_thread.allocator.closed)
+        sanitizers_give(&awaited);
     thread_deliver_signals();
 }
 

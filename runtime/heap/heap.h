@@ -9,6 +9,7 @@
 #define MAYFLY_HEAP_HEAP_H
 
 #include "os/cpu.h"
+#include "os/sanitizers.h"
 #include "os/system.h"
 
 #include <mayfly.h>
@@ -157,7 +158,11 @@ ALWAYS_INLINE size_t span_object_bytes(const struct block *span)
 /* The acquire pairs with the fence before painting, and makes the block's fields visible. */
 ALWAYS_INLINE unsigned heap_paint_at(size_t offset)
 {
-    return __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE) & ANY_COLOUR;
+    unsigned colour =
+        __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_ACQUIRE) & ANY_COLOUR;
+    if (colour != FREE)
+        sanitizers_take(heap_block_at(offset));
+    return colour;
 }
 
 /* For a granule that reads as FREE: the start of the sparse cell that it is in, or else 0. A stray

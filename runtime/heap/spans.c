@@ -58,6 +58,9 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
     __atomic_store_n(&span->class, class, __ATOMIC_RELEASE);
+    /* For the fence before painting, which ThreadSanitizer cannot see. */
+    for (uint32_t block = 0; block < extent.blocks; block++)
+        sanitizers_give(span + block);
     return span;
 }
 

@@ -88,8 +88,8 @@ ALWAYS_INLINE void sanitizers_acquire(const volatile void *address)
 /* What any thread has done so far comes before what this one does next, as for a finalizer. */
 void sanitizers_acquire_all(void);
 
-/* Tell of an order inside the runtime that comes from liburcu, or from atomics that may run inside
- * a blocking call, where ThreadSanitizer ignores them. Safe. */
+/* Tell of an order inside the runtime that comes from liburcu or a fence, or from atomics that may
+ * run inside a blocking call, where ThreadSanitizer ignores them. Safe. */
 ALWAYS_INLINE void sanitizers_give(const volatile void *address)
 {
     if (RUNTIME_IS_RACE_CHECKED)

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/msg.h>
 #include <sys/sem.h>
@@ -143,13 +144,23 @@ static bool flush_times_out(void)
     X(system, system("sleep 0.2") == 0)                                                            \
     X(popen, fgetc(popen("sleep 0.2; echo", "r")) == '\n')
 
+/* Returns NULL if the wait was whole. */
+static void *judge_wait(const char *name, bool as_expected, double duration)
+{
+    if (as_expected && duration > WAIT_MS * 0.9e-3)
+        return NULL;
+    fprintf(stderr, "%s ended after %.3f s: %s\n", name, duration,
+            as_expected ? "as if its time were up" : strerror(errno));
+    return (void *)name;
+}
+
 #define DEFINE_WAIT(name, expression)                                                              \
     static void *wait_in_##name(void *unused)                                                      \
     {                                                                                              \
         (void)unused;                                                                              \
         double start = seconds();                                                                  \
-        bool whole = (expression) && seconds() - start > WAIT_MS * 0.9e-3;                         \
-        return whole ? NULL : #name;                                                               \
+        bool as_expected = (expression);                                                           \
+        return judge_wait(#name, as_expected, seconds() - start);                                  \
     }
 #define NAME_WAIT(name, expression) wait_in_##name,
 
@@ -159,6 +170,11 @@ static void run_every_wait(bool collect_first)
 {
     static void *(*const waits[])(void *) = {WAITS(NAME_WAIT)};
     pthread_t threads[COUNT(waits)];
+    /* system() blocks SIGCHLD, so the kernel would wake another thread for it, with EINTR. */
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    CHECK(pthread_sigmask(SIG_BLOCK, &child_ended, NULL) == 0);
     if (collect_first)
         start_collecting();
     for (size_t i = 0; i < COUNT(waits); i++)
@@ -168,11 +184,8 @@ static void run_every_wait(bool collect_first)
         start_collecting();
     }
     size_t cut_short = 0;
-    for (size_t i = 0; i < COUNT(waits); i++) {
-        const char *name = join_thread(threads[i]);
-        if (name)
-            cut_short++, fprintf(stderr, "%s was cut short\n", name);
-    }
+    for (size_t i = 0; i < COUNT(waits); i++)
+        cut_short += join_thread(threads[i]) != NULL;
     CHECK(!cut_short);
     stop_collecting();
 }

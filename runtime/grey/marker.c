@@ -131,11 +131,16 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     return top + traced;
 }
 
+ALWAYS_INLINE size_t start_of(size_t entry)
+{
+    return entry & (((size_t)1 << SLICE_SHIFT) - 1);
+}
+
 /* Reads a slice of an object that has no mask, and pushes the rest in halves for others to take. */
 UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *top,
                                       struct edges *edges, size_t *work)
 {
-    size_t start = entry & (((size_t)1 << SLICE_SHIFT) - 1);
+    size_t start = start_of(entry);
     const struct block *span = heap_span_at(start);
     size_t object = cell_start(span, start);
     size_t end = object + span_object_bytes(span);
@@ -192,8 +197,7 @@ ALWAYS_INLINE void prefetch_along(const struct view *view, size_t *known_stretch
 }
 
 /* Scans each object at once, for as long as batches would gain nothing: the structure is thin, like
- * a list, or lies in order, so that the processor prefetches it. Stops at a wide object.
- */
+ * a list, or lies in order, so that the processor prefetches it. Stops at a wide object. */
 ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
                                     size_t most_work, size_t *work, size_t *stretch)
 {
@@ -266,7 +270,7 @@ ALWAYS_INLINE size_t *pop_batch(const struct view *view, size_t *top, size_t cou
     size_t taken = 0;
     for (size_t lines = 0; taken < count && lines < 2 * BATCH; lines++) {
         size_t entry = batch->entries[taken++] = *--top;
-        const char *start = (const char *)view->base + (entry & (((size_t)1 << SLICE_SHIFT) - 1));
+        const char *start = (const char *)view->base + start_of(entry);
         const char *last = start + (words_up_to_last(pointers_of(view, entry)) - 1) * WORD;
         __builtin_prefetch(start);
         __builtin_prefetch(last);

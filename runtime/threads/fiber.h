@@ -60,8 +60,8 @@ void fiber_arrive(void);
 
 /* ---- For the collector ---- */
 
-/* Records are numbered from 0. */
-/* Of the records that were ever made. Its release publishes their shelves. */
+/* How many records were ever made; they are numbered from 0. Its release publishes their shelves.
+ */
 extern _Atomic size_t fibers_made;
 
 ALWAYS_INLINE size_t fibers_count(void)

@@ -6,12 +6,6 @@
 
 TestSuite(allocating, .timeout = 300);
 
-static bool is_filled(const void *start, int byte, size_t bytes)
-{
-    const unsigned char *at = start;
-    return !bytes || (at && *at == byte && memcmp(at, at + 1, bytes - 1) == 0);
-}
-
 /* Leaves the object dirty, for whoever gets its memory next. */
 static void *expect_fresh(char *object, size_t bytes, size_t alignment)
 {

@@ -56,17 +56,12 @@ static void *fill(void *number)
     return NULL;
 }
 
-static bool is_filled(const char *start, size_t bytes, char value)
-{
-    return *start == value && memcmp(start, start + 1, bytes - 1) == 0;
-}
-
 static void check_and_drop_lists(void)
 {
     for (size_t i = 0; i < THREADS; i++)
         for (size_t j = 0; j < COUNT(*lists); j++)
             for (void **object = lists[i][j]; object; object = *object)
-                CHECK(is_filled((char *)(object + 1), mf_size(object) - sizeof *object, 1));
+                CHECK(is_filled(object + 1, 1, mf_size(object) - sizeof *object));
     memset(lists, 0, sizeof lists);
 }
 
@@ -194,7 +189,7 @@ SCENARIO(large_object_grows_into_its_trimmed_end)
     CHECK(mf_realloc(buffer, 12 * MIB) == buffer);
     memset(buffer + 8 * MIB, 2, 4 * MIB);
     exhaust(1, 1024, 1024);
-    CHECK(is_filled(buffer, 12 * MIB, 2) && resident_bytes() < 33 * MIB);
+    CHECK(is_filled(buffer, 2, 12 * MIB) && resident_bytes() < 33 * MIB);
 }
 
 SCENARIO(many_threads_fill_the_limit)
@@ -276,7 +271,7 @@ SCENARIO(released_memory_comes_back_zeroed)
     for (size_t i = 0; i < 400; i++) {
         size_t bytes = 1 + next_random(&random) % (i % 8 ? 100 * KIB : 4 * MIB);
         char *buffer = mf_alloc_data(bytes);
-        CHECK(buffer && is_filled(buffer, bytes, 0));
+        CHECK(buffer && is_filled(buffer, 0, bytes));
         memset(buffer, 1, bytes);
         mf_store(&lists[0][i % 64], new_treasure(i));
         for (size_t kept = i > 63 ? i - 63 : 0; kept <= i; kept++)

@@ -4,6 +4,7 @@
 
 #include <mayfly.h>
 #include <mayfly/inspect.h>
+#include <string.h>
 
 #define TEST_HELPER static __attribute__((noinline, unused))
 
@@ -65,6 +66,12 @@ TEST_HELPER struct mf_stats read_stats(void)
     struct mf_stats stats;
     mf_stats(&stats);
     return stats;
+}
+
+static inline bool is_filled(const void *start, int byte, size_t bytes)
+{
+    const unsigned char *at = start;
+    return !bytes || (at && *at == byte && memcmp(at, at + 1, bytes - 1) == 0);
 }
 
 /* SplitMix64. */

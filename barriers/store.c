@@ -24,7 +24,7 @@ void barrier_count_grey(struct shader *shader)
 static NOINLINE bool is_in_own_stack(const char *slot)
 {
     const char *here = __builtin_frame_address(0);
-    struct glibc_stack stack = glibc_stack_of(glibc_self());
+    struct os_stack stack = os_thread_stack(os_thread_self());
     /* On a fiber that lies in it, the frames above are suspended, and young cycles may skip them.
      */
     return here >= stack.low && slot >= here && slot < stack.high &&

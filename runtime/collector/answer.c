@@ -32,7 +32,7 @@ static void scan_locals(const char *start, const char *end, void *context)
     shade_roots(start, end, scan->shader);
 }
 
-static bool scan_roots(struct glibc_thread *owner)
+static bool scan_roots(struct os_thread *owner)
 {
     struct root_scan scan = {&thread_of(owner)->shader, 0};
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
@@ -42,7 +42,7 @@ static bool scan_roots(struct glibc_thread *owner)
 
 /* A thread that stays parked needs one scan per cycle. The first may leave newborns white; after
  * the second, all that it holds is black until a full cycle. */
-static bool scan_parked_roots(struct glibc_thread *owner, bool full)
+static bool scan_parked_roots(struct os_thread *owner, bool full)
 {
     struct thread *thread = thread_of(owner);
     const char *joined = (const char *)&thread->joined;
@@ -59,7 +59,7 @@ static bool scan_parked_roots(struct glibc_thread *owner, bool full)
     return true;
 }
 
-static void take_state(struct glibc_thread *owner, uint32_t message, enum answer_place place)
+static void take_state(struct os_thread *owner, uint32_t message, enum answer_place place)
 {
     struct thread *thread = thread_of(owner);
     unsigned young = message >> 8 & ANY_YOUNG;
@@ -70,7 +70,7 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
         thread->shader.global_stores = 0;
         thread->shader.cards_are_full = false;
     }
-    struct mf_thread_ *fast = glibc_variable_of(owner, &mf_this_thread_);
+    struct mf_thread_ *fast = os_thread_variable(owner, &mf_this_thread_);
     bool on = message & (BARRIER_ON | CHECK_STORES);
     /* Read with any start that the window had before, the whole length still covers every slot. */
     fast->window_bytes = on ? 0 : UINTPTR_MAX;
@@ -79,7 +79,7 @@ static void take_state(struct glibc_thread *owner, uint32_t message, enum answer
     fast->barrier = on ? 1 << 24 | colours : 0;
 }
 
-bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place place)
+bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
 {
     /* An answer inside an assist is timed as part of it. */
     bool timed = place == ANYWHERE && message & SHADE_ROOTS;

@@ -14,7 +14,7 @@ enum {
     FULL_CYCLE = 1 << 20,
 };
 
-bool answer(struct glibc_thread *owner, uint32_t message, enum answer_place place);
+bool answer(struct os_thread *owner, uint32_t message, enum answer_place place);
 void answer_hand_over(const void *pointer);
 
 /* For the asker, when it starts a cycle. */

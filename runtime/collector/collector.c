@@ -35,7 +35,7 @@ static bool interposing;
 /* Holds neither while it waits for the other, since other threads take them in both orders. */
 static void take_baton_and_modules(void)
 {
-    for (assist_take_baton(true); !glibc_try_lock_modules(); assist_take_baton(true)) {
+    for (assist_take_baton(true); !os_modules_try_lock(); assist_take_baton(true)) {
         cycle_unlock();
         os_sleep(100 * MICROSECOND);
     }
@@ -70,7 +70,7 @@ static void after_fork(void)
 static void after_fork_in_parent(void)
 {
     if (started_limit)
-        glibc_unlock_modules();
+        os_modules_unlock();
     after_fork();
 }
 
@@ -88,14 +88,14 @@ static void after_fork_in_child(void)
         if (!schedule_is_manual())
             coordinator_forget_after_fork();
     }
-    glibc_reset_modules_lock();
+    os_modules_reset_lock();
     after_fork();
 }
 
 static void prepare_once(void)
 {
     os_stay_loaded();
-    glibc_start();
+    os_threads_start();
     threads_prepare();
     interposing = interposers_are_called();
     if (interposing)

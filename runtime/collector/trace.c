@@ -212,7 +212,7 @@ void trace_thread_span(const char *name, uint64_t start, uint64_t end)
     if (!trace)
         return;
     if (!own_track) {
-        struct event naming = {.kind = TRACK_NAME, .track = own_track = os_thread_id()};
+        struct event naming = {.kind = TRACK_NAME, .track = own_track = os_own_thread_id()};
         os_thread_name(naming.track_name);
         record(trace, naming);
     }

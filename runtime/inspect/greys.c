@@ -23,7 +23,7 @@ void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *conte
 {
     for (unsigned parity = 0; parity < 2; parity++) {
         grey_visit(parity, visit, context);
-        for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+        for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
             if (thread_of(owner)->shader.chunks[parity])
                 visit(thread_of(owner)->shader.chunks[parity], context);
     }

@@ -20,7 +20,7 @@ struct call {
 
 static void hide_unused_cells(bool hide)
 {
-    for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         allocator_hide_unused(&thread_of(owner)->allocator, hide);
 }
 
@@ -135,11 +135,11 @@ void world_visit_shared_roots(root_fn *visit, void *context)
 void world_visit_roots(root_fn *visit, void *context)
 {
     struct root_walk walk = {visit, context, ROOT_THREAD_LOCAL, 0};
-    for (struct glibc_thread *owner = NULL; (owner = glibc_next_thread(owner));) {
-        walk.thread_id = glibc_thread_id(owner);
+    for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
+        walk.thread_id = os_thread_id(owner);
         if (!walk.thread_id) {
-            visit_variable(glibc_argument(owner), &walk);
-            visit_variable(glibc_result(owner), &walk);
+            visit_variable(os_thread_argument(owner), &walk);
+            visit_variable(os_thread_result(owner), &walk);
         } else if (!atomic_load(&thread_of(owner)->background)) {
             thread_visit_roots(owner, visit_stack, visit_range, &walk);
         }

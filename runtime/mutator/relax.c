@@ -21,7 +21,7 @@ static void set_window(struct os_range range)
 
 static void relax_own_stack(void)
 {
-    struct glibc_stack stack = glibc_stack_of(glibc_self());
+    struct os_stack stack = os_thread_stack(os_thread_self());
     mf_this_thread_.minus_stack = -(uintptr_t)stack.low;
     mf_this_thread_.stack_bytes = (size_t)(stack.high - stack.low);
 }

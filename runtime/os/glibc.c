@@ -1,8 +1,8 @@
 /* Reads glibc's thread descriptors. Most offsets come from the tables that it publishes for
  * debuggers (the _thread_db_ symbols); the rest follow from those, and are checked at start-up.
  * The thread list has been in the dynamic loader, where this expects it, since glibc 2.34. */
-#include "os/glibc.h"
 #include "os/sanitizers.h"
+#include "os/threads.h"
 
 #include "os/cpu.h"
 #include "os/memory.h"
@@ -52,7 +52,7 @@ enum { KEY_BLOCKS = 32, MOST_TLS_MODULES = 1 << 16, STREAM_TABLE_WORDS = 21 };
 /* The kernel keeps other mappings at least this far below the main thread's stack. */
 #define STACK_GAP (128 * MIB)
 
-/* Written once, by glibc_start. */
+/* Written once, by os_threads_start. */
 static struct {
     struct thread_lists *lists;
     pthread_mutex_t *modules_lock;
@@ -95,7 +95,7 @@ static size_t size_of(const char *name)
 /* The caller's own descriptor gives the field away: a block has that at its top. */
 UNSANITIZED static size_t find_stack_field(void)
 {
-    uintptr_t self = (uintptr_t)glibc_self();
+    uintptr_t self = (uintptr_t)os_thread_self();
     for (size_t at = glibc.argument; at + sizeof(struct stack_block) <= glibc.descriptor_bytes;
          at += sizeof(void *)) {
         const struct stack_block *stack = FIELD(struct stack_block, self, at);
@@ -177,17 +177,17 @@ static void learn_layout(void)
 
 static void check_layout(void)
 {
-    require(glibc_thread_id(glibc_self()) == gettid(), "the thread's id");
+    require(os_thread_id(os_thread_self()) == gettid(), "the thread's id");
     require(atomic_load_explicit(&glibc.lists->lock, memory_order_relaxed) <= 2, "the lock");
-    while (!glibc_try_lock_threads())
+    while (!os_threads_try_lock())
         os_yield();
-    struct glibc_thread *thread = glibc_next_thread(NULL);
-    while (thread && thread != glibc_self())
-        thread = glibc_next_thread(thread);
+    struct os_thread *thread = os_threads_next(NULL);
+    while (thread && thread != os_thread_self())
+        thread = os_threads_next(thread);
     const struct list *cache = &glibc.lists->cache;
     bool cache_fits =
         cache->next->previous == cache && (cache->next == cache) == !glibc.lists->cache_bytes;
-    glibc_unlock_threads();
+    os_threads_unlock();
     require(thread, "the list of threads");
     require(cache_fits, "the cache of stacks");
 }
@@ -198,47 +198,47 @@ static void start(void)
     check_layout();
 }
 
-void glibc_start(void)
+void os_threads_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
 }
 
-struct glibc_thread *glibc_self(void)
+struct os_thread *os_thread_self(void)
 {
-    return (struct glibc_thread *)pthread_self();
+    return (struct os_thread *)pthread_self();
 }
 
-size_t glibc_static_tls_bytes(void)
+size_t os_static_tls_bytes(void)
 {
     return glibc.static_tls_bytes;
 }
 
-bool glibc_try_lock_threads(void)
+bool os_threads_try_lock(void)
 {
     uint32_t free = 0;
     return atomic_compare_exchange_strong_explicit(&glibc.lists->lock, &free, 1,
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-void glibc_unlock_threads(void)
+void os_threads_unlock(void)
 {
     if (atomic_exchange_explicit(&glibc.lists->lock, 0, memory_order_release) > 1)
         os_wake(&glibc.lists->lock, 1);
 }
 
-UNSANITIZED struct glibc_thread *glibc_next_thread(struct glibc_thread *thread)
+UNSANITIZED struct os_thread *os_threads_next(struct os_thread *thread)
 {
     struct list *next =
         (thread ? FIELD(struct list, thread, glibc.list) : &glibc.lists->used)->next;
     if (next == &glibc.lists->used)
         next = glibc.lists->user.next;
-    return next == &glibc.lists->user ? NULL : FIELD(struct glibc_thread, next, -glibc.list);
+    return next == &glibc.lists->user ? NULL : FIELD(struct os_thread, next, -glibc.list);
 }
 
 /* Only the child of a fork reads that word, to finish a change that was under way. To it an odd
  * value is an insertion, which it leaves alone when it finds the lists whole. */
-UNSANITIZED bool glibc_threads_changed(void)
+UNSANITIZED bool os_threads_changed(void)
 {
     uintptr_t seal = (uintptr_t)&glibc | 1;
     bool changed = glibc.lists->in_flight != seal;
@@ -256,22 +256,22 @@ unsigned glibc_counted_threads(void)
     return atomic_load(glibc.thread_count);
 }
 
-bool glibc_try_lock_modules(void)
+bool os_modules_try_lock(void)
 {
     return pthread_mutex_trylock(glibc.modules_lock) == 0;
 }
 
-void glibc_unlock_modules(void)
+void os_modules_unlock(void)
 {
     pthread_mutex_unlock(glibc.modules_lock);
 }
 
-void glibc_reset_modules_lock(void)
+void os_modules_reset_lock(void)
 {
     *glibc.modules_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
-void glibc_replace_in_stdio(uintptr_t function, uintptr_t replacement)
+void os_replace_in_stdio(uintptr_t function, uintptr_t replacement)
 {
     uintptr_t *tables[] = {symbol("_IO_file_jumps"), symbol("_IO_wfile_jumps")};
     for (size_t table = 0; table < sizeof tables / sizeof *tables; table++)
@@ -280,7 +280,7 @@ void glibc_replace_in_stdio(uintptr_t function, uintptr_t replacement)
                 os_set_relocated_word(&tables[table][i], replacement);
 }
 
-int glibc_thread_id(const struct glibc_thread *thread)
+int os_thread_id(const struct os_thread *thread)
 {
     /* Pairs with the kernel's clearing of the id, which follows the store of the result. */
     int id = atomic_load_explicit(FIELD(_Atomic int, thread, glibc.id), memory_order_acquire);
@@ -293,23 +293,23 @@ int glibc_thread_id(const struct glibc_thread *thread)
     return 0;
 }
 
-void glibc_prefetch_thread(const struct glibc_thread *thread)
+void os_thread_prefetch(const struct os_thread *thread)
 {
     __builtin_prefetch(FIELD(char, thread, glibc.list));
 }
 
-void **glibc_argument(struct glibc_thread *thread)
+void **os_thread_argument(struct os_thread *thread)
 {
     return FIELD(void *, thread, glibc.argument);
 }
 
-void **glibc_result(struct glibc_thread *thread)
+void **os_thread_result(struct os_thread *thread)
 {
     return FIELD(void *, thread, glibc.result);
 }
 
 /* The program may have raised its limit. A caller that runs within the known part need not ask. */
-static struct glibc_stack main_stack(void)
+static struct os_stack main_stack(void)
 {
     const char *end = __libc_stack_end;
     size_t bytes = atomic_load_explicit(&main_stack_bytes, memory_order_relaxed);
@@ -318,10 +318,10 @@ static struct glibc_stack main_stack(void)
         while (os_is_mapped(end - bytes - page) && bytes + page <= stack_limit())
             atomic_store_explicit(&main_stack_bytes, bytes += page, memory_order_relaxed);
     }
-    return (struct glibc_stack){end - bytes, end};
+    return (struct os_stack){end - bytes, end};
 }
 
-UNSANITIZED struct glibc_stack glibc_stack_of(const struct glibc_thread *thread)
+UNSANITIZED struct os_stack os_thread_stack(const struct os_thread *thread)
 {
     const struct stack_block *block = FIELD(struct stack_block, thread, glibc.stack);
     if (!block->start)
@@ -332,10 +332,10 @@ UNSANITIZED struct glibc_stack glibc_stack_of(const struct glibc_thread *thread)
 #else
     const char *high = (const char *)thread;
 #endif
-    return (struct glibc_stack){block->start + block->guard_bytes, high};
+    return (struct os_stack){block->start + block->guard_bytes, high};
 }
 
-UNSANITIZED static bool visit_dynamic_tls(struct glibc_thread *thread, os_range_fn *visit,
+UNSANITIZED static bool visit_dynamic_tls(struct os_thread *thread, os_range_fn *visit,
                                           void *context)
 {
     const struct tls_module *modules = *FIELD(const struct tls_module *, thread, glibc.tls_modules);
@@ -352,7 +352,7 @@ UNSANITIZED static bool visit_dynamic_tls(struct glibc_thread *thread, os_range_
     return true;
 }
 
-UNSANITIZED bool glibc_visit_locals(struct glibc_thread *thread, os_range_fn *visit, void *context)
+UNSANITIZED bool os_thread_visit_locals(struct os_thread *thread, os_range_fn *visit, void *context)
 {
     /* The descriptor holds the argument, the result and the first block of key values. */
     const char *end = (const char *)thread + glibc.descriptor_bytes;
@@ -369,14 +369,14 @@ UNSANITIZED bool glibc_visit_locals(struct glibc_thread *thread, os_range_fn *vi
     return visit_dynamic_tls(thread, visit, context);
 }
 
-_Static_assert(sizeof(struct glibc_guard) == sizeof(struct _pthread_cleanup_buffer), "one buffer");
+_Static_assert(sizeof(struct os_cleanup) == sizeof(struct _pthread_cleanup_buffer), "one buffer");
 
-void glibc_guard_push(struct glibc_guard *guard, void (*run)(void *))
+void os_cleanup_push(struct os_cleanup *guard, void (*run)(void *))
 {
     _pthread_cleanup_push((struct _pthread_cleanup_buffer *)guard, run, NULL);
 }
 
-void glibc_guard_pop(struct glibc_guard *guard)
+void os_cleanup_pop(struct os_cleanup *guard)
 {
     _pthread_cleanup_pop((struct _pthread_cleanup_buffer *)guard, 0);
 }

@@ -2,8 +2,8 @@
 #include "os/modules.h"
 
 #include "os/cpu.h"
-#include "os/glibc.h"
 #include "os/memory.h"
+#include "os/threads.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -113,11 +113,11 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
 {
     struct pass pass = {.walk = walk, .visit = visit, .context = context};
     /* The holder may be waiting for this cycle, in a callback of dl_iterate_phdr. */
-    walk->held_up = !glibc_try_lock_modules();
+    walk->held_up = !os_modules_try_lock();
     if (walk->held_up)
         return false;
     visit_piece(&pass);
-    glibc_unlock_modules();
+    os_modules_unlock();
     return !pass.next.end;
 }
 

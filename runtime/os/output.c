@@ -128,7 +128,7 @@ int os_process_id(void)
     return (int)call(SYS_getpid, 0, 0);
 }
 
-int os_thread_id(void)
+int os_own_thread_id(void)
 {
     return (int)call(SYS_gettid, 0, 0);
 }

@@ -34,7 +34,7 @@ void os_output_end_at(const struct os_output *output, const void *bytes, size_t 
 
 /* Who is writing. */
 int os_process_id(void);
-int os_thread_id(void);
+int os_own_thread_id(void);
 void os_thread_name(char name[OS_THREAD_NAME_BYTES]);
 
 #endif

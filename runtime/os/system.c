@@ -3,7 +3,7 @@
 #include "os/sanitizers.h"
 
 #include "os/cpu.h"
-#include "os/glibc.h"
+#include "os/threads.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -135,7 +135,7 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, stack_bytes + glibc_static_tls_bytes());
+    pthread_attr_setstacksize(&attributes, stack_bytes + os_static_tls_bytes());
     sigset_t own;
     pthread_sigmask(SIG_SETMASK, &all, &own);
     pthread_t thread;

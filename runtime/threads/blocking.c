@@ -23,14 +23,14 @@ UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, lon
         return function(a, b, c, d, e, f, g);
     /* An argument may be the last pointer to a buffer. */
     volatile long arguments[] = {a, b, c, d, e, f, g};
-    struct glibc_guard guard;
-    glibc_guard_push(&guard, unpark_on_unwind);
+    struct os_cleanup guard;
+    os_cleanup_push(&guard, unpark_on_unwind);
     SAVE_REGISTERS();
     thread_park();
     long result = function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                            arguments[5], arguments[6]);
     thread_unpark();
-    glibc_guard_pop(&guard);
+    os_cleanup_pop(&guard);
     return result;
 }
 
@@ -104,8 +104,8 @@ static long write_stream(long stream, long buffer, long bytes)
 
 void interpose_stdio(void)
 {
-    glibc_replace_in_stdio((uintptr_t)original_function(&stream_read), (uintptr_t)read_stream);
-    glibc_replace_in_stdio((uintptr_t)original_function(&stream_write), (uintptr_t)write_stream);
+    os_replace_in_stdio((uintptr_t)original_function(&stream_read), (uintptr_t)read_stream);
+    os_replace_in_stdio((uintptr_t)original_function(&stream_write), (uintptr_t)write_stream);
 }
 
 /* clang-format off */

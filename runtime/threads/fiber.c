@@ -173,7 +173,7 @@ void fiber_remove(const char *low)
         free_record(fiber);
 }
 
-static struct mf_stack *add(struct glibc_stack stack, const char *pointer, enum fiber_state state)
+static struct mf_stack *add(struct os_stack stack, const char *pointer, enum fiber_state state)
 {
     fiber_remove(stack.low);
     fibers_lock();
@@ -199,7 +199,7 @@ static struct mf_stack *add(struct glibc_stack stack, const char *pointer, enum 
 
 struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer)
 {
-    return add((struct glibc_stack){low, high}, pointer, FIBER_SUSPENDED);
+    return add((struct os_stack){low, high}, pointer, FIBER_SUSPENDED);
 }
 
 static void on_thread_exit(void *unused)
@@ -223,7 +223,7 @@ static void on_thread_exit(void *unused)
 
 static void start(void)
 {
-    glibc_start();
+    os_threads_start();
     if (pthread_key_create(&exit_key, on_thread_exit))
         os_die("cannot switch stacks: the program has used up all pthread keys");
 }
@@ -232,7 +232,7 @@ static NOINLINE struct mf_stack *find_current(const char *here)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
-    struct glibc_stack own = glibc_stack_of(glibc_self());
+    struct os_stack own = os_thread_stack(os_thread_self());
     if (thread_fibers.own || here < own.low || here >= own.high)
         return fiber_find(here);
     pthread_setspecific(exit_key, &exit_key);
@@ -285,7 +285,7 @@ NOINLINE void fiber_depart(struct mf_stack *to)
     thread_unpark();
     thread_set_busy(true);
     uint32_t ticket = atomic_load_explicit(&this_thread.answered, memory_order_relaxed);
-    thread_fibers.left = from ? (struct glibc_stack){from->low, from->high} : thread_fibers.left;
+    thread_fibers.left = from ? (struct os_stack){from->low, from->high} : thread_fibers.left;
     bool removed = from && !suspend(from, __builtin_frame_address(0), ticket);
     if (to)
         resume(to, ticket);

@@ -34,7 +34,7 @@ struct mf_stack {
 /* A thread's part. `left` covers the moment between telling of a switch and making it. */
 struct fibers_of_thread {
     struct mf_stack *current, *own;
-    struct glibc_stack left;
+    struct os_stack left;
 };
 extern __thread struct fibers_of_thread thread_fibers __attribute__((tls_model("initial-exec")));
 

@@ -53,7 +53,7 @@ static bool has_answered(struct thread *thread)
 }
 
 /* Returns whether the thread has answered. */
-static bool urge(struct glibc_thread *owner, int id, bool impatient)
+static bool urge(struct os_thread *owner, int id, bool impatient)
 {
     struct thread *thread = thread_of(owner);
     if (thread == &this_thread) {
@@ -84,12 +84,12 @@ struct walk {
 };
 
 /* Threads lie far apart, and the atomics of one answer keep the next one's misses from starting. */
-static void prefetch_thread(struct glibc_thread *owner)
+static void prefetch_thread(struct os_thread *owner)
 {
     if (!owner)
         return;
-    glibc_prefetch_thread(owner);
-    __builtin_prefetch(glibc_variable_of(owner, &mf_this_thread_), 1);
+    os_thread_prefetch(owner);
+    __builtin_prefetch(os_thread_variable(owner, &mf_this_thread_), 1);
     for (size_t at = 0; at < sizeof(struct thread); at += CACHE_LINE)
         __builtin_prefetch((char *)thread_of(owner) + at, 1);
 }
@@ -99,13 +99,13 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
     struct walk found = {.all_answered = true};
     unsigned urged = 0;
     handshake.round.threads = handshake.round.running = 0;
-    for (struct glibc_thread *owner = NULL; (owner = glibc_next_thread(owner));) {
+    for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
         struct thread *thread = thread_of(owner);
-        prefetch_thread(glibc_next_thread(owner));
-        int id = glibc_thread_id(owner);
+        prefetch_thread(os_threads_next(owner));
+        int id = os_thread_id(owner);
         if (!id) {
-            thread_actions()->hand_over(*glibc_argument(owner));
-            thread_actions()->hand_over(*glibc_result(owner));
+            thread_actions()->hand_over(*os_thread_argument(owner));
+            thread_actions()->hand_over(*os_thread_result(owner));
             thread_stop_awaiting(thread);
             found.met_idle = true;
             continue;
@@ -145,10 +145,10 @@ static void end_round(void)
 bool handshake_poll(uint64_t deadline, bool impatient)
 {
     uint64_t now = os_now();
-    if ((now < handshake.next_walk && threads_awaited()) || !glibc_try_lock_threads())
+    if ((now < handshake.next_walk && threads_awaited()) || !os_threads_try_lock())
         return false;
     /* A thread may be made, end and be joined between two walks, with the only pointer. */
-    handshake.round.lost_thread |= glibc_threads_changed() && handshake.published;
+    handshake.round.lost_thread |= os_threads_changed() && handshake.published;
     if (!handshake.published) {
         publish(handshake.message);
         handshake.published = true;
@@ -161,7 +161,7 @@ bool handshake_poll(uint64_t deadline, bool impatient)
     /* Its creator may have given that thread its argument, and then answered, behind the walk. */
     if (found.all_answered && found.met_idle)
         found = walk(deadline, impatient);
-    glibc_unlock_threads();
+    os_threads_unlock();
     if (found.all_answered) {
         end_round();
     } else if (!found.out_of_time) {
@@ -178,11 +178,11 @@ struct round handshake_last_round(void)
 
 bool handshake_anyone_runs(void)
 {
-    if (!glibc_try_lock_threads())
+    if (!os_threads_try_lock())
         return true;
-    struct glibc_thread *owner = threads_next_stopped(NULL);
+    struct os_thread *owner = threads_next_stopped(NULL);
     while (owner && !runs(thread_of(owner)))
         owner = threads_next_stopped(owner);
-    glibc_unlock_threads();
+    os_threads_unlock();
     return owner;
 }

@@ -10,7 +10,7 @@
 #define DEEPEST_UNKNOWN_STACK (256 * KIB)
 
 /* For a thread that is running elsewhere, and left its own stack at an unknown depth. */
-static void visit_whole(struct glibc_stack stack, os_range_fn *visit, void *context)
+static void visit_whole(struct os_stack stack, os_range_fn *visit, void *context)
 {
     size_t page = os_page_bytes();
     const char *low = stack.low;
@@ -35,23 +35,23 @@ static const char *guess_end(const char *pointer)
     return end;
 }
 
-static bool holds(struct glibc_stack stack, const char *pointer)
+static bool holds(struct os_stack stack, const char *pointer)
 {
     return pointer >= stack.low && pointer < stack.high;
 }
 
-static void visit_stacks(struct glibc_thread *owner, os_range_fn *visit, void *context)
+static void visit_stacks(struct os_thread *owner, os_range_fn *visit, void *context)
 {
     const struct thread *thread = thread_of(owner);
-    const struct fibers_of_thread *fibers = glibc_variable_of(owner, &thread_fibers);
+    const struct fibers_of_thread *fibers = os_thread_variable(owner, &thread_fibers);
     const struct mf_stack *fiber = fibers->current;
     const char *pointer = thread->stack_pointer;
-    struct glibc_stack own = glibc_stack_of(owner);
+    struct os_stack own = os_thread_stack(owner);
     /* A sigaltstack may be an array in the thread's own stack, with live frames below it. */
     const char *end = thread == &this_thread ? os_signal_stack_end() : thread->signal_stack_end;
     if (unlikely(end)) {
         visit(pointer, end, context);
-        visit_whole(fiber ? (struct glibc_stack){fiber->low, fiber->high} : own, visit, context);
+        visit_whole(fiber ? (struct os_stack){fiber->low, fiber->high} : own, visit, context);
     } else if (unlikely(holds(fibers->left, pointer))) {
         visit(pointer, fibers->left.high, context);
         if (fiber)
@@ -69,7 +69,7 @@ static void visit_stacks(struct glibc_thread *owner, os_range_fn *visit, void *c
         visit((const char *)&fiber->low, (const char *)(&fiber->low + 1), context);
 }
 
-bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
+bool thread_visit_roots(struct os_thread *owner, os_range_fn *visit_stack,
                         os_range_fn *visit_locals, void *context)
 {
     visit_stacks(owner, visit_stack, context);
@@ -78,5 +78,5 @@ bool thread_visit_roots(struct glibc_thread *owner, os_range_fn *visit_stack,
     if (unlikely(fake_stack))
         visit_stacks(owner, sanitizers_visit_fake_frames,
                      &(struct fake_frames){fake_stack, visit_stack, context});
-    return glibc_visit_locals(owner, visit_locals, context);
+    return os_thread_visit_locals(owner, visit_locals, context);
 }

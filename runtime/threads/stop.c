@@ -4,23 +4,23 @@
 /* A busy thread may be waiting for a lock that a stopped one holds. Then all start over. */
 #define FIRST_PATIENCE (20 * MILLISECOND)
 
-struct glibc_thread *threads_next_stopped(struct glibc_thread *owner)
+struct os_thread *threads_next_stopped(struct os_thread *owner)
 {
     do
-        owner = glibc_next_thread(owner);
-    while (owner && (!glibc_thread_id(owner) || atomic_load(&thread_of(owner)->background)));
+        owner = os_threads_next(owner);
+    while (owner && (!os_thread_id(owner) || atomic_load(&thread_of(owner)->background)));
     return owner;
 }
 
 static bool hold_all(void)
 {
     bool all = true;
-    for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
         struct thread *thread = thread_of(owner);
         if (thread == &this_thread || atomic_load(&thread->state) == THREAD_HELD ||
             thread_try_hold(thread))
             continue;
-        thread_signal(thread, glibc_thread_id(owner));
+        thread_signal(thread, os_thread_id(owner));
         all = false;
     }
     return all;
@@ -28,7 +28,7 @@ static bool hold_all(void)
 
 static bool try_stop(void (*run)(void *), void *context, uint64_t patience)
 {
-    while (!glibc_try_lock_threads())
+    while (!os_threads_try_lock())
         os_yield();
     uint64_t interrupted = atomic_exchange(&request.word, (uint64_t)STOP_TICKET << 32);
     uint64_t start = os_now();
@@ -39,11 +39,11 @@ static bool try_stop(void (*run)(void *), void *context, uint64_t patience)
         run(context);
 
     atomic_store(&request.word, interrupted);
-    for (struct glibc_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         if (atomic_load(&thread_of(owner)->state) == THREAD_HELD)
             thread_let_go(thread_of(owner));
     os_wake((_Atomic uint32_t *)&request.word + 1, UINT32_MAX);
-    glibc_unlock_threads();
+    os_threads_unlock();
     return stopped;
 }
 

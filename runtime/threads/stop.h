@@ -9,6 +9,6 @@
 void threads_stop(void (*run)(void *), void *context);
 
 /* With that lock held: the program's thread after `owner`, the first if that is NULL, or NULL. */
-struct glibc_thread *threads_next_stopped(struct glibc_thread *owner);
+struct os_thread *threads_next_stopped(struct os_thread *owner);
 
 #endif

@@ -128,7 +128,7 @@ static uint64_t await_request(void)
     return word;
 }
 
-void thread_answer_for(struct glibc_thread *owner, enum answer_place place)
+void thread_answer_for(struct os_thread *owner, enum answer_place place)
 {
     struct thread *thread = thread_of(owner);
     uint64_t word = await_request();
@@ -151,7 +151,7 @@ static NOINLINE void answer_from_here(enum answer_place place)
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
-    thread_answer_for(glibc_self(), place);
+    thread_answer_for(os_thread_self(), place);
     this_thread.stack_pointer = NULL;
 }
 
@@ -162,7 +162,7 @@ void thread_answer(enum answer_place place)
     atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     if (this_thread.stack_pointer)
-        thread_answer_for(glibc_self(), place);
+        thread_answer_for(os_thread_self(), place);
     else
         answer_from_here(place);
 }
@@ -271,7 +271,7 @@ NOINLINE void thread_park(void)
     const char *here = __builtin_frame_address(0);
     const char *signal_stack_end = NULL;
     if (thread_actions()) {
-        struct glibc_stack stack = glibc_stack_of(glibc_self());
+        struct os_stack stack = os_thread_stack(os_thread_self());
         bool known =
             (here >= stack.low && here < stack.high) || fiber_holds(thread_fibers.current, here);
         if (!known || this_thread.ran_handler)
@@ -330,13 +330,13 @@ static void unpark_on_unwind(void *unused)
 
 UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
 {
-    struct glibc_guard guard;
-    glibc_guard_push(&guard, unpark_on_unwind);
+    struct os_cleanup guard;
+    os_cleanup_push(&guard, unpark_on_unwind);
     thread_park();
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     os_finish_wait(interruption);
     thread_unpark();
-    glibc_guard_pop(&guard);
+    os_cleanup_pop(&guard);
 }
 
 /* If not, the asker sends another signal. */

@@ -9,7 +9,7 @@
 
 #include "grey/shade.h"
 #include "heap/allocator.h"
-#include "os/glibc.h"
+#include "os/threads.h"
 
 #include <pthread.h>
 
@@ -68,7 +68,7 @@ enum answer_place {
 /* The collector's side of a thread's life. All but the last may run in a signal handler. */
 struct thread_actions {
     /* Returns false if the roots cannot be read now. */
-    bool (*answer)(struct glibc_thread *owner, uint32_t message, enum answer_place place);
+    bool (*answer)(struct os_thread *owner, uint32_t message, enum answer_place place);
     /* A pointer that belongs to a thread that has not started, or has ended. */
     void (*hand_over)(const void *pointer);
     void (*woke)(void);
@@ -81,9 +81,9 @@ void threads_prepare(void);
 void threads_start(const struct thread_actions *actions);
 const struct thread_actions *thread_actions(void);
 
-ALWAYS_INLINE struct thread *thread_of(struct glibc_thread *owner)
+ALWAYS_INLINE struct thread *thread_of(struct os_thread *owner)
 {
-    return glibc_variable_of(owner, &this_thread);
+    return os_thread_variable(owner, &this_thread);
 }
 
 ALWAYS_INLINE bool thread_is_asked(void)
@@ -96,7 +96,7 @@ ALWAYS_INLINE bool thread_is_asked(void)
 /* The calling thread must be busy. */
 void thread_answer(enum answer_place place);
 /* The owner must be the caller and busy, or be held. */
-void thread_answer_for(struct glibc_thread *owner, enum answer_place place);
+void thread_answer_for(struct os_thread *owner, enum answer_place place);
 
 /* For the asker, with glibc's lock on threads held. The first two act only on a thread that is
  * parked, and one that is running, and return whether they did. */

@@ -38,7 +38,7 @@ static pthread_t spawn(void *(*run)(void *))
 
 static struct thread *record_of(pthread_t thread)
 {
-    return thread_of((struct glibc_thread *)thread);
+    return thread_of((struct os_thread *)thread);
 }
 
 static void await_parked(pthread_t thread)

@@ -46,7 +46,7 @@ static void *play(void *unused)
 /* Its first hold orders this after the start of the thread. */
 static bool has_ended(void)
 {
-    return has_held && !glibc_thread_id((struct glibc_thread *)actor);
+    return has_held && !os_thread_id((struct os_thread *)actor);
 }
 
 static void await_turn(void)

@@ -25,7 +25,7 @@ BEFORE_START const char *__tsan_default_suppressions(void)
     /* Once its history has wrapped, the pretend write has no stack to match. So the functions that
      * first meet a new thread's record, with atomics only, are named too. */
     return "race:__tsan_tls_initialization\nmutex:libcriterion.so\n"
-           "race_top:^glibc_thread_id$\n"
+           "race_top:^os_thread_id$\n"
            "race_top:^walk$\n"
            "race_top:^runs$\n"
            "race_top:^has_answered$\n"

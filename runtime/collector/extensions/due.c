@@ -44,7 +44,7 @@ static struct {
     struct batches batches;
     struct batch *unshaded;
     bool thread_exists;
-    struct glibc_thread *_Atomic runner;
+    struct os_thread *_Atomic runner;
     _Atomic uint32_t news; /* changes when calls are published and when a batch ends */
     _Atomic uint32_t listeners;
     _Atomic bool for_program;
@@ -170,11 +170,11 @@ static void abandon_call(void *unused)
 /* The guard must be on the real stack. */
 __attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
 {
-    struct glibc_thread *nobody = NULL;
-    if (!due_any() || !atomic_compare_exchange_strong(&due.runner, &nobody, glibc_self()))
+    struct os_thread *nobody = NULL;
+    if (!due_any() || !atomic_compare_exchange_strong(&due.runner, &nobody, os_thread_self()))
         return 0;
-    struct glibc_guard guard;
-    glibc_guard_push(&guard, abandon_call);
+    struct os_cleanup guard;
+    os_cleanup_push(&guard, abandon_call);
     uint64_t before = due_finished();
     uint64_t goal = due_total();
     sanitizers_acquire_all();
@@ -186,7 +186,7 @@ __attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
         }
     }
     size_t count = due_finished() - before;
-    glibc_guard_pop(&guard);
+    os_cleanup_pop(&guard);
     stop_running();
     return count;
 }
@@ -218,8 +218,8 @@ static void note_thread_exit(void *unused)
 
 static void *run_thread(void *unused)
 {
-    struct glibc_guard guard;
-    glibc_guard_push(&guard, note_thread_exit);
+    struct os_cleanup guard;
+    os_cleanup_push(&guard, note_thread_exit);
     pthread_setname_np(pthread_self(), "mayfly finalize");
     for (;;) {
         uint32_t seen = atomic_load(&due.news);
@@ -231,7 +231,7 @@ static void *run_thread(void *unused)
         if (atomic_load(&due.news) == seen && retire_if_idle())
             break;
     }
-    glibc_guard_pop(&guard);
+    os_cleanup_pop(&guard);
     return unused;
 }
 
@@ -268,7 +268,7 @@ void due_publish(void)
 
 static bool is_runner(void)
 {
-    return atomic_load_explicit(&due.runner, memory_order_relaxed) == glibc_self();
+    return atomic_load_explicit(&due.runner, memory_order_relaxed) == os_thread_self();
 }
 
 bool due_await(uint64_t patience)

@@ -27,6 +27,8 @@ if(PROJECT_IS_TOP_LEVEL)
   option(MAYFLY_BENCH "Build the benchmark" OFF)
 endif()
 
+option(MAYFLY_ASSERTIONS "Check the runtime's own invariants, which slows it" OFF)
+add_compile_definitions($<$<BOOL:${MAYFLY_ASSERTIONS}>:MAYFLY_ASSERTIONS>)
 option(MAYFLY_INSTALL "Install Mayfly" ${PROJECT_IS_TOP_LEVEL})
 
 add_subdirectory(runtime)

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define MF_VERSION_MAJOR 0
-#define MF_VERSION_MINOR 2
+#define MF_VERSION_MINOR 3
 #define MF_VERSION_PATCH 0
 
 #define MF_API __attribute__((visibility("default")))

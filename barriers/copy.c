@@ -53,8 +53,8 @@ ALWAYS_INLINE bool is_pointer_free(const void *to)
 {
     size_t offset = (uintptr_t)to - (uintptr_t)heap.base;
     return offset < heap_top() && !heap_block_at(offset)->pointers &&
-           heap_span_at(offset)->class->layout == &layout_data && !barrier_check_store &&
-           !fibers_count();
+           layout_is_untyped(heap_span_at(offset)->class->layout) &&
+           !heap_block_at(offset)->pointers && !barrier_check_store && !fibers_count();
 }
 
 /* The tests of mf_needs_shading_, with those on the slots made once. */

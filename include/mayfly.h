@@ -63,6 +63,8 @@ MF_API void *mf_new_flex(const struct mf_type *type, size_t count);
 MF_API void *mf_alloc(size_t bytes);
 /* The object holds no pointers. */
 MF_API void *mf_alloc_data(size_t bytes);
+/* The same, but not zeroed, as with malloc. */
+MF_API void *mf_alloc_raw(size_t bytes);
 MF_API char *mf_strdup(const char *text);
 
 /* `alignment` is a power of two; otherwise errno is EINVAL. */

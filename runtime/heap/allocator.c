@@ -177,7 +177,7 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
         }
     }
     struct claim claim = claim_shared_cell(allocator, class);
-    if (claim.bytes)
+    if (claim.bytes && !class->layout->raw)
         memset(claim.start, 0, claim.bytes);
     allocator->cells_taken++;
     if (notes)

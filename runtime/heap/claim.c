@@ -59,6 +59,7 @@ ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t s
     char *memory = heap.base + span_offset(span);
     uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
     uint16_t cells[CHAIN_CELLS + 1];
+    bool raw = span->class->layout->raw;
     size_t count = 0;
 #pragma GCC unroll 4
     for (size_t at = start, end = *stop; at < end; at += cell) {
@@ -77,8 +78,10 @@ ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t s
         for (size_t line = 0; line < cell * GRANULE; line += CACHE_LINE)
             __builtin_prefetch((char *)words + PREFETCH_BYTES + line, 1);
         words[0] = (cells[i + 1] - at - cell) * GRANULE;
-        words[1] = 0;
-        zero((char *)words + GRANULE, (cell - 1) * GRANULE);
+        if (!raw) {
+            words[1] = 0;
+            zero((char *)words + GRANULE, (cell - 1) * GRANULE);
+        }
         paint(colours + at, cell, young);
     }
     return count;
@@ -138,7 +141,7 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
         paint_cells(span, start, stop, young);
         sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
         /* Untouched pages then fault in one by one, as the program reaches them. */
-        if (most_bytes && wear_of(span) != PRISTINE)
+        if (most_bytes && wear_of(span) != PRISTINE && !span->class->layout->raw)
             zero(memory + start * GRANULE, granules * GRANULE);
     }
     pause_at(PAUSE_RUN_PAINTED);

@@ -21,12 +21,14 @@ static const uint64_t no_bits = 0, one_bit = 1;
     .traced = true, .conservative = true, .period_words = 1, .bits = &one_bit
 struct layout layout_any = {CONSERVATIVE_LAYOUT, .name = "mf_alloc"};
 struct layout layout_data = {.name = "mf_alloc_data", .period_words = 1, .bits = &no_bits};
+struct layout layout_raw = {
+    .name = "mf_alloc_raw", .raw = true, .period_words = 1, .bits = &no_bits};
 
 /* Guarded by the heap lock. */
 static struct layout *buckets[BUCKETS];
 static size_t named_left = NAMED_LAYOUTS, named_structs;
 static struct cell_class *classes;
-static uint32_t next_run = 1 + 2 * INLINE_CLASSES;
+static uint32_t next_run = MF_RAW_RUNS_ + INLINE_CLASSES + 1;
 
 void layout_never_share(void)
 {
@@ -213,6 +215,8 @@ static struct cell_class *new_class(struct layout *layout, unsigned size_class)
             class->run = MF_ANY_RUNS_ + size_class;
         else if (layout == &layout_data)
             class->run = MF_DATA_RUNS_ + size_class;
+        else if (layout == &layout_raw)
+            class->run = MF_RAW_RUNS_ + size_class;
     }
     class->next = classes;
     return classes = class;

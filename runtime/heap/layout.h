@@ -23,6 +23,7 @@ struct layout {
     const struct mf_field_ *fields; /* NULL unless it comes from a type with some */
     bool traced;                    /* some word is a pointer */
     bool conservative;              /* every word may be */
+    bool raw;                       /* its objects are handed out without being zeroed */
     bool shared;                    /* types of other names use it too */
     /* An object is a head followed by any number of periods; `bits` covers one of each. */
     size_t head_words, period_words;
@@ -49,7 +50,13 @@ struct cell_class {
     struct cell_class *next;
 };
 
-extern struct layout layout_any, layout_data;
+extern struct layout layout_any, layout_data, layout_raw;
+
+/* Whether the layout is that of mf_alloc, mf_alloc_data or mf_alloc_raw. */
+ALWAYS_INLINE bool layout_is_untyped(const struct layout *layout)
+{
+    return layout == &layout_any || layout == &layout_data || layout == &layout_raw;
+}
 
 /* Gives every type a layout of its own, so that reports can name it exactly. */
 void layout_never_share(void);

@@ -38,7 +38,7 @@ struct description describe_object(size_t object)
 {
     struct description description;
     const struct layout *layout = world_layout_of(object);
-    if (layout != &layout_any && layout != &layout_data)
+    if (!layout_is_untyped(layout))
         DESCRIBE(description, "%s at %p", layout->name, (void *)(heap.base + object));
     else
         DESCRIBE(description, "%s(%zu) at %p", layout->name, world_bytes_of(object),

@@ -77,6 +77,7 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
     struct allocator *allocator = &this_thread.allocator;
     if (bytes > pages_capacity())
         return out_of_memory(bytes);
+    size_t zeroed = class->layout->raw ? 0 : bytes;
     size_t billed = round_up(bytes, BLOCK_BYTES);
     thread_enter();
     /* A longjmp from a signal handler would lose the bill, the extent or the heap lock. */
@@ -87,9 +88,9 @@ static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, siz
     struct attempts attempts = {0};
     do {
         thread_leave();
-        extent = large_take_zeroed(room, bytes);
+        extent = large_take_zeroed(room, zeroed);
         if (!extent.blocks && room > bytes)
-            extent = large_take_zeroed(bytes, bytes);
+            extent = large_take_zeroed(bytes, zeroed);
         thread_enter();
     } while (!extent.blocks && make_room(&attempts, class, bytes));
     void *object = extent.blocks ? large_publish(class, allocator->young, extent, bytes) : NULL;
@@ -165,6 +166,11 @@ void *mf_alloc_data_slow_(size_t bytes)
     return allocate(&layout_data, bytes);
 }
 
+void *mf_alloc_raw_slow_(size_t bytes)
+{
+    return allocate(&layout_raw, bytes);
+}
+
 void *(mf_new)(const struct mf_type *type)
 {
     return mf_new(type);
@@ -178,6 +184,11 @@ void *(mf_alloc)(size_t bytes)
 void *(mf_alloc_data)(size_t bytes)
 {
     return mf_alloc_data(bytes);
+}
+
+void *(mf_alloc_raw)(size_t bytes)
+{
+    return mf_alloc_raw(bytes);
 }
 
 /* SIZE_MAX, which no heap can give, if the result does not fit. */
@@ -263,7 +274,7 @@ static bool resize_in_place(struct block *span, const char *object, size_t bytes
         return large_fits(span, bytes) && grow_large(span, bytes);
     size_t cell = span->class->bytes;
     return bytes <= cell && bytes >= cell - MAX(cell / 4, GRANULE) &&
-           is_zero(object + bytes, cell - bytes);
+           (span->class->layout->raw || is_zero(object + bytes, cell - bytes));
 }
 
 void *mf_realloc(void *object, size_t bytes)

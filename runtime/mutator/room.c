@@ -100,7 +100,7 @@ void *borrow_cell(const struct cell_class *class)
 {
     struct layout *layout = class->layout;
     /* The runtime's own objects may rely on their sizes. */
-    if (!cycles.trimmed || !(layout == &layout_any || layout == &layout_data || layout->fields))
+    if (!cycles.trimmed || !(layout_is_untyped(layout) || layout->fields))
         return NULL;
     /* The caller may rely on any alignment that the size implies. */
     size_t alignment = class->bytes & -class->bytes;

@@ -50,6 +50,43 @@ Test(allocating, holes_between_survivors_are_zeroed_and_survivors_untouched)
     }
 }
 
+Test(allocating, raw_objects_are_distinct_and_dirty_no_zeroed_ones)
+{
+    enum { KEPT = 500 };
+    uint64_t random = 1;
+    for (size_t bytes = 1; bytes <= 300 * KIB; bytes = bytes * 5 / 2 + 8) {
+        char **kept = mf_alloc(KEPT * sizeof *kept);
+        size_t count = 32 * MIB / (bytes + 2 * KIB);
+        for (size_t i = 0; i < count; i++) {
+            char *object = i % 2 ? mf_alloc_raw(bytes) : (mf_alloc_raw)(bytes);
+            if (mf_base(object + bytes - 1) != object || (uintptr_t)object % 16)
+                cr_assert_fail("%zu bytes at %p are not one object", bytes, (void *)object);
+            memset(object, 'x', bytes);
+            if (next_random(&random) % 3 == 0)
+                mf_store(&kept[next_random(&random) % KEPT], memset(object, 'k', bytes));
+            if (i % (count / 3) == 0)
+                mf_collect();
+            if (i % 16 == 0)
+                expect_fresh(mf_alloc_data(bytes), bytes, 16);
+        }
+        for (size_t i = 0; i < KEPT; i++)
+            if (kept[i] && !is_filled(kept[i], 'k', bytes))
+                cr_assert_fail("a survivor of %zu bytes was overwritten", bytes);
+    }
+}
+
+Test(allocating, a_raw_object_keeps_nothing_alive)
+{
+    void **raw = mf_alloc_raw(1000 * sizeof *raw);
+    for (size_t i = 0; i < 1000; i++)
+        raw[i] = mf_alloc_data(4 * KIB);
+    mf_collect();
+    struct mf_stats stats;
+    mf_stats(&stats);
+    cr_assert_lt(stats.live_bytes, MIB);
+    mf_keep_alive(raw);
+}
+
 Test(allocating, empty_objects_are_distinct)
 {
     void *objects[] = {mf_alloc(0), mf_alloc(0), mf_alloc_data(0), mf_new_array(&node_type, 0)};

@@ -116,7 +116,8 @@ static void arguments_are_evaluated_once(void)
     CHECK(slot == 5 && value == 5 && other == 1);
 
     size_t bytes = 1, type = 0;
-    CHECK(mf_alloc(bytes++) && mf_alloc_data(bytes++) && mf_new(&pair_type + type++));
+    CHECK(mf_alloc_raw(1) && mf_alloc(bytes++) && mf_alloc_data(bytes++) &&
+          mf_new(&pair_type + type++));
     CHECK(mf_new_array(&pair_type + --type, bytes++) && bytes == 4 && type == 0);
     /* NOLINTEND(bugprone-macro-repeated-side-effects) */
 }

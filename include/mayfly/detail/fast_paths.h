@@ -34,7 +34,8 @@ enum {
     MF_YOUNG_ = 3,          /* the bits of a colour that say it is young */
     MF_INLINE_BYTES_ = 512, /* up to here, every multiple of a granule is a size class */
     MF_ANY_RUNS_ = 0,       /* plus the size in granules: the run that mf_alloc uses */
-    MF_DATA_RUNS_ = MF_INLINE_BYTES_ / MF_GRANULE_ /* likewise for mf_alloc_data */
+    MF_DATA_RUNS_ = MF_INLINE_BYTES_ / MF_GRANULE_, /* likewise for mf_alloc_data */
+    MF_RAW_RUNS_ = 2 * MF_DATA_RUNS_                /* and for mf_alloc_raw */
 };
 
 typedef uintptr_t __attribute__((may_alias)) mf_word_;
@@ -58,7 +59,7 @@ struct mf_type {
     char (*mf_bytes_)[1];
 };
 
-/* Zeroed cells of one class that a thread hands out in order. Below `limit` they are adjacent.
+/* Free cells of one class that a thread hands out in order. Below `limit` they are adjacent.
  * Below `chain_limit` a cell's first word gives the gap to the next, so holes cost no branch. */
 struct mf_run_ {
     volatile uintptr_t cursor, limit, chain_limit;
@@ -114,6 +115,7 @@ MF_INLINE_ mf_thread_in_fs_ *mf_thread_now_(void)
 MF_API void *mf_new_slow_(const struct mf_type *type);
 MF_API void *mf_alloc_slow_(size_t bytes);
 MF_API void *mf_alloc_data_slow_(size_t bytes);
+MF_API void *mf_alloc_raw_slow_(size_t bytes);
 /* The program says that `value`, if it is an address in the heap, is meant as one. */
 MF_API void mf_shade_pointer_(const volatile void *slot, uintptr_t value);
 /* `value` may be any bits that happen to look like one. */
@@ -175,6 +177,8 @@ MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
     if (bytes - 1 < MF_INLINE_BYTES_ &&
         mf_bump_(mf_run_offset_(runs, bytes), mf_granules_(bytes) * MF_GRANULE_, &cell))
         return cell;
+    if (runs == MF_RAW_RUNS_)
+        return mf_alloc_raw_slow_(bytes);
     return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
 }
 

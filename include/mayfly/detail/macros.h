@@ -34,6 +34,7 @@
 #define mf_new_flex(type, ...) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), __VA_ARGS__))
 #define mf_alloc(...) mf_alloc_((__VA_ARGS__), MF_ANY_RUNS_)
 #define mf_alloc_data(...) mf_alloc_((__VA_ARGS__), MF_DATA_RUNS_)
+#define mf_alloc_raw(...) mf_alloc_((__VA_ARGS__), MF_RAW_RUNS_)
 
 #ifndef __cplusplus
 

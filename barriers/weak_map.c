@@ -109,6 +109,7 @@ int mf_weak_map_put(struct mf_weak_map *map, const void *key, const void *value)
         trie_unlock(map);
     } while (outcome != PUT);
     mf_keep_alive(key);
+    mf_keep_alive(value);
     return 0;
 }
 

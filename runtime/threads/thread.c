@@ -355,13 +355,16 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
     while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
            !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))
         continue;
-    if (this_thread.busy || this_thread.owes_signals || state >= THREAD_PARKED ||
+    if (this_thread.busy || state >= THREAD_PARKED ||
         (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
         return;
     answer_if_asked();
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
-    if (atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
+    /* Parking delivers the signals that were put off, and this handler's return would block them
+     * again. */
+    if (!this_thread.owes_signals &&
+        atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
         os_can_finish_wait(interruption) && !os_call_off_wait(interruption))
         finish_wait_parked(interruption);
 }

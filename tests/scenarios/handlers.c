@@ -3,6 +3,8 @@
 
 #include "support/nodes.h"
 
+#include <mayfly/inspect.h>
+
 #include <errno.h>
 #include <poll.h>
 #include <sched.h>
@@ -167,5 +169,35 @@ SCENARIO(signals_that_wait_arrive_once)
         while (signals == i)
             rest(0.0002);
     }
+    join_thread(thread);
+}
+
+static atomic_bool filling = true;
+
+static void *fill_weak_map(void *map)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    for (uintptr_t i = 0; filling; i++)
+        CHECK(mf_weak_map_put(map, (void *)(i % 64 + 1), NULL) == 0);
+    return NULL;
+}
+
+/* A snapshot holds the map's lock, and must stop a thread that put a signal off to wait for it. */
+SCENARIO(snapshots_stop_a_thread_that_owes_signals)
+{
+    struct sigaction action = {.sa_handler = count_signal, .sa_flags = SA_RESTART};
+    CHECK(sigaction(SIGALRM, &action, NULL) == 0);
+    sigaddset(&action.sa_mask, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &action.sa_mask, NULL);
+    pthread_t thread = start_thread(fill_weak_map, mf_weak_map_new());
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL) == 0);
+    for (int i = 0; i < 100; i++) {
+        for (unsigned before = signals; signals == before;)
+            sched_yield();
+        CHECK(mf_snapshot("/dev/null") == 0);
+    }
+    filling = false;
     join_thread(thread);
 }

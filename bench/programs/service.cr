@@ -37,7 +37,7 @@ Compress::Zip::File.open(ARGV[0]) do |archive|
   end
 end
 
-{% for version in 1..500 %}
+{% for version in 1..10 %}
   record Event{{version}}, order : Order, item : Item?, counts : Hash(String, Int32) do
     include JSON::Serializable
     include YAML::Serializable

@@ -84,7 +84,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     /* An answer inside an assist is timed as part of it. */
     bool timed = place == ANYWHERE && message & SHADE_ROOTS;
     bool traced = place != WHILE_PARKED && trace_is_on();
-    uint64_t start = timed || traced ? os_now() : 0;
+    uint64_t start = timed || traced ? events_begin() : 0;
     struct shader *shader = &thread_of(owner)->shader;
     take_state(owner, message, place);
 

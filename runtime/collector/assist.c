@@ -130,7 +130,7 @@ static NOINLINE void assist(size_t bytes)
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
-    uint64_t start = os_now();
+    uint64_t start = events_begin();
     uint64_t slice = SLICE * MAX(bytes / BYTES_PER_SLICE, 1);
     begin_cycle(start, slice);
 
@@ -161,7 +161,7 @@ void assist_pay(void)
     atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     cores_note_use(os_now());
-    coordinator_revive();
+    coordinator_summon_if_needed();
     coordinator_rouse();
     coordinator_prepare_pages();
     if (cycle_wants_steps() && !schedule_is_manual())
@@ -174,7 +174,6 @@ static void help_or_wait(uint64_t *idle_since)
     uint64_t start = os_now();
     cores_note_use(start);
     if (help(start + 4 * SLICE, SIZE_MAX, 1)) {
-        events_work(start, os_now());
         *idle_since = 0;
         return;
     }
@@ -187,9 +186,9 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
-    uint64_t start = os_now();
+    uint64_t start = events_begin();
     allocator_bill(&this_thread.allocator);
-    coordinator_revive();
+    coordinator_summon_if_needed();
     atomic_fetch_add_explicit(&collecting, 1, memory_order_relaxed);
     uint64_t ticket = schedule_full(out_of_memory ? TRIGGER_HEAP : TRIGGER_REQUEST);
     for (uint64_t idle_since = 0; !schedule_has_served(ticket) && !schedule_is_disabled();)
@@ -199,6 +198,8 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
     this_thread.stack_pointer = NULL;
     if (out_of_memory)
         events_delay(DELAY_WAIT, start, os_now());
+    else
+        events_work(start, os_now());
 }
 
 NOINLINE void assist_end_marking(uint64_t duration)
@@ -207,7 +208,7 @@ NOINLINE void assist_end_marking(uint64_t duration)
         return;
     SAVE_REGISTERS();
     thread_roots_begin_here();
-    uint64_t start = os_now();
+    uint64_t start = events_begin();
     for (uint64_t now = start; !(marking_word() & MARKING_DONE) && now < start + duration;
          now = os_now())
         if (!help(now + SLICE / 4, SIZE_MAX, 1))

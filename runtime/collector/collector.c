@@ -86,7 +86,7 @@ static void after_fork_in_child(void)
         assist_forget_after_fork();
         extensions_forget_after_fork();
         if (!schedule_is_manual())
-            coordinator_forget_after_fork();
+            coordinator_allow();
     }
     os_modules_reset_lock();
     after_fork();
@@ -149,7 +149,10 @@ static size_t start_parts(const struct mf_options *options)
     /* The coordinator may take a step only once the cycle is set up. */
     cycle_try_lock();
     if (!options->manual)
-        coordinator_start();
+        coordinator_allow();
+    /* Stores alone may then make a cycle due, and a barrier cannot make a thread. */
+    if (options->grey_threshold)
+        coordinator_summon();
     threads_start(&actions);
     if (interposing)
         threads_park_restarted_waits();

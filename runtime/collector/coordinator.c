@@ -6,6 +6,7 @@
 #include "collector/assist.h"
 #include "collector/cores.h"
 #include "collector/cycle.h"
+#include "collector/events.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
 #include "heap/faults.h"
@@ -18,6 +19,12 @@
 #define SHORTEST_IDLE_PERIOD (6 * SECOND)
 #define WORTH_AN_IDLE_CYCLE (8 * MIB)
 #define SPARE_BYTES (8 * MIB)
+/* Until this much is allocated, the heap has no page to touch ahead, and next to nothing to give
+ * back. */
+#define WORTH_A_THREAD (MIB / 2)
+#define RETRY_PERIOD (100 * MILLISECOND)
+
+enum presence { UNWANTED, ABSENT, PRESENT, DISMISSED };
 
 enum {
     IDLE_WAIT_PER_CYCLE_TIME = 30,
@@ -31,7 +38,8 @@ static struct {
     _Alignas(CACHE_LINE) _Atomic uint32_t bell;
     _Atomic bool dozing; /* it will not look in at the next tick */
     _Atomic bool still;  /* none of the program's threads has run since an idle cycle began */
-    _Atomic bool missing;
+    _Atomic enum presence presence;
+    _Atomic uint64_t retry_at;                     /* after the system has refused a thread */
     _Atomic bool garbage_matters, expects_garbage; /* because of finalizers */
 } shared;
 
@@ -70,11 +78,11 @@ void coordinator_notice_waking(void)
 
 void coordinator_expect_garbage(void)
 {
+    coordinator_summon();
     if (atomic_load_explicit(&shared.expects_garbage, memory_order_relaxed))
         return;
     atomic_store(&shared.garbage_matters, true);
     atomic_store(&shared.expects_garbage, true);
-    coordinator_revive();
     coordinator_rouse();
 }
 
@@ -109,8 +117,9 @@ static void touch_ahead(void)
 /* Until the cycle ends, or the program allocates again and so takes over. */
 static void drive_cycle(uint64_t total)
 {
-    for (unsigned misses = 0;
-         cycle_wants_steps() && allocator_total() - total < MIB && !assist_is_collecting();) {
+    for (unsigned misses = 0; cycle_wants_steps() && allocator_total() - total < MIB &&
+                              !assist_is_collecting() &&
+                              atomic_load(&shared.presence) != DISMISSED;) {
         if (cycle_phase() == PHASE_MARK && workers_recruit(1))
             workers_spawn();
         misses = workers_work_once() ? 0 : misses + 1;
@@ -201,9 +210,12 @@ static void *run_coordinator(void *unused)
     (void)unused;
     thread_become_background("mayfly");
     struct watch watch = {.active_at = os_now()};
-    for (;;) {
+    for (uint64_t counted = 0;;) {
         atomic_store(&shared.bell, 0);
+        if (atomic_load(&shared.presence) == DISMISSED)
+            break;
         uint64_t next = look(&watch, os_now());
+        events_background_work(&counted);
         uint64_t now = os_now();
         /* Either a thread that starts something sees this, or the check below sees its work. */
         atomic_store(&shared.dozing, next > now + TICK);
@@ -214,23 +226,47 @@ static void *run_coordinator(void *unused)
             os_wait(&shared.bell, 0, next == FOREVER ? FOREVER : next - now);
         atomic_store(&shared.dozing, false);
     }
+    workers_dismiss();
+    os_leave_background();
+    atomic_store(&shared.presence, ABSENT);
     return NULL;
 }
 
-void coordinator_start(void)
+static bool change_presence(enum presence from, enum presence to)
 {
-    if (!os_spawn_for_ever(run_coordinator, NULL))
-        atomic_store(&shared.missing, true);
+    return atomic_load_explicit(&shared.presence, memory_order_relaxed) == from &&
+           atomic_compare_exchange_strong(&shared.presence, &from, to);
 }
 
-void coordinator_revive(void)
+static bool is_absent(void)
 {
-    if (unlikely(atomic_load_explicit(&shared.missing, memory_order_relaxed)) &&
-        atomic_exchange(&shared.missing, false))
-        coordinator_start();
+    return atomic_load_explicit(&shared.presence, memory_order_relaxed) == ABSENT;
 }
 
-void coordinator_forget_after_fork(void)
+void coordinator_allow(void)
 {
-    atomic_store(&shared.missing, true);
+    atomic_store(&shared.presence, ABSENT);
+}
+
+void coordinator_summon(void)
+{
+    if (likely(!is_absent()) || os_now() < atomic_load(&shared.retry_at) ||
+        !change_presence(ABSENT, PRESENT) || os_spawn_for_ever(run_coordinator, NULL))
+        return;
+    atomic_store(&shared.retry_at, os_now() + RETRY_PERIOD);
+    atomic_store(&shared.presence, ABSENT);
+}
+
+void coordinator_summon_if_needed(void)
+{
+    if (unlikely(is_absent()) && (allocator_total() >= WORTH_A_THREAD || schedule_due()))
+        coordinator_summon();
+}
+
+bool coordinator_dismiss(void)
+{
+    if (!change_presence(PRESENT, DISMISSED))
+        return false;
+    coordinator_ring();
+    return true;
 }

@@ -5,11 +5,16 @@
 
 #include <stdbool.h>
 
-/* Without this, the other calls do nothing. */
-void coordinator_start(void);
-/* Not for a signal handler: makes the thread again if a fork lost it. */
-void coordinator_revive(void);
-void coordinator_forget_after_fork(void);
+/* Lets the thread be made once there is work for it: at the start, and in the child of a fork.
+ * Without this, the other calls do nothing. */
+void coordinator_allow(void);
+/* Not for a signal handler: these make the thread unless it exists, the second only if the heap has
+ * work for it. If the system refuses, the program's own threads do all the collecting. */
+void coordinator_summon(void);
+void coordinator_summon_if_needed(void);
+/* Tells the thread and the workers to end, until they are summoned again. Returns whether there was
+ * one. */
+bool coordinator_dismiss(void);
 /* For a thread that allocates: if the heap is about to grow, has a huge page touched ahead, on an
  * idle core or else on this one. */
 void coordinator_prepare_pages(void);

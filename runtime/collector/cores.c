@@ -1,11 +1,13 @@
 /* Remembers where each shard's threads last ran. */
 #include "collector/cores.h"
 
+#include "collector/schedule.h"
 #include "os/cpu.h"
 #include "os/system.h"
 
 #define REFRESH MILLISECOND
 #define LATELY (4 * REFRESH)
+#define NAP (10 * MICROSECOND)
 
 static struct use {
     _Alignas(CACHE_LINE) _Atomic uint64_t at;
@@ -35,6 +37,7 @@ void cores_step_aside(uint64_t now)
             in_the_way |= in_use[count++] == own;
         }
     }
-    if (in_the_way)
-        os_avoid_cores(in_use, count);
+    /* A thread that may not be moved gives its core back, and may wake on an idle one. */
+    if (in_the_way && !os_avoid_cores(in_use, count) && schedule_spare_cores())
+        os_sleep(NAP);
 }

@@ -9,6 +9,16 @@
 /* Delays are counted in buckets, four to each power of two of nanoseconds. */
 enum { BUCKETS = 4 * 40 };
 
+/* Reading a thread's CPU time takes a system call. So work that is brief counts in full, and from
+ * the rest is taken the time that the thread has spent off its core since a recent reading. */
+#define BRIEF (200 * MICROSECOND)
+enum { READING_LASTS_MICROSECONDS = 1000 };
+
+/* In microseconds, which wrap around. */
+static __thread struct reading {
+    uint32_t at, cpu_time;
+} last_reading;
+
 struct tally {
     _Alignas(CACHE_LINE) _Atomic uint64_t busy, longest;
     _Atomic uint64_t delays[BUCKETS];
@@ -44,9 +54,41 @@ static uint64_t bucket_end(size_t bucket)
     return (uint64_t)(5 + bucket % 4) << bucket / 4 >> 2;
 }
 
+static struct reading read_cpu_time(uint64_t now)
+{
+    return (struct reading){(uint32_t)(now / MICROSECOND),
+                            (uint32_t)(os_thread_cpu_time() / MICROSECOND)};
+}
+
+uint64_t events_begin(void)
+{
+    uint64_t now = os_now();
+    if ((uint32_t)(now / MICROSECOND) - last_reading.at > READING_LASTS_MICROSECONDS)
+        last_reading = read_cpu_time(now);
+    return now;
+}
+
+static uint64_t cpu_time_between(uint64_t start, uint64_t end)
+{
+    if (end - start <= BRIEF)
+        return end - start;
+    struct reading before = last_reading;
+    last_reading = read_cpu_time(end);
+    uint64_t used = (last_reading.cpu_time - before.cpu_time) * MICROSECOND;
+    uint64_t earlier = MIN((uint32_t)(start / MICROSECOND) - before.at, READING_LASTS_MICROSECONDS);
+    return MIN(used - MIN(earlier * MICROSECOND, used), end - start);
+}
+
 void events_work(uint64_t start, uint64_t end)
 {
-    add(&tallies[os_shard()].busy, end - start);
+    add(&tallies[os_shard()].busy, cpu_time_between(start, end));
+}
+
+void events_background_work(uint64_t *counted)
+{
+    uint64_t total = os_thread_cpu_time();
+    add(&tallies[os_shard()].busy, total - *counted);
+    *counted = total;
 }
 
 void events_delay(enum delay kind, uint64_t start, uint64_t end)
@@ -54,8 +96,7 @@ void events_delay(enum delay kind, uint64_t start, uint64_t end)
     struct tally *tally = &tallies[os_shard()];
     uint64_t duration = end - start;
     add(&tally->delays[bucket_of(duration)], 1);
-    if (kind != DELAY_WAIT)
-        add(&tally->busy, duration);
+    events_work(start, end);
     uint64_t longest = get(&tally->longest);
     while (duration > longest && !atomic_compare_exchange_weak(&tally->longest, &longest, duration))
         continue;

@@ -15,10 +15,14 @@ enum delay {
 
 void events_start(bool log);
 
+/* Gives the `start` for the next two. Safe in a signal handler. */
+uint64_t events_begin(void);
 /* The collector kept the calling thread of the program. Safe in a signal handler. */
 void events_delay(enum delay kind, uint64_t start, uint64_t end);
-/* The calling thread collected, in the background or because the program asked. */
+/* The calling thread collected because the program asked. */
 void events_work(uint64_t start, uint64_t end);
+/* Counts all the CPU time of one of the collector's own threads. `*counted` starts at 0. */
+void events_background_work(uint64_t *counted);
 
 /* From whoever holds the baton. */
 void events_phase(enum phase phase);

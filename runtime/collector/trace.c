@@ -41,6 +41,7 @@ struct trace {
     _Atomic bool flushing; /* guards the fields below, and stays set once writing has ended */
     struct os_output file;
     int process;
+    uint64_t began;  /* times count from here, since viewers read them as doubles */
     uint64_t offset; /* of the closing bracket, which the next write replaces */
     uint64_t lost_told;
     char *end;
@@ -96,6 +97,7 @@ static void put_track_name(struct trace *trace, const char *name)
 
 static void put_event(struct trace *trace, const struct event *event)
 {
+    uint64_t time = event->time - MIN(trace->began, event->time);
     put(trace, trace->offset || trace->end > trace->text ? ",\n{\"name\":\"" : "[\n{\"name\":\"");
     put(trace, event->kind == TRACK_NAME ? "thread_name" : event->name);
     put_number(trace, "\",\"pid\":", (uint64_t)trace->process, 1);
@@ -105,11 +107,11 @@ static void put_event(struct trace *trace, const struct event *event)
         put_track_name(trace, event->track_name);
         put(trace, "\"}");
     } else if (event->kind == COUNTER) {
-        put_time(trace, ",\"ph\":\"C\",\"ts\":", event->time);
+        put_time(trace, ",\"ph\":\"C\",\"ts\":", time);
         put_number(trace, ",\"args\":{\"value\":", event->value, 1);
         put(trace, "}");
     } else {
-        put_time(trace, ",\"ph\":\"X\",\"ts\":", event->time);
+        put_time(trace, ",\"ph\":\"X\",\"ts\":", time);
         put_time(trace, ",\"dur\":", event->value);
         if (event->trigger) {
             put(trace, ",\"args\":{\"trigger\":\"");
@@ -260,6 +262,7 @@ static int open_file(struct trace *trace, const char *path_pattern)
     int error = os_expand_path(path, path_pattern);
     if (error || (error = os_output_open(&trace->file, path)))
         return error;
+    trace->began = os_now();
     trace->process = os_process_id();
     trace->end = trace->text;
     put_event(trace, &(struct event){TRACK_NAME, CYCLE_TRACK, .track_name = "Mayfly cycles"});

@@ -17,7 +17,8 @@ enum { WORK_WORTH_A_WAKE = 192 * 1024 };
 static struct {
     unsigned most;
     bool always;
-    _Atomic uint32_t spawned;                     /* written by the coordinator */
+    _Atomic uint32_t spawned; /* raised by the coordinator */
+    _Atomic bool dismissed;
     _Alignas(CACHE_LINE) _Atomic uint32_t wanted; /* those with a lower number work */
     _Atomic bool paused;
     _Alignas(CACHE_LINE) _Atomic uint32_t inside; /* marking or sweeping */
@@ -74,10 +75,7 @@ bool workers_work_once(void)
         worked = cycle_step(start + SLICE, false);
         cycle_unlock();
     }
-    worked |= mark_or_sweep(start + SLICE);
-    if (worked)
-        events_work(start, os_now());
-    return worked;
+    return mark_or_sweep(start + SLICE) || worked;
 }
 
 static void work_while_wanted(uint32_t number)
@@ -103,12 +101,15 @@ static void *run_worker(void *argument)
 {
     uint32_t number = (uint32_t)(uintptr_t)argument;
     thread_become_background("mayfly worker");
-    for (;;) {
+    for (uint64_t counted = 0; !atomic_load(&workers.dismissed);) {
         work_while_wanted(number);
+        events_background_work(&counted);
         uint32_t wanted = atomic_load(&workers.wanted);
         if (number >= wanted)
             os_wait(&workers.wanted, wanted, FOREVER);
     }
+    os_leave_background();
+    atomic_fetch_sub(&workers.spawned, 1);
     return NULL;
 }
 
@@ -122,6 +123,18 @@ void workers_spawn(void)
         else
             atomic_store(&workers.wanted, number);
     }
+}
+
+void workers_dismiss(void)
+{
+    atomic_store(&workers.dismissed, true);
+    /* A worker may go to sleep just after a wake-up. */
+    while (atomic_load(&workers.spawned)) {
+        atomic_store(&workers.wanted, 0);
+        os_wake(&workers.wanted, UINT32_MAX);
+        os_sleep(NAP);
+    }
+    atomic_store(&workers.dismissed, false);
 }
 
 void workers_pause(void)
@@ -141,4 +154,5 @@ void workers_forget_after_fork(void)
     atomic_store(&workers.spawned, 0);
     atomic_store(&workers.wanted, 0);
     atomic_store(&workers.inside, 0);
+    atomic_store(&workers.dismissed, false);
 }

@@ -14,6 +14,8 @@ unsigned workers_most(void);
  * their place. Returns whether some must first be made, by workers_spawn. */
 bool workers_recruit(unsigned helping);
 void workers_spawn(void);
+/* For the coordinator, like workers_spawn: ends all their threads. */
+void workers_dismiss(void);
 unsigned workers_at_work(void);
 
 /* What a worker does, for the coordinator too: a step or a slice of marking or sweeping. Returns

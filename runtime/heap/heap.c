@@ -43,7 +43,8 @@ static bool reserve(size_t bytes)
     heap.colours = (uint8_t *)heap.base + bytes;
     heap.blocks = (struct block *)(heap.colours + colour_bytes);
     os_use_huge_pages(heap.base, bytes + colour_bytes + block_bytes, false);
-    return true;
+    /* The inline barrier looks up the colour of any word that points into the reservation. */
+    return os_allow_reading(heap.colours, colour_bytes + block_bytes);
 }
 
 size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask)

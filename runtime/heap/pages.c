@@ -12,7 +12,9 @@ _Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
 /* Under a smaller limit, the rounding to huge pages would cost too much of it. */
 #define HUGE_PAGES_FROM_LIMIT (192 * MIB)
 #define TOUCH_AHEAD_BLOCKS (4 * MIB / BLOCK_BYTES)
-/* Committing waits for other threads' page faults, so it is done seldom, and ahead. */
+/* Committing waits for other threads' page faults, so it is done seldom, and ahead. The steps
+ * grow with the heap, since mlockall brings in all that is committed. */
+#define SHORTEST_COMMIT_BLOCKS (8 * MIB / BLOCK_BYTES)
 #define LONGEST_COMMIT_BLOCKS (128 * MIB / BLOCK_BYTES)
 
 struct free_map {
@@ -123,7 +125,8 @@ static bool raise_top(size_t blocks)
         return false;
     size_t colours_end =
         MIN(round_up(to * BLOCK_GRANULES, HUGE_PAGE), pages.reserved * BLOCK_GRANULES);
-    if (!os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES) ||
+    /* A marker may read a few words past the last object. */
+    if (!os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES + CACHE_LINE) ||
         !os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) ||
         !os_commit(heap.blocks + from, (to - from) * sizeof(struct block)))
         return false;
@@ -137,7 +140,8 @@ static bool raise_top(size_t blocks)
 
 static size_t commit_step(void)
 {
-    return MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
+    size_t longest = MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
+    return MIN(MAX(top_block() / 2, SHORTEST_COMMIT_BLOCKS), longest);
 }
 
 static bool grow(size_t blocks)

@@ -2,6 +2,7 @@
 #include "collector/assist.h"
 #include "collector/coordinator.h"
 #include "collector/cycle.h"
+#include "collector/extensions/due.h"
 #include "collector/schedule.h"
 #include "mutator/settings.h"
 #include "mutator/start.h"
@@ -15,6 +16,7 @@ void mf_collect(void)
     thread_enter();
     assist_full_cycle(false);
     thread_leave();
+    due_run_if_refused();
 }
 
 static void enter_between_cycles(void)

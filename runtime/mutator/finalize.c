@@ -73,6 +73,7 @@ ALWAYS_INLINE int swap(void *pointer, struct mf_finalizer *finalizer)
     coordinator_expect_garbage();
     if (object * UINT64_C(0x9e3779b97f4a7c15) < UINT64_MAX / PACE_PERIOD)
         due_pace();
+    due_run_if_refused();
     mf_keep_alive(pointer);
     mf_keep_alive(arg);
     return 0;

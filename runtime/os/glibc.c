@@ -251,6 +251,11 @@ unsigned glibc_uncount_thread(void)
     return atomic_fetch_sub(glibc.thread_count, 1) - 1;
 }
 
+void glibc_recount_thread(void)
+{
+    atomic_fetch_add(glibc.thread_count, 1);
+}
+
 unsigned glibc_counted_threads(void)
 {
     return atomic_load(glibc.thread_count);

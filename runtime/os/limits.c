@@ -10,7 +10,37 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+static struct os_cores cores_at_load;
+
+static bool read_main_mask(struct os_cores *cores)
+{
+    *cores = (struct os_cores){0};
+    return os_syscall(SYS_sched_getaffinity, getpid(), sizeof *cores, (long)cores, 0, 0, 0) > 0;
+}
+
+static unsigned count_cores(const struct os_cores *cores)
+{
+    return (unsigned)CPU_COUNT_S(sizeof *cores, cores->sets);
+}
+
+__attribute__((constructor(101))) static void note_cores_at_load(void)
+{
+    read_main_mask(&cores_at_load);
+}
+
+/* Only threads have masks. The main thread's speaks for the process, unless it has since been
+ * pinned to one core, as a program does that gives each thread its own. */
+bool os_read_cores(struct os_cores *cores)
+{
+    if (!read_main_mask(cores))
+        return false;
+    if (count_cores(cores) == 1 && count_cores(&cores_at_load) > 1)
+        *cores = cores_at_load;
+    return true;
+}
 
 /* The positive numbers at the start of a file; 0 for each that is absent, "max" or -1. */
 struct numbers {
@@ -104,13 +134,12 @@ struct os_limits os_read_limits(const char *root)
 {
     struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &address_space);
-    /* The process's mask, not this thread's: a program may pin each thread to one core. */
-    cpu_set_t cores[8];
-    bool have_mask = sched_getaffinity(getpid(), sizeof cores, cores) == 0;
+    struct os_cores cores;
     struct os_limits limits = {
         .memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
         .address_space = address_space.rlim_cur,
-        .cores = have_mask ? (unsigned)CPU_COUNT_S(sizeof cores, cores) : 1,
+        .cores = os_read_cores(&cores) ? count_cores(&cores)
+                                       : (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1),
     };
 
     char line[PATH_MAX];

@@ -2,7 +2,16 @@
 #ifndef MAYFLY_OS_LIMITS_H
 #define MAYFLY_OS_LIMITS_H
 
+#include <sched.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+struct os_cores {
+    cpu_set_t sets[8];
+};
+
+/* The cores that the process may use. Returns false if the kernel will not say. */
+bool os_read_cores(struct os_cores *cores);
 
 struct os_limits {
     size_t memory;        /* the machine's, or the cgroup's if that is less */

@@ -1,8 +1,11 @@
 /* Address space and the pages behind it, on Linux. */
 #include "os/memory.h"
 
+#include "os/context.h"
 #include "os/cpu.h"
+#include "os/valgrind.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -13,10 +16,32 @@ size_t os_page_bytes(void)
     return getauxval(AT_PAGESZ);
 }
 
-static void *map(size_t bytes, int protection)
+static void *map_anonymous(size_t bytes, int protection)
 {
     void *start = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return start == MAP_FAILED ? NULL : start;
+}
+
+/* After mlockall(MCL_FUTURE) a new mapping counts in full against the user's limit on locked
+ * memory. One that grows from an unlocked page stays unlocked. */
+static void *map_unlocked(size_t bytes, int protection)
+{
+    size_t page = os_page_bytes();
+    void *seed = map_anonymous(page, protection);
+    if (!seed)
+        return NULL;
+    munlock(seed, page);
+    void *start = mremap(seed, page, bytes, MREMAP_MAYMOVE);
+    if (start != MAP_FAILED)
+        return start;
+    munmap(seed, page);
+    return NULL;
+}
+
+static void *map(size_t bytes, int protection)
+{
+    void *start = map_anonymous(bytes, protection);
+    return start || errno != EAGAIN ? start : map_unlocked(bytes, protection);
 }
 
 static bool advise(uintptr_t start, uintptr_t end, int advice)
@@ -28,12 +53,13 @@ static bool advise(uintptr_t start, uintptr_t end, int advice)
 void *os_reserve(size_t bytes)
 {
     bytes = round_up(bytes, os_page_bytes());
-    char *mapped = map(bytes + HUGE_PAGE, PROT_READ);
+    char *mapped = map(bytes + HUGE_PAGE, PROT_NONE);
     if (!mapped)
         return NULL;
     char *start = (char *)round_up((uintptr_t)mapped, HUGE_PAGE);
     os_unmap(mapped, (size_t)(start - mapped));
     os_unmap(start + bytes, (size_t)(mapped + HUGE_PAGE - start));
+    advise((uintptr_t)start, (uintptr_t)start + bytes, MADV_DONTDUMP);
     return start;
 }
 
@@ -48,12 +74,22 @@ void os_unmap(void *start, size_t bytes)
         munmap(start, bytes);
 }
 
-bool os_commit(void *start, size_t bytes)
+static bool protect(const void *start, size_t bytes, int protection)
 {
     uintptr_t first = round_down((uintptr_t)start, os_page_bytes());
     size_t length = (uintptr_t)start + bytes - first;
-    return os_syscall(SYS_mprotect, (long)first, (long)length, PROT_READ | PROT_WRITE, 0, 0, 0) ==
-           0;
+    return os_syscall(SYS_mprotect, (long)first, (long)length, protection, 0, 0, 0) == 0;
+}
+
+bool os_allow_reading(void *start, size_t bytes)
+{
+    return protect(start, bytes, PROT_READ);
+}
+
+bool os_commit(void *start, size_t bytes)
+{
+    advise(round_down((uintptr_t)start, os_page_bytes()), (uintptr_t)start + bytes, MADV_DODUMP);
+    return protect(start, bytes, PROT_READ | PROT_WRITE);
 }
 
 bool os_release(void *start, size_t bytes)
@@ -85,11 +121,14 @@ UNSANITIZED void os_split_huge_page(void *start)
     os_release(start, HUGE_PAGE - os_page_bytes());
 }
 
+/* An asynchronous msync only checks its range. If it is refused, reading tells nearly as much. */
 bool os_is_mapped(const void *address)
 {
-    unsigned char resident;
     uintptr_t page = round_down((uintptr_t)address, os_page_bytes());
-    return os_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
+    valgrind_ignore_errors(true);
+    long result = os_syscall(SYS_msync, (long)page, 1, MS_ASYNC, 0, 0, 0);
+    valgrind_ignore_errors(false);
+    return result == 0 || (result != -ENOMEM && os_is_readable((const void *)page));
 }
 
 static bool swap_is_empty(void)
@@ -105,16 +144,16 @@ void os_visit_touched(const char *start, const char *end, os_range_fn *visit, vo
 {
     enum { BATCH = 512 };
     size_t page = os_page_bytes();
-    for (bool none_swapped = swap_is_empty(); start < end;) {
+    for (bool can_tell = !os_calls_are_filtered() && swap_is_empty(); start < end;) {
         unsigned char resident[BATCH] = {0};
         uintptr_t first = round_down((uintptr_t)start, page);
         size_t bytes = MIN(BATCH * page, (uintptr_t)end - first);
-        bool known = none_swapped &&
-                     !os_syscall(SYS_mincore, (long)first, (long)bytes, (long)resident, 0, 0, 0);
-        none_swapped = none_swapped && swap_is_empty();
+        can_tell = can_tell &&
+                   !os_syscall(SYS_mincore, (long)first, (long)bytes, (long)resident, 0, 0, 0) &&
+                   swap_is_empty();
         for (size_t i = 0; i < BATCH && start < end; i++) {
             const char *next = MIN(end, (const char *)(first + (i + 1) * page));
-            if (!known || !none_swapped || resident[i] & 1)
+            if (!can_tell || resident[i] & 1)
                 visit(start, next, context);
             start = next;
         }

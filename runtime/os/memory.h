@@ -18,12 +18,15 @@ static inline size_t round_down(size_t value, size_t power_of_two)
 
 size_t os_page_bytes(void);
 
-/* Address space, aligned to a huge page, that reads as zero and is not charged against commit. */
+/* Address space, aligned to a huge page. Until it is committed it cannot be used, and costs
+ * nothing: it is not charged, locked into memory or written to a core file. */
 void *os_reserve(size_t bytes);
 /* Zeroed, writable memory that does not come from malloc. Both return NULL on failure. */
 void *os_map(size_t bytes);
 void os_unmap(void *start, size_t bytes);
 
+/* Lets reserved pages be read, as zeros. */
+bool os_allow_reading(void *start, size_t bytes);
 /* Makes every page that the range touches writable. */
 bool os_commit(void *start, size_t bytes);
 /* Gives back the pages that lie wholly inside the range; they then read as zero. Returns false if
@@ -36,6 +39,7 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 /* Makes an untouched huge page fault in as small pages, which the kernel may join later. */
 void os_split_huge_page(void *start);
 
+/* In doubt, it is true of whatever can be read. Safe in a signal handler. */
 bool os_is_mapped(const void *address);
 
 /* Visits the range, leaving out pages that were never touched, where that can be told. The range

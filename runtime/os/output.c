@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -82,8 +83,10 @@ int os_output_open(struct os_output *output, const char *path)
         os_output_close(output);
         return EBUSY;
     }
-    call(SYS_ftruncate, opened, 0);
-    return 0;
+    int error = (int)-call(SYS_ftruncate, opened, 0);
+    if (error)
+        os_output_close(output);
+    return error;
 }
 
 int os_output_close(struct os_output *output)
@@ -91,12 +94,23 @@ int os_output_close(struct os_output *output)
     return is_still_open(output) ? (int)-call(SYS_close, output->descriptor, 0) : EBADF;
 }
 
-/* write ignores the offset that pwrite takes. */
-static int write_all(long number, int descriptor, const char *bytes, size_t count, uint64_t offset)
+/* The kernel answers a write past the limit with SIGXFSZ, which would kill the program. */
+static bool passes_size_limit(uint64_t end)
 {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    os_syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, (long)&limit, 0, 0);
+    return end > limit.rlim_cur;
+}
+
+/* write ignores the offset that pwrite takes. */
+static int write_all(long number, const struct os_output *output, const char *bytes, size_t count,
+                     uint64_t offset)
+{
+    if (output->is_regular && passes_size_limit(offset + count))
+        return EFBIG;
     for (size_t done = 0; done < count;) {
-        long written = os_syscall(number, descriptor, (long)(bytes + done), (long)(count - done),
-                                  (long)(offset + done), 0, 0);
+        long written = os_syscall(number, output->descriptor, (long)(bytes + done),
+                                  (long)(count - done), (long)(offset + done), 0, 0);
         if (written < 0 && written != -EINTR)
             return (int)-written;
         done += (size_t)MAX(written, 0);
@@ -106,14 +120,14 @@ static int write_all(long number, int descriptor, const char *bytes, size_t coun
 
 int os_output_append(const struct os_output *output, const void *bytes, size_t count)
 {
-    return write_all(SYS_write, output->descriptor, bytes, count, 0);
+    long offset = os_syscall(SYS_lseek, output->descriptor, 0, SEEK_CUR, 0, 0, 0);
+    return write_all(SYS_write, output, bytes, count, (uint64_t)MAX(offset, 0));
 }
 
 int os_output_write_at(const struct os_output *output, const void *bytes, size_t count,
                        uint64_t offset)
 {
-    return is_still_open(output) ? write_all(SYS_pwrite64, output->descriptor, bytes, count, offset)
-                                 : EBADF;
+    return is_still_open(output) ? write_all(SYS_pwrite64, output, bytes, count, offset) : EBADF;
 }
 
 void os_output_end_at(const struct os_output *output, const void *bytes, size_t count,

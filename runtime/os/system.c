@@ -3,8 +3,10 @@
 #include "os/sanitizers.h"
 
 #include "os/cpu.h"
+#include "os/limits.h"
 #include "os/threads.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -36,6 +38,18 @@ uint64_t os_now(void)
 uint64_t os_process_cpu_time(void)
 {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+uint64_t os_thread_cpu_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+bool os_calls_are_filtered(void)
+{
+    /* A kernel without filters gives EINVAL. */
+    long mode = os_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0);
+    return mode != 0 && mode != -EINVAL;
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
@@ -80,15 +94,16 @@ int os_current_core(void)
     return sched_getcpu();
 }
 
-void os_avoid_cores(const int *cores, size_t count)
+bool os_avoid_cores(const int *cores, size_t count)
 {
-    cpu_set_t allowed = {0};
-    if (os_syscall(SYS_sched_getaffinity, getpid(), sizeof allowed, (long)&allowed, 0, 0, 0) < 0)
-        return;
+    struct os_cores allowed;
+    if (os_calls_are_filtered() || !os_read_cores(&allowed))
+        return false;
     for (size_t i = 0; i < count; i++)
-        CPU_CLR(cores[i], &allowed);
+        CPU_CLR_S((size_t)cores[i], sizeof allowed, allowed.sets);
     /* The kernel refuses an empty set. */
     os_syscall(SYS_sched_setaffinity, 0, sizeof allowed, (long)&allowed, 0, 0, 0);
+    return true;
 }
 
 unsigned os_shard(void)
@@ -160,5 +175,12 @@ void os_become_background(const char *name)
 {
     struct sched_param priority = {0};
     os_syscall(SYS_prctl, PR_SET_NAME, (long)name, 0, 0, 0, 0);
-    os_syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, (long)&priority, 0, 0, 0);
+    /* The thread that made this one may have been pinned. */
+    if (os_avoid_cores(NULL, 0))
+        os_syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, (long)&priority, 0, 0, 0);
+}
+
+void os_leave_background(void)
+{
+    glibc_recount_thread();
 }

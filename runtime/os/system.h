@@ -24,6 +24,12 @@ typedef void os_range_fn(const char *start, const char *end, void *context);
 /* Nanoseconds. */
 uint64_t os_now(void);
 uint64_t os_process_cpu_time(void);
+uint64_t os_thread_cpu_time(void); /* a system call, unlike os_now */
+
+/* Whether the calling thread is under a seccomp filter. A filter may kill the process for a call
+ * that it does not list, and cannot be asked which those are, so optional calls are then left out.
+ * A program may add one at any time. */
+bool os_calls_are_filtered(void);
 
 /* Sleeps while *word == expected, for at most `timeout`. It may return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
@@ -36,8 +42,9 @@ void os_yield(void);
 void os_lock_awake(pthread_mutex_t *mutex);
 
 int os_current_core(void);
-/* Confines the calling thread to the process's other cores, if it has any. */
-void os_avoid_cores(const int *cores, size_t count);
+/* Confines the calling thread to the process's other cores, if it has any. Returns false if threads
+ * may not be moved at all. */
+bool os_avoid_cores(const int *cores, size_t count);
 
 /* Threads are dealt out to shards in turn. Shared structures have a part for each shard, and a
  * thread turns to its own first: moving a cache line between cores can take hundreds of cycles. */
@@ -55,5 +62,7 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes);
 bool os_spawn_for_ever(void *(*run)(void *), void *argument);
 /* Names the calling thread, and keeps it from pre-empting others when it wakes. */
 void os_become_background(const char *name);
+/* For a thread from os_spawn_for_ever that is about to end after all. */
+void os_leave_background(void);
 
 #endif

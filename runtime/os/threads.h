@@ -28,6 +28,7 @@ bool os_threads_changed(void);
 /* The process ends with the last thread that glibc counts. This takes one off the count, and
  * returns how many it leaves. */
 unsigned glibc_uncount_thread(void);
+void glibc_recount_thread(void);
 unsigned glibc_counted_threads(void);
 
 /* The recursive lock of dl_iterate_phdr, which keeps modules from coming and going. fork leaves it

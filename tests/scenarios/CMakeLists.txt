@@ -34,7 +34,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set(openmp OpenMP::OpenMP_C)
 endif()
 set(when_linked_first blocking.c handlers.c idle_threads.c)
-set(in_one_mode exhaustion.c memory.c misuse.c)
+set(in_one_mode exhaustion.c memory.c sandbox.c misuse.c)
 
 add_library(scenario_module MODULE module.c)
 add_library(scenario_objects OBJECT scenario.c ${in_every_mode} ${when_linked_first} ${in_one_mode})

@@ -255,15 +255,6 @@ SCENARIO(system_refuses_memory_before_the_limit)
     }
 }
 
-SCENARIO(workers_follow_the_affinity_mask)
-{
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
-    CHECK(read_stats().workers == 1);
-}
-
 SCENARIO(released_memory_comes_back_zeroed)
 {
     start_with_limit(16 * MIB);

@@ -48,6 +48,7 @@ static struct {
     _Atomic uint32_t news; /* changes when calls are published and when a batch ends */
     _Atomic uint32_t listeners;
     _Atomic bool for_program;
+    _Atomic bool refused; /* the last try to make the thread failed */
     _Atomic uint64_t total;
     _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
     _Alignas(CACHE_LINE) _Atomic uint64_t finished;
@@ -242,10 +243,17 @@ static bool ensure_thread(void)
     bool missing = !due.thread_exists;
     due.thread_exists = true;
     due_unlock();
-    if (!missing || os_spawn(run_thread, NULL, STACK_BYTES))
-        return true;
-    note_thread_exit(NULL);
-    return false;
+    bool refused = missing && !os_spawn(run_thread, NULL, STACK_BYTES);
+    atomic_store(&due.refused, refused);
+    if (refused)
+        note_thread_exit(NULL);
+    return !refused;
+}
+
+void due_run_if_refused(void)
+{
+    if (unlikely(atomic_load_explicit(&due.refused, memory_order_relaxed)) && due_has_thread())
+        due_run();
 }
 
 void due_publish(void)

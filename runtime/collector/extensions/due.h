@@ -20,6 +20,8 @@ void due_keep_for_program(void);
 bool due_any(void);
 /* Runs what is due, unless a finalizer is running already. Returns how many it ran. */
 size_t due_run(void);
+/* The same, but only if the system has refused the thread that should run them. */
+void due_run_if_refused(void);
 /* Returns true once those due at the call have run, or false if none has ended for `patience`. */
 bool due_await(uint64_t patience);
 /* Slows a thread that makes finalizable objects faster than they are finalized. */

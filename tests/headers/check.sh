@@ -68,3 +68,9 @@ mf_assign(&constant_pair, pair)
 mf_assign(&fixed, fixed)
 mf_new(&pair)
 END
+
+[[ $1 == *++ ]] || exit 0
+"${compile[@]}" -O2 "$here/classes.cc" -o "$work/classes" "-L$2" -lmayfly
+LD_LIBRARY_PATH=$2 "$work/classes"
+says 1 'runs no destructors' "${compile[@]}" -fsyntax-only -DWITH_DESTRUCTOR "$here/classes.cc"
+says 1 'no matching' "${compile[@]}" -fsyntax-only -DWITHOUT_ARGUMENTS "$here/classes.cc"

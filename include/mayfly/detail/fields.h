@@ -15,12 +15,28 @@
 #define MF_SECOND_(...) MF_SECOND_NOW_(__VA_ARGS__)
 #define MF_SECOND_NOW_(first, second, ...) second
 
+/* A type with a comma in it comes in brackets, which this takes off. */
+#define MF_BARE_(T) MF_DROP_MARK_(MF_MARK_ T)
+#define MF_MARK_(...) MF_MARK_ __VA_ARGS__
+#define MF_DROP_MARK_(...) MF_DROP_MARK_NOW_(__VA_ARGS__)
+#define MF_DROP_MARK_NOW_(...) MF_DROPPED_##__VA_ARGS__
+#define MF_DROPPED_MF_MARK_
+#define MF_OFFSETOF_(T, field) __builtin_offsetof(MF_BARE_(T), field)
+
 #ifdef __cplusplus
 #define MF_NULL_ nullptr
-#define MF_SIZEOF_(T, field) sizeof(decltype(static_cast<T *>(nullptr)->field))
-#define MF_OPAQUE_(T, field) mf_detail_::opaque<decltype(static_cast<T *>(nullptr)->field)>
+#define MF_TYPEOF_(T, field) decltype(static_cast<MF_BARE_(T) *>(nullptr)->field)
+#define MF_SIZEOF_(T, field) sizeof(MF_TYPEOF_(T, field))
+#define MF_OPAQUE_(T, field) mf_detail_::opaque<MF_TYPEOF_(T, field)>
+/* Both compilers know the offsets in a class with bases or virtual functions, and refuse the rest.
+ */
+#define MF_ALLOW_OFFSETS_                                                                          \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")
+#define MF_END_ALLOWING_ _Pragma("GCC diagnostic pop")
 #else
 #define MF_NULL_ NULL
+#define MF_ALLOW_OFFSETS_
+#define MF_END_ALLOWING_
 #define MF_SIZEOF_(T, field) sizeof(__typeof__(((T *)0)->field))
 /* An array passes for a pointer, and is told from one by its size. */
 #define MF_POINTS_(value)                                                                          \
@@ -34,7 +50,7 @@
 #endif
 
 /* clang-format off */
-#define MF_FIELD_(T, field) {#field, offsetof(T, field), MF_SIZEOF_(T, field), MF_OPAQUE_(T, field)},
+#define MF_FIELD_(T, field) {#field, MF_OFFSETOF_(T, field), MF_SIZEOF_(T, field), MF_OPAQUE_(T, field)},
 #define MF_FIELDS_(...) MF_JOIN_(MF_FIELDS_, MF_COUNT_(__VA_ARGS__))(__VA_ARGS__)
 #define MF_COUNT_(...) MF_PICK_(__VA_ARGS__, \
     64_, 63_, 62_, 61_, 60_, 59_, 58_, 57_, 56_, 55_, 54_, 53_, 52_, 51_, 50_, 49_, 48_, 47_, \

@@ -11,27 +11,27 @@
 #endif
 
 #define MF_DEFINE_TYPE_(name, T, tail_offset, tail_bytes, ...)                                     \
+    MF_ALLOW_OFFSETS_                                                                              \
     static const struct mf_field_ name##_mf_fields[] = {                                           \
         MF_FIELDS_(__VA_ARGS__){MF_NULL_, 0, 0, 0}};                                               \
+    MF_END_ALLOWING_                                                                               \
     static struct name##_mf_wrapper {                                                              \
         struct mf_type mf_description_;                                                            \
-        __typeof__(T) *mf_pointer_;                                                                \
-        char (*mf_bytes_)[sizeof(T)];                                                              \
-    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(T), sizeof(T), __alignof__(T),       \
-                                       tail_offset, tail_bytes, name##_mf_fields, MF_NULL_,        \
-                                       MF_NULL_},                                                  \
+        __typeof__(MF_BARE_(T)) *mf_pointer_;                                                      \
+        char (*mf_bytes_)[sizeof(MF_BARE_(T))];                                                    \
+    } name __attribute__((unused)) = {{0, MF_NULL_, MF_QUOTE_(MF_BARE_(T)), sizeof(MF_BARE_(T)),   \
+                                       __alignof__(MF_BARE_(T)), tail_offset, tail_bytes,          \
+                                       name##_mf_fields, MF_NULL_, MF_NULL_},                      \
                                       MF_NULL_,                                                    \
                                       MF_NULL_}
 #define MF_DEFINE_FLEX_(name, T, tail, ...)                                                        \
-    MF_DEFINE_TYPE_(name, T, offsetof(T, tail), MF_SIZEOF_(T, tail[0]), __VA_ARGS__)
-#define MF_QUOTE_(text) #text
+    MF_DEFINE_TYPE_(name, T, MF_OFFSETOF_(T, tail), MF_SIZEOF_(T, tail[0]), __VA_ARGS__)
+#define MF_QUOTE_(...) MF_QUOTE_NOW_(__VA_ARGS__)
+#define MF_QUOTE_NOW_(...) #__VA_ARGS__
 
 #define MF_DESCRIPTION_(type)                                                                      \
     ((void)sizeof((type)->mf_bytes_), MF_CAST_(const struct mf_type *, type))
 
-#define mf_new(type) MF_TYPED_(type, mf_new_(MF_DESCRIPTION_(type), sizeof *(type)->mf_bytes_))
-#define mf_new_array(type, ...) MF_TYPED_(type, (mf_new_array)(MF_DESCRIPTION_(type), __VA_ARGS__))
-#define mf_new_flex(type, ...) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), __VA_ARGS__))
 #define mf_alloc(...) mf_alloc_((__VA_ARGS__), MF_ANY_RUNS_)
 #define mf_alloc_data(...) mf_alloc_((__VA_ARGS__), MF_DATA_RUNS_)
 #define mf_alloc_raw(...) mf_alloc_((__VA_ARGS__), MF_RAW_RUNS_)
@@ -42,6 +42,9 @@
  * would end the life of any compound literal among the arguments. */
 #define MF_RESULT_(T, value) ((T){0} = (T)(value))
 #define MF_TYPED_(type, object) MF_RESULT_(__typeof__((void)0, (type)->mf_pointer_), object)
+#define mf_new(type) MF_TYPED_(type, mf_new_(MF_DESCRIPTION_(type), sizeof *(type)->mf_bytes_))
+#define mf_new_array(type, ...) MF_TYPED_(type, (mf_new_array)(MF_DESCRIPTION_(type), __VA_ARGS__))
+#define mf_new_flex(type, ...) MF_TYPED_(type, (mf_new_flex)(MF_DESCRIPTION_(type), __VA_ARGS__))
 
 /* The comma drops _Atomic and other qualifiers. */
 #define MF_VALUE_TYPE_(slot) __typeof__((void)0, *(slot))
@@ -87,6 +90,7 @@
 
 extern "C++" {
 #include <atomic>
+#include <new>
 #include <type_traits>
 
 namespace mf_detail_
@@ -113,10 +117,44 @@ template <class To, class From> MF_INLINE_ To convert(From from)
     else
         return static_cast<To>(from);
 }
-template <class Pointer> MF_INLINE_ Pointer typed(void *object)
+
+/* What mf_new gives for a type: a T * for one from MF_TYPE, and a void * for one made at run time.
+ */
+template <class Type> using pointer_for = decltype(Type::mf_pointer_);
+
+/* Memory comes zeroed, so a plain struct needs no code. */
+template <class Pointer, class... Arguments>
+MF_INLINE_ Pointer construct(void *memory, [[maybe_unused]] size_t count, Arguments &&...arguments)
 {
-    return static_cast<Pointer>(object);
+    using T = std::remove_cv_t<std::remove_pointer_t<Pointer>>;
+    if constexpr (std::is_void_v<T>) {
+        static_assert(!sizeof...(Arguments), "a type that is made at run time has no constructor");
+    } else {
+        static_assert(std::is_trivially_destructible_v<T>,
+                      "the collector runs no destructors. To run this one from a finalizer, "
+                      "allocate with new ((mf_new)(MF_TYPE_OF(&type))) T");
+        if constexpr (sizeof...(Arguments) || !std::is_trivially_default_constructible_v<T>)
+            for (size_t i = 0; memory && i < count; i++)
+                ::new (static_cast<void *>(static_cast<T *>(memory) + i))
+                    T(static_cast<Arguments &&>(arguments)...);
+    }
+    return static_cast<Pointer>(memory);
 }
+template <class Type, class... Arguments>
+MF_INLINE_ pointer_for<Type> new_object(const Type *type, Arguments &&...arguments)
+{
+    return construct<pointer_for<Type>>(mf_new_(MF_DESCRIPTION_(type), sizeof *type->mf_bytes_), 1,
+                                        static_cast<Arguments &&>(arguments)...);
+}
+template <class Type> MF_INLINE_ pointer_for<Type> new_array(const Type *type, size_t count)
+{
+    return construct<pointer_for<Type>>(mf_new_array(MF_DESCRIPTION_(type), count), count);
+}
+template <class Type> MF_INLINE_ pointer_for<Type> new_flex(const Type *type, size_t count)
+{
+    return construct<pointer_for<Type>>(mf_new_flex(MF_DESCRIPTION_(type), count), 1);
+}
+
 template <class Slot> MF_INLINE_ value<Slot> store(Slot *slot, value<Slot> stored)
 {
     return convert<value<Slot>>(mf_store_(slot, convert<uintptr_t>(stored)));
@@ -144,7 +182,9 @@ template <class Slot> MF_INLINE_ void assign(Slot *slot, value<Slot> assigned)
 } // namespace mf_detail_
 }
 
-#define MF_TYPED_(type, object) mf_detail_::typed<decltype((type)->mf_pointer_)>(object)
+#define mf_new(...) mf_detail_::new_object(__VA_ARGS__)
+#define mf_new_array(...) mf_detail_::new_array(__VA_ARGS__)
+#define mf_new_flex(...) mf_detail_::new_flex(__VA_ARGS__)
 #define mf_store(...) mf_detail_::store(__VA_ARGS__)
 #define mf_load(...) mf_detail_::load(__VA_ARGS__)
 #define mf_exchange(...) mf_detail_::exchange(__VA_ARGS__)

@@ -11,7 +11,7 @@ add_executable(inspected_subject subject.c)
 target_link_libraries(inspected_subject PRIVATE mayfly Threads::Threads)
 script_test(trace traces inspected_subject)
 
-if(NOT TARGET mayfly_command)
+if(NOT TARGET mayfly_analysis)
   return()
 endif()
 

@@ -1,19 +1,34 @@
-# The mayfly command, which reads heap snapshots. The library does not need it.
+# The mayfly command, which runs Boehm's programs on Mayfly and reads heap snapshots.
+include(../layout/layout.cmake)
+
+add_library(mayfly_tool_support STATIC support.c)
+
+add_executable(mayfly_command linkage.c run.c)
+set_target_properties(mayfly_command PROPERTIES OUTPUT_NAME mayfly)
+target_compile_definitions(mayfly_command PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}"
+                                                  MAYFLY_SONAME="$<TARGET_SONAME_FILE_NAME:mayfly>")
+target_link_libraries(mayfly_command PRIVATE mayfly_tool_support)
+target_finds_mayfly(mayfly_command ${CMAKE_CURRENT_BINARY_DIR})
+install(TARGETS mayfly_command)
+
+# See preload() in run.c.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/boehm/prefix/lib)
+file(CREATE_LINK libgc.so.1 ${PROJECT_BINARY_DIR}/boehm/prefix/lib/libmayfly-gc.so SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/boehm/prefix/lib/libmayfly-gc.so
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/mayfly/lib)
+
 pkg_check_modules(JANSSON IMPORTED_TARGET jansson)
 if(NOT JANSSON_FOUND)
-  message(STATUS "The mayfly command is left out, as jansson was not found")
+  message(STATUS "The mayfly command will not read snapshots, as jansson was not found")
+  target_sources(mayfly_command PRIVATE run_only.c)
   return()
 endif()
 
 add_library(
   mayfly_analysis STATIC
   diff.c dominators.c graph.c heap.c input.c names.c reader.c report.c retainers.c search.c
-  support.c tally.c types.c why.c)
+  tally.c types.c why.c)
 target_include_directories(mayfly_analysis PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/inspect)
-target_link_libraries(mayfly_analysis PUBLIC PkgConfig::JANSSON)
-
-add_executable(mayfly_command main.c)
-set_target_properties(mayfly_command PROPERTIES OUTPUT_NAME mayfly)
-target_compile_definitions(mayfly_command PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mayfly_analysis PUBLIC mayfly_tool_support PkgConfig::JANSSON)
+target_sources(mayfly_command PRIVATE main.c)
 target_link_libraries(mayfly_command PRIVATE mayfly_analysis)
-install(TARGETS mayfly_command)

@@ -1,6 +1,7 @@
 /* The command line of `mayfly`, which answers questions about heap snapshots. */
 #include "commands.h"
 #include "reader.h"
+#include "run.h"
 #include "support.h"
 
 #include <ctype.h>
@@ -11,8 +12,10 @@
 
 static const char help[] =
     "Usage: mayfly COMMAND SNAPSHOT [ARGUMENT] [OPTION...]\n"
+    "       mayfly run PROGRAM [ARGUMENT...]\n"
     "Answers questions about a heap snapshot, which a program writes by calling mf_snapshot\n"
     "or, at exit, when run with MAYFLY_SNAPSHOT=FILE.\n"
+    "`mayfly run` runs a program that was built for Boehm's collector on Mayfly.\n"
     "\n"
     "Commands:\n"
     "  types SNAPSHOT           memory by type\n"
@@ -182,6 +185,7 @@ static bool run(struct report *report, const struct request *request)
 int main(int argc, char **argv)
 {
     struct request request = {.depth = 6};
+    run_program_if_asked(argv);
     parse_options(&request, argc, argv);
     parse_command(&request, argc - optind, argv + optind);
     if (!request.quiet)

@@ -1,0 +1,20 @@
+# Gives a command layout.c, with the paths to Mayfly's files from the folder in which the command is
+# built, and from that in which it is installed.
+function(target_finds_mayfly target built_in)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/layout.c)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  add_dependencies(${target} mayfly)
+  get_target_property(libraries mayfly BINARY_DIR)
+  define_path(${target} BUILT_PREFIX ${built_in} ${PROJECT_BINARY_DIR}/boehm/prefix)
+  define_path(${target} BUILT_HEADERS ${built_in} ${PROJECT_SOURCE_DIR}/include)
+  define_path(${target} BUILT_LIBRARIES ${built_in} ${libraries})
+  set(installed_in ${CMAKE_INSTALL_FULL_BINDIR})
+  define_path(${target} INSTALLED_PREFIX ${installed_in} ${CMAKE_INSTALL_FULL_LIBDIR}/mayfly)
+  define_path(${target} INSTALLED_HEADERS ${installed_in} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  define_path(${target} INSTALLED_LIBRARIES ${installed_in} ${CMAKE_INSTALL_FULL_LIBDIR})
+endfunction()
+
+function(define_path target name from to)
+  file(RELATIVE_PATH path ${from} ${to})
+  target_compile_definitions(${target} PRIVATE "${name}=\"${path}\"")
+endfunction()

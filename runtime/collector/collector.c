@@ -9,6 +9,7 @@
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "grey/cards.h"
+#include "heap/faults.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
 #include "threads/interpose.h"
@@ -82,7 +83,7 @@ static void after_fork_in_child(void)
         grey_forget_holders();
         cycle_distrust_grey_set();
         workers_forget_after_fork();
-        pages_forget_after_fork();
+        faults_forget_after_fork();
         assist_forget_after_fork();
         extensions_forget_after_fork();
         if (!schedule_is_manual())

@@ -4,12 +4,12 @@
 #include "collector/coordinator.h"
 
 #include "collector/assist.h"
-#include "collector/cores.h"
 #include "collector/cycle.h"
 #include "collector/events.h"
 #include "collector/schedule.h"
+#include "collector/upkeep.h"
 #include "collector/workers.h"
-#include "heap/faults.h"
+#include "heap/release.h"
 #include "heap/sweep.h"
 #include "threads/handshake.h"
 
@@ -18,7 +18,6 @@
 #define LONGEST_FIRST_IDLE_WAIT (4 * SECOND)
 #define SHORTEST_IDLE_PERIOD (6 * SECOND)
 #define WORTH_AN_IDLE_CYCLE (8 * MIB)
-#define SPARE_BYTES (8 * MIB)
 /* Until this much is allocated, the heap has no page to touch ahead, and next to nothing to give
  * back. */
 #define WORTH_A_THREAD (MIB / 2)
@@ -31,7 +30,6 @@ enum {
     IDLE_PERIOD_PER_CYCLE_TIME = 300,
     IDLE_BURST = 4,
     MOST_IDLE_DOUBLINGS = 7,
-    RELEASES_PER_TICK = 16,
 };
 
 static struct {
@@ -46,8 +44,7 @@ static struct {
 /* The coordinator's own. */
 struct watch {
     uint64_t total, active_at;
-    bool allocated; /* since the last idle cycle */
-    size_t keep_bytes;
+    bool allocated;   /* since the last idle cycle */
     uint64_t paid_at; /* when the idle cycles so far will have had a period each */
 };
 
@@ -86,32 +83,10 @@ void coordinator_expect_garbage(void)
     coordinator_rouse();
 }
 
-static bool heap_will_grow(void)
-{
-    return pages_running_low() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
-}
-
-/* A slow fault on a worker's core would hold up the marking that the worker has in hand. */
-static bool has_core_to_touch_on(void)
-{
-    return schedule_spare_cores() > (faults_are_slow() ? workers_at_work() : 0);
-}
-
 void coordinator_prepare_pages(void)
 {
-    if (!heap_will_grow())
-        return;
-    if (has_core_to_touch_on())
+    if (upkeep_after_allocating())
         coordinator_ring();
-    else if (!schedule_spare_cores() && !faults_are_slow())
-        pages_touch_ahead();
-}
-
-static void touch_ahead(void)
-{
-    do
-        cores_step_aside(os_now());
-    while (heap_will_grow() && has_core_to_touch_on() && pages_touch_ahead());
 }
 
 /* Until the cycle ends, or the program allocates again and so takes over. */
@@ -163,18 +138,13 @@ static void begin_idle_cycle(struct watch *watch, uint64_t now)
     schedule_full(TRIGGER_IDLE);
 }
 
-/* A busy program keeps what the goal needs, and loses the rest slowly, since goals swing. */
-static void release_memory(struct watch *watch, bool quiet)
+static void release_memory(const struct watch *watch, bool quiet)
 {
-    watch->keep_bytes =
-        MAX(watch->keep_bytes - watch->keep_bytes / 64, schedule_history().ceiling + SPARE_BYTES);
     if (!quiet) {
-        for (int i = 0; i < RELEASES_PER_TICK && pages_release_some(watch->keep_bytes); i++)
-            continue;
+        upkeep_release_surplus();
         return;
     }
-    watch->keep_bytes = 0;
-    while (allocator_total() == watch->total && pages_release_some(0))
+    while (allocator_total() == watch->total && release_some(0))
         continue;
     /* The baton keeps a fork from losing the chunks that are in hand. */
     if (cycle_try_lock()) {
@@ -190,8 +160,8 @@ static uint64_t look(struct watch *watch, uint64_t now)
     uint64_t total = allocator_total();
     bool active = total != watch->total;
     if (atomic_exchange(&shared.expects_garbage, false) || active) {
-        *watch = (struct watch){total, now, true, watch->keep_bytes, watch->paid_at};
-        touch_ahead();
+        *watch = (struct watch){total, now, true, watch->paid_at};
+        upkeep_prepare();
     }
     bool quiet = now - watch->active_at >= QUIET;
     if (now >= next_idle_cycle(watch, quiet) && !cycle_wants_steps())

@@ -15,8 +15,8 @@ void coordinator_summon_if_needed(void);
 /* Tells the thread and the workers to end, until they are summoned again. Returns whether there was
  * one. */
 bool coordinator_dismiss(void);
-/* For a thread that allocates: if the heap is about to grow, has a huge page touched ahead, on an
- * idle core or else on this one. */
+/* For a thread that allocates: sees to the upkeep of memory, on an idle core or else on this one.
+ */
 void coordinator_prepare_pages(void);
 /* Nor is this: an object has got a finalizer, so even a small program is worth an idle cycle. */
 void coordinator_expect_garbage(void);

@@ -58,14 +58,15 @@ struct block {
     uint32_t reciprocal; /* divides by `granules`; 0 for a large object */
     uint16_t granules;   /* of a cell; 1 for a large object */
     bool large : 1;
-    bool sparse : 1; /* only an object's first granule is painted */
+    bool sparse : 1;   /* only an object's first granule is painted */
+    bool growable : 1; /* in a large object's first block: its span may take the blocks after it */
     /* Of the block while it is free, guarded by the heap lock; then of the span, in its first. */
     _Atomic uint8_t wear;
     uint32_t first;
 
     /* The rest is valid in a span's first block. It belongs to the thread that allocates from the
      * span or to the one that sweeps it, unless it says otherwise. */
-    uint32_t blocks;
+    _Atomic uint32_t blocks;  /* mf_realloc may raise it, under the heap lock */
     struct cell_class *class; /* NULL in a block that a thread holds in reserve */
     /* Young cells from this granule on are being painted, or were never handed out. Its release
      * pairs with the acquire in heap_is_handed_out. */
@@ -76,7 +77,7 @@ struct block {
             uint32_t next;    /* in a list of spans with holes: its class's, or a thread's batch */
             uint32_t counted; /* the bytes that count as used */
         };
-        _Atomic size_t large_bytes; /* as asked for; mf_realloc may raise it */
+        _Atomic size_t large_bytes; /* the most that was asked for */
     };
     _Atomic(_Atomic uint32_t *) pins; /* a count per cell, or NULL; freed with the span */
     void *_Atomic finalizers;
@@ -149,9 +150,10 @@ ALWAYS_INLINE size_t painted_granules(const struct block *block)
     return block->sparse ? 1 : block->granules;
 }
 
+/* The acquire pairs with the release in large_resize. */
 ALWAYS_INLINE size_t span_object_bytes(const struct block *span)
 {
-    return span->large ? atomic_load_explicit(&span->large_bytes, memory_order_relaxed)
+    return span->large ? atomic_load_explicit(&span->large_bytes, memory_order_acquire)
                        : (size_t)span->granules * GRANULE;
 }
 

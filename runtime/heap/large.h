@@ -1,17 +1,30 @@
-/* Large objects. One comes in two steps, so that its zeroing holds up no handshake. */
+/* Large objects, which have a span each. */
 #ifndef MAYFLY_HEAP_LARGE_H
 #define MAYFLY_HEAP_LARGE_H
 
 #include "heap/spans.h"
 
-/* Blocks for `capacity` bytes, of which the first `bytes` are zero; none at the limit. */
-struct extent large_take_zeroed(size_t capacity, size_t bytes);
-/* The caller is busy, and bills the blocks. */
-void *large_publish(struct cell_class *class, unsigned young, struct extent extent, size_t bytes);
+/* A large object has more bytes than this, so that its span has a second block. */
+enum { SMALLEST_LARGE = BLOCK_BYTES };
 
-/* Whether the object can grow to `bytes` inside its span. */
-bool large_fits(const struct block *span, size_t bytes);
-/* Does so, unless the limit is reached. May take the heap lock. */
-bool large_grow(struct block *span, size_t bytes);
+ALWAYS_INLINE size_t large_blocks_for(size_t bytes)
+{
+    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
+}
+
+/* Makes an object of blocks from pages_take_large, which are zeroed as its layout needs. The caller
+ * is busy, and bills the blocks. */
+void *large_publish(struct cell_class *class, unsigned young, struct extent extent, size_t bytes,
+                    bool growable);
+
+/* The size that the program last asked for. After shrinking, that is less than span_object_bytes:
+ * the rest stays intact and traced, for whoever still uses the old size. */
+size_t large_size(const struct block *span);
+
+/* Makes the span long enough for `bytes`, if the blocks that follow it are free and the limit
+ * allows. Adds the bytes of the blocks that it took to `*billed`. */
+bool large_extend(struct block *span, size_t bytes, size_t *billed);
+/* Gives the object a size that fits its span. */
+void large_resize(struct block *span, size_t bytes);
 
 #endif

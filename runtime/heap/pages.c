@@ -1,37 +1,25 @@
-/* The block allocator. A block is taken, warm (free and in memory) or cold (free and not). */
+/* The block allocator: chooses among the free blocks, and commits more address space. */
 #include "heap/pages.h"
 
-#include "heap/bitmap.h"
-#include "heap/faults.h"
+#include "os/assert.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
 
-enum { HUGE_BLOCKS = HUGE_PAGE / BLOCK_BYTES };
-_Static_assert(HUGE_BLOCKS == 64, "a huge page is one word of a bitmap");
-
 /* Under a smaller limit, the rounding to huge pages would cost too much of it. */
 #define HUGE_PAGES_FROM_LIMIT (192 * MIB)
-#define TOUCH_AHEAD_BLOCKS (4 * MIB / BLOCK_BYTES)
 /* Committing waits for other threads' page faults, so it is done seldom, and ahead. The steps
  * grow with the heap, since mlockall brings in all that is committed. */
 #define SHORTEST_COMMIT_BLOCKS (8 * MIB / BLOCK_BYTES)
 #define LONGEST_COMMIT_BLOCKS (128 * MIB / BLOCK_BYTES)
 
-struct free_map {
-    uint64_t *bits;
-    size_t lowest; /* no bit below this is set */
-};
-
-/* Guarded by the heap lock. The counts, in blocks, may be read without it. */
+/* Guarded by the heap lock, but for the atomics. */
 static struct {
-    _Alignas(CACHE_LINE) struct free_map free;
-    struct free_map warm; /* both cover only what is below heap.top */
-    size_t reserved;
+    _Alignas(CACHE_LINE) size_t reserved;
     bool huge;
-    bool touching;             /* one slow fault at a time is enough */
-    size_t lowest_own[SHARDS]; /* no word below this is the shard's and has warm blocks */
-    _Atomic size_t taken, warm_count, capacity;
-    _Atomic size_t limit, trimmed; /* in bytes */
+    _Atomic bool zeroes_ahead;      /* as the last buffer that was slow to zero asked */
+    size_t lowest_own[SHARDS];      /* no huge page below this is the shard's and has warm blocks */
+    _Atomic size_t taken, capacity; /* in blocks */
+    _Atomic size_t limit, trimmed;  /* in bytes */
 } pages;
 
 /* For each huge page. Written under the heap lock. */
@@ -47,22 +35,9 @@ static size_t count_of(_Atomic size_t *count)
     return atomic_load_explicit(count, memory_order_relaxed);
 }
 
-static void add_to(_Atomic size_t *count, size_t blocks)
+static void add_to(_Atomic size_t *count, size_t more)
 {
-    atomic_store_explicit(count, count_of(count) + blocks, memory_order_relaxed);
-}
-
-/* Trimmed pages keep their share of the side tables. */
-static size_t blocks_in_use(void)
-{
-    size_t taken = count_of(&pages.taken);
-    return taken - MIN(count_of(&pages.trimmed) / BLOCK_COST, taken);
-}
-
-/* The kernel would in time fill in the trimmed pages to make huge ones. */
-static bool takes_huge_pages(void)
-{
-    return pages.huge && !count_of(&pages.trimmed);
+    atomic_store_explicit(count, count_of(count) + more, memory_order_relaxed);
 }
 
 static size_t top_block(void)
@@ -70,21 +45,7 @@ static size_t top_block(void)
     return heap_top() / BLOCK_BYTES;
 }
 
-static void put(struct free_map *map, size_t block, bool value)
-{
-    bitmap_put(map->bits, block, value);
-    if (value)
-        map->lowest = MIN(map->lowest, block);
-}
-
-static void set_warm(size_t block, bool warm)
-{
-    add_to(&pages.warm_count, (size_t)warm - bitmap_get(pages.warm.bits, block));
-    put(&pages.warm, block, warm);
-    size_t *lowest = &pages.lowest_own[pages_shard_of(block)];
-    if (warm)
-        *lowest = MIN(*lowest, block / HUGE_BLOCKS);
-}
+/* ---- The limit ---- */
 
 void pages_set_limit(size_t limit)
 {
@@ -105,229 +66,20 @@ bool pages_start(size_t reserved_bytes, size_t limit)
     pages.reserved = reserved_bytes / BLOCK_BYTES;
     pages.huge = limit >= HUGE_PAGES_FROM_LIMIT;
     pages_set_limit(limit);
-
-    size_t words = bitmap_words(pages.reserved);
-    pages.free.bits = os_map(2 * words * sizeof(uint64_t) + words);
-    if (!pages.free.bits)
-        return false;
-    pages.warm.bits = pages.free.bits + words;
-    shards = (_Atomic uint8_t *)(pages.warm.bits + words);
-    faults_start(reserved_bytes, pages.huge);
-    return true;
+    shards = os_map(pages.reserved / HUGE_BLOCKS);
+    return shards && free_map_start(pages.reserved);
 }
 
-/* Commits whole huge pages, of colours too: the kernel maps none into a part of a mapping. */
-static bool raise_top(size_t blocks)
+bool pages_may_be_huge(void)
 {
-    size_t from = top_block();
-    size_t to = round_up(from + blocks, HUGE_BLOCKS);
-    if (to > pages.reserved)
-        return false;
-    size_t colours_end =
-        MIN(round_up(to * BLOCK_GRANULES, HUGE_PAGE), pages.reserved * BLOCK_GRANULES);
-    /* A marker may read a few words past the last object. */
-    if (!os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES + CACHE_LINE) ||
-        !os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) ||
-        !os_commit(heap.blocks + from, (to - from) * sizeof(struct block)))
-        return false;
-    sanitizers_resize_root(heap.base, from * BLOCK_BYTES, to * BLOCK_BYTES);
-    sanitizers_resize_root(heap.blocks, from * sizeof(struct block), to * sizeof(struct block));
-    for (size_t block = MAX(from, 1); block < to; block++)
-        put(&pages.free, block, true);
-    atomic_store_explicit(&heap.top, to * BLOCK_BYTES, memory_order_relaxed);
-    return true;
+    return pages.huge;
 }
 
-static size_t commit_step(void)
+/* Trimmed pages keep their share of the side tables. */
+static size_t blocks_in_use(void)
 {
-    size_t longest = MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
-    return MIN(MAX(top_block() / 2, SHORTEST_COMMIT_BLOCKS), longest);
-}
-
-static bool grow(size_t blocks)
-{
-    return raise_top(MAX(blocks, commit_step())) || raise_top(blocks);
-}
-
-/* The first stretch of the map that starts in [from, below) and is long enough. */
-static struct extent fit(const uint64_t *bits, size_t from, size_t below, size_t least, size_t most)
-{
-    for (size_t start; (start = bitmap_find(bits, from, below, true)) < below;) {
-        from = bitmap_find(bits, start, MIN(top_block(), start + most), false);
-        if (from - start >= least)
-            return (struct extent){(uint32_t)start, (uint32_t)(from - start)};
-    }
-    return (struct extent){0, 0};
-}
-
-static struct extent first_fit(struct free_map *map, size_t least, size_t most)
-{
-    map->lowest = bitmap_find(map->bits, map->lowest, top_block(), true);
-    return fit(map->bits, map->lowest, top_block(), least, most);
-}
-
-static struct extent find_own(size_t least, size_t most)
-{
-    unsigned shard = os_shard();
-    size_t *lowest = &pages.lowest_own[shard];
-    struct extent extent = {0, 0};
-    for (size_t word = *lowest; !extent.blocks && word < top_block() / HUGE_BLOCKS; word++) {
-        size_t first = word * HUGE_BLOCKS;
-        if (pages.warm.bits[word] && pages_shard_of(first) == shard)
-            extent = fit(pages.warm.bits, first, first + HUGE_BLOCKS, least, most);
-        else if (word == *lowest)
-            ++*lowest;
-    }
-    return extent;
-}
-
-/* A huge page that nobody is using is better than a share of another shard's. */
-static struct extent find_unused(size_t least, size_t most)
-{
-    size_t word = pages.warm.lowest / HUGE_BLOCKS;
-    for (size_t end = MIN(word + 256, top_block() / HUGE_BLOCKS); word < end; word++)
-        if (pages.warm.bits[word] == UINT64_MAX)
-            return fit(pages.warm.bits, word * HUGE_BLOCKS, word * HUGE_BLOCKS + 1, least, most);
-    return (struct extent){0, 0};
-}
-
-static size_t free_blocks_at_top(void)
-{
-    size_t block = top_block();
-    while (block && bitmap_get(pages.free.bits, block - 1))
-        block--;
-    return top_block() - block;
-}
-
-static struct extent find(size_t least, size_t most)
-{
-    struct extent extent = {0, 0};
-    if (least <= HUGE_BLOCKS && !(extent = find_own(least, most)).blocks)
-        extent = find_unused(least, most);
-    if (!extent.blocks)
-        extent = first_fit(&pages.warm, least, most);
-    if (!extent.blocks)
-        extent = first_fit(&pages.free, least, most);
-    if (!extent.blocks && grow(least - free_blocks_at_top() + !top_block()))
-        extent = first_fit(&pages.free, least, most);
-    return extent;
-}
-
-static bool is_cold_huge_page(size_t word)
-{
-    return takes_huge_pages() && word && pages.free.bits[word] == UINT64_MAX &&
-           !pages.warm.bits[word];
-}
-
-static void set_huge_page_warm(size_t word)
-{
-    for (size_t block = word * HUGE_BLOCKS; block < (word + 1) * HUGE_BLOCKS; block++) {
-        put(&pages.free, block, true);
-        set_warm(block, true);
-    }
-}
-
-static void bring_in(size_t word)
-{
-    if (is_cold_huge_page(word))
-        faults_take_small_pages(word);
-}
-
-/* The colours of free blocks are zero, so the free neighbours help to fill a page of them. */
-static void release_colours(size_t first, size_t end)
-{
-    size_t page_blocks = os_page_bytes() / BLOCK_GRANULES;
-    while (first % page_blocks && bitmap_get(pages.free.bits, first - 1))
-        first--;
-    end = bitmap_find(pages.free.bits, end, round_up(end, page_blocks), false);
-    os_release(heap.colours + first * BLOCK_GRANULES, (end - first) * BLOCK_GRANULES);
-}
-
-/* Releases the warm blocks of the highest huge page that has some, as far as they fill pages. */
-static bool release_highest(void)
-{
-    size_t page_blocks = MAX(os_page_bytes() / BLOCK_BYTES, 1);
-    bool released = false;
-    for (size_t word = bitmap_words(top_block()); word-- && !released;) {
-        size_t stop = (word + 1) * HUGE_BLOCKS;
-        for (size_t at = word * HUGE_BLOCKS; pages.warm.bits[word] && at < stop;) {
-            size_t first = round_up(bitmap_find(pages.free.bits, at, stop, true), page_blocks);
-            at = bitmap_find(pages.free.bits, first, stop, false);
-            size_t end = round_down(at, page_blocks);
-            if (bitmap_find(pages.warm.bits, first, end, true) == end)
-                continue;
-            if (end - first < HUGE_BLOCKS)
-                faults_stop_huge_pages();
-            bool zeroed = os_release(heap.base + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES);
-            for (size_t block = first; block < end; block++) {
-                set_warm(block, false);
-                set_wear(&heap.blocks[block], zeroed ? PRISTINE : USED);
-            }
-            release_colours(first, end);
-            released = true;
-        }
-    }
-    return released;
-}
-
-void pages_release_excess(void)
-{
-    while (pages_resident_bytes() > pages_capacity() + (pages.huge ? HUGE_PAGE : 0) &&
-           release_highest())
-        continue;
-}
-
-static struct extent take(struct extent (*search)(size_t, size_t), size_t least, size_t most)
-{
-    size_t room = pages_room() / BLOCK_BYTES;
-    if (least > room)
-        return (struct extent){0, 0};
-    struct extent extent = search(least, MIN(most, room));
-    if (!extent.blocks)
-        return extent;
-    size_t end = (size_t)extent.first + extent.blocks;
-    size_t word = extent.first / HUGE_BLOCKS;
-    if (pages.free.bits[word] == (word ? UINT64_MAX : UINT64_MAX << 1)) {
-        atomic_store_explicit(&shards[word], (uint8_t)os_shard(), memory_order_relaxed);
-        pages.lowest_own[os_shard()] = MIN(pages.lowest_own[os_shard()], word);
-    }
-    bring_in(word);
-    if ((end - 1) / HUGE_BLOCKS != word)
-        bring_in((end - 1) / HUGE_BLOCKS);
-    for (size_t block = extent.first; block < end; block++) {
-        put(&pages.free, block, false);
-        set_warm(block, false);
-    }
-    add_to(&pages.taken, extent.blocks);
-    pages_release_excess();
-    return extent;
-}
-
-struct extent pages_take(size_t least, size_t most)
-{
-    return take(find, least, most);
-}
-
-struct extent pages_take_own(size_t least, size_t most)
-{
-    return take(find_own, least, most);
-}
-
-void pages_give(struct extent extent)
-{
-    for (size_t block = extent.first; block < (size_t)extent.first + extent.blocks; block++) {
-        put(&pages.free, block, true);
-        set_warm(block, true);
-        set_wear(&heap.blocks[block], USED);
-        heap.blocks[block].large = heap.blocks[block].sparse = false;
-    }
-    add_to(&pages.taken, -(size_t)extent.blocks);
-}
-
-bool pages_trim(size_t offset, size_t bytes)
-{
-    faults_stop_huge_pages();
-    return os_release(heap.base + offset, bytes);
+    size_t taken = count_of(&pages.taken);
+    return taken - MIN(count_of(&pages.trimmed) / BLOCK_COST, taken);
 }
 
 void pages_count_trimmed(ptrdiff_t more_bytes)
@@ -335,10 +87,15 @@ void pages_count_trimmed(ptrdiff_t more_bytes)
     add_to(&pages.trimmed, (size_t)more_bytes);
 }
 
-size_t pages_room(void)
+static size_t blocks_left(void)
 {
     size_t capacity = count_of(&pages.capacity);
-    return (capacity - MIN(blocks_in_use(), capacity)) * BLOCK_BYTES;
+    return capacity - MIN(blocks_in_use(), capacity);
+}
+
+size_t pages_room(void)
+{
+    return blocks_left() * BLOCK_BYTES;
 }
 
 size_t pages_capacity(void)
@@ -353,54 +110,218 @@ size_t pages_taken_bytes(void)
 
 size_t pages_resident_bytes(void)
 {
-    return (blocks_in_use() + count_of(&pages.warm_count)) * BLOCK_BYTES;
+    return (blocks_in_use() + free_map_count(RESIDENT)) * BLOCK_BYTES;
 }
 
-bool pages_running_low(void)
+/* ---- Address space ---- */
+
+/* Commits whole huge pages, of colours too: the kernel maps none into a part of a mapping. */
+static bool commit(size_t from, size_t to)
 {
-    return takes_huge_pages() && !faults_are_sparing() &&
-           count_of(&pages.warm_count) < TOUCH_AHEAD_BLOCKS &&
-           pages_taken_bytes() > HUGE_PAGE / 4 &&
-           pages_resident_bytes() + HUGE_PAGE <= pages_capacity();
+    size_t colours_end =
+        MIN(round_up(to * BLOCK_GRANULES, HUGE_PAGE), pages.reserved * BLOCK_GRANULES);
+    /* A marker may read a few words past the last object. */
+    return os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES + CACHE_LINE) &&
+           os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) &&
+           os_commit(heap.blocks + from, (to - from) * sizeof(struct block));
 }
 
-bool pages_touch_ahead(void)
+/* Threads may commit the same range at once, which does no harm. */
+bool pages_raise_top(size_t end)
 {
-    heap_lock();
-    size_t word = pages.free.lowest / HUGE_BLOCKS;
-    while (word < top_block() / HUGE_BLOCKS && !is_cold_huge_page(word))
-        word++;
-    if (word * HUGE_BLOCKS + commit_step() / 2 >= top_block())
-        grow(HUGE_BLOCKS);
-    bool found = word < top_block() / HUGE_BLOCKS && !pages.touching;
-    /* Nobody may take it meanwhile, and wait for the same fault. */
-    if (found) {
-        faults_expect(word);
-        pages.free.bits[word] = 0;
-        pages.touching = true;
-    }
-    heap_unlock();
-    if (!found)
+    size_t from = top_block(), to = round_up(end, HUGE_BLOCKS);
+    if (to > from && (to > pages.reserved || !commit(from, to)))
         return false;
-    faults_touch_ahead(word);
     heap_lock();
-    set_huge_page_warm(word);
-    pages.touching = false;
+    from = top_block();
+    if (from < to) {
+        sanitizers_resize_root(heap.base, from * BLOCK_BYTES, to * BLOCK_BYTES);
+        sanitizers_resize_root(heap.blocks, from * sizeof(struct block), to * sizeof(struct block));
+        atomic_store_explicit(&heap.top, to * BLOCK_BYTES, memory_order_relaxed);
+        free_map_put(extent_between(MAX(from, 1), to), COLD);
+    }
     heap_unlock();
     return true;
 }
 
-void pages_forget_after_fork(void)
+size_t pages_commit_step(void)
 {
-    pages.touching = false;
+    size_t longest = MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
+    return MIN(MAX(top_block() / 2, SHORTEST_COMMIT_BLOCKS), longest);
 }
 
-bool pages_release_some(size_t keep_bytes)
+/* Raises the top until `blocks` adjacent ones in the states end there. */
+static bool grow_for(unsigned states, size_t blocks)
 {
-    if (pages_resident_bytes() <= keep_bytes)
-        return false;
     heap_lock();
-    bool released = release_highest();
+    size_t top = top_block(), first = MAX(top, 1);
+    while (first > 1 && free_map_find(states, first - 1, first, true) < first)
+        first--;
     heap_unlock();
-    return released;
+    size_t end = first + blocks;
+    return end <= top || pages_raise_top(MAX(end, top + pages_commit_step())) ||
+           pages_raise_top(end);
+}
+
+/* Returns whether any blocks were set aside. */
+static bool give_up_all_aside(void)
+{
+    heap_lock();
+    bool any = false;
+    for (size_t page = 0; page < top_block() / HUGE_BLOCKS; page++)
+        any |= free_map_word(page, ANY_FREE | EVEN_SET_ASIDE) != free_map_word(page, ANY_FREE);
+    free_map_set_aside(extent_between(0, top_block()), false);
+    heap_unlock();
+    return any;
+}
+
+bool pages_grow(size_t blocks)
+{
+    return blocks <= blocks_left() && (grow_for(ANY_FREE, blocks) || give_up_all_aside());
+}
+
+/* ---- Taking and giving ---- */
+
+static struct extent first_fit(unsigned states, size_t least, size_t most)
+{
+    return free_map_fit(states, free_map_lowest(states), top_block(), least, most);
+}
+
+static struct extent find_own(unsigned states, size_t least, size_t most)
+{
+    unsigned shard = os_shard();
+    size_t *lowest = &pages.lowest_own[shard];
+    struct extent extent = {0, 0};
+    for (size_t page = *lowest; !extent.blocks && page < top_block() / HUGE_BLOCKS; page++) {
+        size_t first = page * HUGE_BLOCKS;
+        if (pages_shard_of(first) == shard && free_map_word(page, RESIDENT | EVEN_SET_ASIDE))
+            extent = free_map_fit(states, first, first + HUGE_BLOCKS, least, most);
+        else if (page == *lowest)
+            ++*lowest;
+    }
+    return extent;
+}
+
+/* A huge page that nobody is using is better than a share of another shard's. */
+static struct extent find_unused(unsigned states, size_t least, size_t most)
+{
+    size_t page = free_map_lowest(states) / HUGE_BLOCKS;
+    for (size_t end = MIN(page + 256, top_block() / HUGE_BLOCKS); page < end; page++)
+        if (free_map_word(page, states) == UINT64_MAX)
+            return free_map_fit(states, page * HUGE_BLOCKS, page * HUGE_BLOCKS + 1, least, most);
+    return (struct extent){0, 0};
+}
+
+/* Looks among the blocks in the `warm` states, and then among the cold ones too. */
+static struct extent find(unsigned warm, size_t least, size_t most)
+{
+    struct extent extent = {0, 0};
+    if (least <= HUGE_BLOCKS && !(extent = find_own(warm, least, most)).blocks)
+        extent = find_unused(warm, least, most);
+    if (!extent.blocks)
+        extent = first_fit(warm, least, most);
+    return extent.blocks ? extent : first_fit(warm | COLD, least, most);
+}
+
+static struct extent take(struct extent extent)
+{
+    if (!extent.blocks)
+        return extent;
+    ASSERT(extent.blocks <= pages.reserved - count_of(&pages.taken));
+    size_t page = extent.first / HUGE_BLOCKS;
+    if (free_map_word(page, ANY_FREE) == (page ? UINT64_MAX : UINT64_MAX << 1)) {
+        atomic_store_explicit(&shards[page], (uint8_t)os_shard(), memory_order_relaxed);
+        pages.lowest_own[os_shard()] = MIN(pages.lowest_own[os_shard()], page);
+    }
+    free_map_put(extent, NOT_FREE);
+    add_to(&pages.taken, extent.blocks);
+    return extent;
+}
+
+struct extent pages_take(size_t least, size_t most)
+{
+    most = MIN(most, blocks_left());
+    return least <= most ? take(find(RESIDENT, least, most)) : (struct extent){0, 0};
+}
+
+struct extent pages_take_own(size_t least, size_t most)
+{
+    most = MIN(most, blocks_left());
+    return least <= most ? take(find_own(RESIDENT, least, most)) : (struct extent){0, 0};
+}
+
+bool pages_take_exactly(struct extent extent)
+{
+    size_t end = extent_end(extent);
+    if (extent.blocks > blocks_left() || end > top_block() ||
+        free_map_find(ANY_FREE | EVEN_SET_ASIDE, extent.first, end, false) < end)
+        return false;
+    free_map_set_aside(take(extent), false);
+    return true;
+}
+
+static struct extent take_with_room(unsigned warm, size_t blocks, size_t room)
+{
+    struct extent extent = {0, 0};
+    do {
+        heap_lock();
+        if (blocks <= blocks_left() && (extent = find(warm, room, room)).blocks) {
+            free_map_set_aside(extent_between(extent.first + blocks, extent_end(extent)), true);
+            extent = take(extent_between(extent.first, extent.first + blocks));
+        }
+        heap_unlock();
+    } while (!extent.blocks && blocks <= blocks_left() && grow_for(warm | COLD, room));
+    return extent;
+}
+
+/* Zeroing ahead needs two buffers that take turns. Once there are two, the thread that finds
+ * neither ready zeroes one itself, since fresh pages would cost it far more. */
+static bool can_leave_unzeroed(size_t blocks)
+{
+    heap_lock();
+    bool can = first_fit(WARM, blocks, blocks).blocks ||
+               free_map_count(WARM | UNZEROED) < blocks + blocks / 2;
+    heap_unlock();
+    return can;
+}
+
+/* A large object leaves the prepared blocks alone if it can: they are resident whether or not it
+ * touches them. */
+struct extent pages_take_large(size_t blocks, size_t room, bool zeroed_ahead)
+{
+    if (blocks >= SLOW_TO_ZERO)
+        atomic_store_explicit(&pages.zeroes_ahead, zeroed_ahead, memory_order_relaxed);
+    unsigned warm = zeroed_ahead && can_leave_unzeroed(blocks) ? WARM : WARM | UNZEROED;
+    /* Room costs only address space, of which it gets a small share. */
+    room = MIN(room, blocks + blocks / 2 + (pages.reserved - top_block()) / 16);
+    struct extent extent = take_with_room(warm, blocks, room);
+    while (!extent.blocks && !(extent = take_with_room(RESIDENT, blocks, blocks)).blocks &&
+           pages_grow(blocks))
+        continue;
+    return extent;
+}
+
+void pages_put_back(struct extent extent, enum block_state state)
+{
+    free_map_put(extent, state);
+    for (size_t page = extent.first / HUGE_BLOCKS; page * HUGE_BLOCKS < extent_end(extent);
+         page++) {
+        size_t *lowest = &pages.lowest_own[pages_shard_of(page * HUGE_BLOCKS)];
+        *lowest = MIN(*lowest, page);
+    }
+}
+
+void pages_give(struct extent extent)
+{
+    if (heap.blocks[extent.first].growable)
+        free_map_give_up_aside(extent_end(extent));
+    for (size_t index = extent.first; index < extent_end(extent); index++) {
+        struct block *block = &heap.blocks[index];
+        set_wear(block, USED);
+        block->large = block->sparse = block->growable = false;
+    }
+    bool zero_ahead = extent.blocks >= SLOW_TO_ZERO &&
+                      atomic_load_explicit(&pages.zeroes_ahead, memory_order_relaxed);
+    pages_put_back(extent, zero_ahead ? UNZEROED : WARM);
+    add_to(&pages.taken, -(size_t)extent.blocks);
 }

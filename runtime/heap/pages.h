@@ -1,33 +1,48 @@
-/* Hands out blocks, lowest address first, and keeps the resident ones under the limit. */
+/* Hands out blocks, lowest address first, and counts them against the limit. */
 #ifndef MAYFLY_HEAP_PAGES_H
 #define MAYFLY_HEAP_PAGES_H
 
-#include "heap/heap.h"
+#include "heap/free_map.h"
 
 /* The share of the limit that is set aside for the grey set. */
 enum { GREY_SHARE_OF_LIMIT = 64 };
 /* A block's memory, with its share of the side tables. */
 enum { BLOCK_COST = BLOCK_BYTES + BLOCK_GRANULES + sizeof(struct block) };
-
-struct extent {
-    uint32_t first, blocks;
-};
+/* A buffer of this many blocks takes too long to zero when it is allocated. */
+enum { SLOW_TO_ZERO = 4 * MIB / BLOCK_BYTES };
 
 bool pages_start(size_t reserved_bytes, size_t limit);
 
-/* With the heap lock held. Takes from `least` to `most` adjacent blocks, or none at the limit. */
+/* ---- With the heap lock held ---- */
+
+/* Takes from `least` to `most` adjacent blocks for small objects. It gives none at the limit, or if
+ * pages_grow must come first. */
 struct extent pages_take(size_t least, size_t most);
 /* The same, but only blocks in memory that the thread's shard has used before. */
 struct extent pages_take_own(size_t least, size_t most);
+/* Takes just these blocks, if they are all free and the limit allows. */
+bool pages_take_exactly(struct extent extent);
 void pages_give(struct extent extent);
+/* Frees blocks that were out of the map while their memory was worked on. */
+void pages_put_back(struct extent extent, enum block_state state);
 
-/* With the heap lock held. Releases pages of a span, and counts them as no longer resident. Once
- * the count has fallen, free blocks may be in excess of the limit. */
-bool pages_trim(size_t offset, size_t bytes);
+/* Counts pages of spans as no longer resident, or as resident again. */
 void pages_count_trimmed(ptrdiff_t more_bytes);
-void pages_release_excess(void);
 
-/* The calls below take the lock themselves, or need none. */
+/* ---- Without it ---- */
+
+/* Takes the blocks for a large object, or none at the limit. If it can, it sets those that follow
+ * aside, up to `room` in all. With `zeroed_ahead`, it prefers blocks that need no zeroing, and has
+ * the next such buffer that dies zeroed in the background. */
+struct extent pages_take_large(size_t blocks, size_t room, bool zeroed_ahead);
+
+/* After a search for `blocks` has failed: makes more address space usable. Returns false if that
+ * cannot help. */
+bool pages_grow(size_t blocks);
+/* Makes the address space usable up to the block `end`. */
+bool pages_raise_top(size_t end);
+/* How far ahead of need it does so. */
+size_t pages_commit_step(void);
 
 /* The shard that last started on the block's huge page, and whose cache is likely to hold it. */
 unsigned pages_shard_of(size_t block);
@@ -41,14 +56,7 @@ size_t pages_room(void);
 size_t pages_taken_bytes(void);
 /* Blocks in memory, free or not, without their side tables. */
 size_t pages_resident_bytes(void);
-
-/* Whether the next blocks that are taken will fault a huge page in. */
-bool pages_running_low(void);
-/* Faults in one more huge page of free blocks, unless another thread is doing so. */
-bool pages_touch_ahead(void);
-void pages_forget_after_fork(void);
-
-/* Returns one stretch of free blocks to the system, unless at most `keep_bytes` are resident. */
-bool pages_release_some(size_t keep_bytes);
+/* Whether the limit has room for the rounding that huge pages bring. */
+bool pages_may_be_huge(void);
 
 #endif

@@ -205,7 +205,8 @@ struct extent spans_gap_around(size_t block)
     size_t first = word ? block : 1;
     if (below) {
         first = word * 64 + 63 - (size_t)__builtin_clzll(below);
-        first += heap.blocks[first].blocks;
+        /* An object that grows in place would bring old slots into the free blocks after it. */
+        first = heap.blocks[first].growable ? block : first + heap.blocks[first].blocks;
     }
     return (struct extent){(uint32_t)first, (uint32_t)(end - first)};
 }

@@ -5,18 +5,9 @@
 #include "heap/spans.h"
 #include "os/memory.h"
 
-/* In a span's count. */
-#define SUSPENDED (UINT32_C(1) << 31)
-
-/* The acquire pairs with trim_resume. */
-static uint32_t count_of(const struct block *span)
-{
-    return atomic_load_explicit(&span->trimmed, memory_order_acquire);
-}
-
 static size_t trimmed_bytes(const struct block *span)
 {
-    return (count_of(span) & ~SUSPENDED) * os_page_bytes();
+    return atomic_load_explicit(&span->trimmed, memory_order_relaxed) * os_page_bytes();
 }
 
 static void set_trimmed_bytes(struct block *span, size_t bytes)
@@ -31,7 +22,8 @@ static size_t trim_range(size_t start, size_t end, bool release)
 {
     start = round_up(start, os_page_bytes());
     end = round_down(end, os_page_bytes());
-    return start < end && (!release || pages_trim(start, end - start)) ? end - start : 0;
+    return start < end && (!release || os_release(heap.base + start, end - start)) ? end - start
+                                                                                   : 0;
 }
 
 static size_t trim_hole(const struct block *span, struct hole hole, bool release)
@@ -53,7 +45,7 @@ static size_t trim_holes(const struct block *span, bool release)
 
 static void trim_span(struct block *span)
 {
-    if (!(count_of(span) & SUSPENDED) && trim_holes(span, false) > trimmed_bytes(span))
+    if (trim_holes(span, false) > trimmed_bytes(span))
         set_trimmed_bytes(span, trim_holes(span, true));
 }
 
@@ -106,29 +98,9 @@ static size_t cost_of(const struct block *span, size_t start, size_t end)
     return MIN(round_up(end, page) - round_up(start, page), trimmed_bytes(span));
 }
 
-static void take_back(struct block *span, size_t bytes)
+bool trim_has_room_for(const struct block *span)
 {
-    set_trimmed_bytes(span, trimmed_bytes(span) - bytes);
-    pages_release_excess();
-}
-
-bool trim_suspend(struct block *span, size_t bytes)
-{
-    heap_lock();
-    size_t start = span_offset(span);
-    size_t cost = cost_of(span, start + span_object_bytes(span), start + bytes);
-    bool has_room = cost <= pages_room();
-    if (has_room) {
-        take_back(span, cost);
-        atomic_fetch_or_explicit(&span->trimmed, SUSPENDED, memory_order_relaxed);
-    }
-    heap_unlock();
-    return has_room;
-}
-
-void trim_resume(struct block *span)
-{
-    atomic_fetch_and_explicit(&span->trimmed, ~SUSPENDED, memory_order_release);
+    return trimmed_bytes(span) <= pages_room();
 }
 
 /* A hole with no whole page in it is all resident. The others are passed over until a sweep. */
@@ -150,6 +122,7 @@ struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned yo
     if (cost_of(span, 0, MAX(most_bytes, span->class->bytes)) > pages_room())
         return claim_resident_cells(span, most_bytes, young);
     struct claim claim = claim_cells(span, most_bytes, young);
-    take_back(span, cost_of(span, (uintptr_t)claim.start, (uintptr_t)claim.end));
+    size_t cost = cost_of(span, (uintptr_t)claim.start, (uintptr_t)claim.end);
+    set_trimmed_bytes(span, trimmed_bytes(span) - cost);
     return claim;
 }

@@ -14,11 +14,6 @@ struct trim_report {
 /* Trims every hole, and the end of every large object. */
 struct trim_report trim_heap(const struct cell_class *wanted);
 
-/* Takes back what a large object needs to grow to `bytes`, and trims none of it until trim_resume.
- * False at the limit. */
-bool trim_suspend(struct block *span, size_t bytes);
-void trim_resume(struct block *span);
-
 /* Only for the span's owner, or with the heap lock held. */
 ALWAYS_INLINE bool is_trimmed(const struct block *span)
 {
@@ -30,5 +25,7 @@ ALWAYS_INLINE bool is_trimmed(const struct block *span)
 /* As claim_cells, for a span that is trimmed. At the limit it gives only resident cells. */
 struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned young);
 void trim_take_back_all(struct block *span);
+/* Whether the limit allows that. */
+bool trim_has_room_for(const struct block *span);
 
 #endif

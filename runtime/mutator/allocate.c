@@ -2,9 +2,11 @@
 #include "mutator/allocate.h"
 
 #include "collector/assist.h"
-#include "collector/extensions/weak.h"
-#include "collector/schedule.h"
+#include "collector/coordinator.h"
+#include "collector/upkeep.h"
+#include "grey/shade.h"
 #include "heap/large.h"
+#include "heap/zero.h"
 #include "mutator/relax.h"
 #include "mutator/room.h"
 #include "mutator/start.h"
@@ -14,7 +16,8 @@
 #include <errno.h>
 #include <string.h>
 
-#define KEPT_BESIDE_LARGE (32 * MIB)
+/* An object that may grow gets this many times its size in address space. */
+enum { ROOM_TO_GROW = 4 };
 
 static NOINLINE void *out_of_memory(size_t bytes)
 {
@@ -31,17 +34,6 @@ ALWAYS_INLINE bool is_time_to_pay(const struct allocator *allocator)
            (allocator->unbilled >= 3 * runtime.bill_bytes || condemned_in(marking_word()));
 }
 
-static NOINLINE void *refill_at_limit(struct cell_class *class)
-{
-    void *cell = NULL;
-    for (struct attempts attempts = {0}; !cell && !(cell = borrow_cell(class));) {
-        if (!make_room(&attempts, class, class->bytes))
-            break;
-        cell = allocator_refill(&this_thread.allocator, class);
-    }
-    return cell;
-}
-
 static NOINLINE void *refill(struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
@@ -55,51 +47,12 @@ static NOINLINE void *refill(struct cell_class *class)
     }
     void *cell = allocator_refill(allocator, class);
     if (unlikely(!cell))
-        cell = refill_at_limit(class);
+        cell = refill_with_effort(class);
     /* Only a thread that allocates much, so that a small program sees every store shade. */
     if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
         relax_barrier(class, cell);
     thread_leave();
     return likely(cell) ? cell : out_of_memory(class->bytes);
-}
-
-/* Buffers of changing sizes may each miss the free blocks that the last one left in memory. */
-static void release_surplus(void)
-{
-    size_t needed = MAX(pages_taken_bytes() + pages_taken_bytes() / 8, schedule_history().ceiling);
-    while (pages_release_some(needed + KEPT_BESIDE_LARGE))
-        continue;
-}
-
-/* The object can grow in place to `room`, if there is that much to be had at once. */
-static NOINLINE void *allocate_large(struct cell_class *class, size_t bytes, size_t room)
-{
-    struct allocator *allocator = &this_thread.allocator;
-    if (bytes > pages_capacity())
-        return out_of_memory(bytes);
-    size_t zeroed = class->layout->raw ? 0 : bytes;
-    size_t billed = round_up(bytes, BLOCK_BYTES);
-    thread_enter();
-    /* A longjmp from a signal handler would lose the bill, the extent or the heap lock. */
-    thread_shield();
-    allocator->unbilled += billed;
-    assist_pay();
-    struct extent extent;
-    struct attempts attempts = {0};
-    do {
-        thread_leave();
-        extent = large_take_zeroed(room, zeroed);
-        if (!extent.blocks && room > bytes)
-            extent = large_take_zeroed(bytes, zeroed);
-        thread_enter();
-    } while (!extent.blocks && make_room(&attempts, class, bytes));
-    void *object = extent.blocks ? large_publish(class, allocator->young, extent, bytes) : NULL;
-    allocator->unbilled += (size_t)extent.blocks * BLOCK_BYTES - billed;
-    allocator_bill(allocator);
-    release_surplus();
-    thread_unshield();
-    thread_leave();
-    return object ? object : out_of_memory(bytes);
 }
 
 static NOINLINE struct cell_class *first_use(struct layout *layout, size_t bytes)
@@ -111,20 +64,74 @@ static NOINLINE struct cell_class *first_use(struct layout *layout, size_t bytes
     return class;
 }
 
-ALWAYS_INLINE void *allocate_with_room(struct layout *layout, size_t bytes, size_t room)
+ALWAYS_INLINE struct cell_class *class_for(struct layout *layout, size_t bytes)
 {
     struct cell_class *class = layout_class(layout, bytes);
-    if (unlikely(!class) && !(class = first_use(layout, bytes)))
+    return likely(class) ? class : first_use(layout, bytes);
+}
+
+/* Collects as needed. The thread is busy. */
+static struct extent take_blocks(const struct cell_class *class, size_t bytes, bool growable)
+{
+    size_t blocks = large_blocks_for(bytes), room = growable ? ROOM_TO_GROW * blocks : blocks;
+    bool zeroed_ahead =
+        blocks >= SLOW_TO_ZERO && !growable && !class->layout->raw && upkeep_can_zero_ahead();
+    struct extent extent;
+    for (struct attempts attempts = {0};
+         !(extent = pages_take_large(blocks, room, zeroed_ahead)).blocks &&
+         make_room(&attempts, class, bytes);)
+        continue;
+    if (extent.blocks && !growable)
+        upkeep_expect_buffer(blocks * BLOCK_BYTES);
+    coordinator_prepare_pages();
+    return extent;
+}
+
+/* The thread stops being busy meanwhile, so that it holds up no handshake. */
+static void clear_blocks(struct extent extent, size_t zeroed_bytes)
+{
+    size_t start = (size_t)extent.first * BLOCK_BYTES;
+    thread_leave();
+    sanitizers_reuse(heap.base + start, (size_t)extent.blocks * BLOCK_BYTES);
+    zero_blocks(start, start + round_up(zeroed_bytes, GRANULE));
+    thread_enter();
+}
+
+NOINLINE void *allocate_large(struct layout *layout, size_t bytes, bool growable)
+{
+    struct allocator *allocator = &this_thread.allocator;
+    struct cell_class *class = class_for(layout, LARGEST_CELL + 1);
+    if (!class || bytes > pages_capacity())
         return out_of_memory(bytes);
-    if (unlikely(!class->bytes))
-        return allocate_large(class, bytes, room);
-    void *cell;
-    return allocator_bump(class, &cell) ? cell : refill(class);
+    size_t billed = round_up(bytes, BLOCK_BYTES);
+    thread_enter();
+    /* A longjmp from a signal handler would lose the bill or the blocks. */
+    thread_shield();
+    allocator->unbilled += billed;
+    assist_pay();
+    struct extent extent = take_blocks(class, bytes, growable);
+    void *object = NULL;
+    if (extent.blocks) {
+        clear_blocks(extent, layout->raw ? 0 : bytes);
+        object = large_publish(class, allocator->young, extent, bytes, growable);
+    } else {
+        allocator->unbilled -= billed;
+        allocator_bill(allocator);
+    }
+    thread_unshield();
+    thread_leave();
+    return object ? object : out_of_memory(bytes);
 }
 
 void *allocate(struct layout *layout, size_t bytes)
 {
-    return allocate_with_room(layout, bytes, bytes);
+    struct cell_class *class = class_for(layout, bytes);
+    if (unlikely(!class))
+        return out_of_memory(bytes);
+    if (unlikely(!class->bytes))
+        return allocate_large(layout, bytes, false);
+    void *cell;
+    return allocator_bump(class, &cell) ? cell : refill(class);
 }
 
 static NOINLINE struct layout *learn_type(const struct mf_type *type)
@@ -245,65 +252,9 @@ char *mf_strdup(const char *text)
 {
     size_t bytes = strlen(text) + 1;
     char *copy = mf_alloc_data(bytes);
-    return copy ? memcpy(copy, text, bytes) : NULL;
-}
-
-static bool is_zero(const char *start, size_t bytes)
-{
-    return !bytes || (!*start && memcmp(start, start + 1, bytes - 1) == 0);
-}
-
-static bool grow_large(struct block *span, size_t bytes)
-{
-    struct attempts attempts = {0};
-    bool grown, may_retry = true;
-    thread_shield();
-    while (may_retry && !(grown = large_grow(span, bytes))) {
-        thread_enter();
-        may_retry = make_room(&attempts, span->class, bytes - span_object_bytes(span));
-        thread_leave();
-    }
-    thread_unshield();
-    return grown;
-}
-
-/* A cell does not know how much of it was asked for. If the rest is zero, that does not matter. */
-static bool resize_in_place(struct block *span, const char *object, size_t bytes)
-{
-    if (span->large)
-        return large_fits(span, bytes) && grow_large(span, bytes);
-    size_t cell = span->class->bytes;
-    return bytes <= cell && bytes >= cell - MAX(cell / 4, GRANULE) &&
-           (span->class->layout->raw || is_zero(object + bytes, cell - bytes));
-}
-
-void *mf_realloc(void *object, size_t bytes)
-{
-    if (!object)
-        return mf_alloc(bytes);
-    size_t start = heap_object_of((uintptr_t)object);
-    if (!start)
-        os_die("mf_realloc: %p is not a collected object", object);
-    struct block *span = heap_span_at(start);
-    if (span->class->layout == &layout_weak)
-        os_die("mf_realloc: %p is weak; make a new array, and fill it with mf_weak_set", object);
-    size_t skipped = (size_t)((char *)object - (heap.base + start));
-    /* Only an alignment beyond a block's hands out a pointer past the start. */
-    if (skipped && (uintptr_t)object % (2 * BLOCK_BYTES))
-        os_die("mf_realloc: %p points %zu bytes into an object, not to its start", object, skipped);
-    if (!skipped && resize_in_place(span, object, bytes))
-        return object;
-
-    /* Classes are at least a sixteenth apart, and large objects get room: growth takes linear time.
-     */
-    size_t old_bytes = span_object_bytes(span) - skipped;
-    size_t room = bytes > old_bytes ? MAX(bytes, old_bytes + old_bytes / 2) : bytes;
-    void *copy = allocate_with_room(span->class->layout, bytes, room);
-    if (copy && span->pointers)
-        mf_copy(copy, object, MIN(bytes, old_bytes));
-    else if (copy)
-        memcpy(copy, object, MIN(bytes, old_bytes));
-    mf_keep_alive(object); /* memcpy may hold only its distance from the copy */
+    if (copy)
+        memcpy(copy, text, bytes);
+    mf_keep_alive(text); /* memcpy may hold only its distance from the copy */
     return copy;
 }
 
@@ -311,10 +262,4 @@ void *mf_base(const void *pointer)
 {
     size_t object = heap_object_of((uintptr_t)pointer);
     return object ? heap.base + object : NULL;
-}
-
-size_t mf_size(const void *pointer)
-{
-    size_t object = heap_object_of((uintptr_t)pointer);
-    return object ? span_object_bytes(heap_span_at(object)) : 0;
 }

@@ -96,7 +96,8 @@ static void *take_cell(struct cell_class *class)
     return allocator_refill(&this_thread.allocator, class);
 }
 
-void *borrow_cell(const struct cell_class *class)
+/* While room is scarce: a hole of up to twice the size, or NULL. */
+static void *borrow_cell(const struct cell_class *class)
 {
     struct layout *layout = class->layout;
     /* The runtime's own objects may rely on their sizes. */
@@ -112,4 +113,16 @@ void *borrow_cell(const struct cell_class *class)
             return cell;
     }
     return NULL;
+}
+
+void *refill_with_effort(struct cell_class *class)
+{
+    void *cell = NULL;
+    for (struct attempts attempts = {0}; !cell;) {
+        if (!pages_grow(class->span_blocks) &&
+            ((cell = borrow_cell(class)) || !make_room(&attempts, class, class->bytes)))
+            break;
+        cell = take_cell(class);
+    }
+    return cell;
 }

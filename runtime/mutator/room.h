@@ -14,7 +14,7 @@ struct attempts {
 /* For a busy thread whose attempt has failed. Returns whether another is worth making. */
 bool make_room(struct attempts *attempts, const struct cell_class *class, size_t bytes);
 
-/* For the same thread, while room is scarce: a hole of up to twice the size, or NULL. */
-void *borrow_cell(const struct cell_class *class);
+/* For a busy thread whose allocator_refill has failed: a cell, or NULL if there is no memory. */
+void *refill_with_effort(struct cell_class *class);
 
 #endif

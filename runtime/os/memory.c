@@ -113,14 +113,6 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted)
     advise((uintptr_t)start, (uintptr_t)start + bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-/* A read maps the huge zero page, and dropping a part of that leaves a table of small ones. Unlike
- * MADV_NOHUGEPAGE, this neither splits the mapping nor waits for other threads' faults in it. */
-UNSANITIZED void os_split_huge_page(void *start)
-{
-    (void)*(volatile char *)start;
-    os_release(start, HUGE_PAGE - os_page_bytes());
-}
-
 /* An asynchronous msync only checks its range. If it is refused, reading tells nearly as much. */
 bool os_is_mapped(const void *address)
 {

@@ -36,9 +36,6 @@ bool os_release(void *start, size_t bytes);
 void os_touch(void *start, size_t bytes);
 void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 
-/* Makes an untouched huge page fault in as small pages, which the kernel may join later. */
-void os_split_huge_page(void *start);
-
 /* In doubt, it is true of whatever can be read. Safe in a signal handler. */
 bool os_is_mapped(const void *address);
 

@@ -282,6 +282,52 @@ Test(allocating, growing_by_small_steps_copies_a_linear_amount)
     cr_assert(copied < 10 * (size_t)FINAL, "%zu bytes copied", copied);
 }
 
+Test(allocating, shrinking_by_small_steps_seldom_copies_a_big_object)
+{
+    size_t bytes = 4 * MIB, copied = 0;
+    char *text = memset(mf_alloc_data(bytes), 'x', bytes);
+    while ((bytes -= 24) > 32 * KIB) {
+        char *shrunk = mf_realloc(text, bytes);
+        copied += shrunk != text ? bytes : 0;
+        text = shrunk;
+    }
+    cr_assert(is_filled(text, 'x', bytes) && mf_size(text) < 33 * KIB);
+    cr_assert(copied < 8 * MIB, "%zu bytes copied", copied);
+}
+
+Test(allocating, the_old_pointer_keeps_what_a_shrunk_array_held)
+{
+    enum { COUNT = 20000 };
+    struct node **nodes = mf_alloc(COUNT * sizeof *nodes);
+    for (size_t i = 0; i < COUNT; i++)
+        mf_store(&nodes[i], new_marked());
+    cr_assert(mf_realloc(nodes, COUNT * 3 / 4 * sizeof *nodes) == nodes);
+    run_both_kinds_of_cycle();
+    for (size_t i = 0; i < COUNT; i++)
+        if (!is_intact(nodes[i]))
+            cr_assert_fail("element %zu was lost", i);
+}
+
+/* The array grows into blocks that held young objects a moment ago. */
+Test(allocating, an_old_array_that_grows_in_place_keeps_young_elements)
+{
+    enum { STEP = 40 * KIB / sizeof(void *), STEPS = 60 };
+    struct node **nodes = mf_realloc(mf_alloc(8), 4 * STEP * sizeof *nodes);
+    size_t in_place = 0;
+    for (size_t step = 4; step < STEPS; step++) {
+        mf_store(&nodes[0], new_marked());
+        churn(SCALED(2 * MIB));
+        struct node **grown = mf_realloc(nodes, (step + 1) * STEP * sizeof *nodes);
+        in_place += grown == nodes;
+        nodes = grown;
+        mf_store(&nodes[(step + 1) * STEP - 1], new_marked());
+    }
+    churn_through_cycles(2);
+    for (size_t step = 4; step < STEPS; step++)
+        cr_assert(is_intact(nodes[(step + 1) * STEP - 1]), "step %zu", step);
+    cr_assert(in_place > STEPS / 2);
+}
+
 Test(allocating, a_growing_array_keeps_its_elements_through_cycles)
 {
     enum { COUNT = 20000 };

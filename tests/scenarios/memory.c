@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { SPIKE_BUFFERS = 4096, BUFFER_BYTES = 24 * 1024 };
@@ -148,6 +150,78 @@ SCENARIO(realloc_copies_a_linear_amount)
         buffer = grown;
     }
     CHECK_THAT(copied < 10 * bytes, "%zu bytes copied", copied);
+}
+
+static size_t touched_bytes(void)
+{
+    return read_field("/proc/self/status", "RssAnon") * KIB;
+}
+
+/* Later rounds reuse the blocks of earlier ones, and small objects go on asking for huge pages. */
+static void expect_sparse_buffers(size_t count, size_t bytes)
+{
+    uint64_t random = 1;
+    churn(32 * MIB);
+    size_t before = touched_bytes();
+    for (size_t i = 0; i < 4 * count; i++) {
+        char *buffer =
+            mf_store(&buffers[i % count], i % 2 ? mf_alloc(bytes) : mf_alloc_data(bytes));
+        char *byte = &buffer[next_random(&random) % bytes];
+        CHECK(!*byte);
+        *byte = 1;
+        churn(4 * KIB);
+        if (i % count == count - 1)
+            mf_collect();
+    }
+    size_t more = MAX(touched_bytes(), before) - before;
+    CHECK_THAT(more < 32 * MIB, "%zu MiB more are resident", more / MIB);
+}
+
+SCENARIO(untouched_pages_of_big_buffers_are_not_resident)
+{
+    expect_sparse_buffers(8, 16 * MIB);
+}
+
+SCENARIO(untouched_pages_of_many_buffers_are_not_resident)
+{
+    expect_sparse_buffers(500, 256 * KIB);
+}
+
+SCENARIO(realloc_copies_no_untouched_pages)
+{
+    char *buffer = mf_alloc(100 * MIB);
+    buffer[50 * MIB] = 1;
+    buffer = mf_realloc(buffer, 200 * MIB);
+    CHECK(buffer[50 * MIB] == 1 && peak_bytes() < 32 * MIB);
+}
+
+SCENARIO(a_growing_buffer_leaves_no_trail)
+{
+    char *buffer = NULL;
+    for (size_t bytes = 0; bytes < 128 * MIB; bytes += 64 * KIB) {
+        buffer = mf_realloc(buffer, bytes + 64 * KIB);
+        memset(buffer + bytes, 1, 64 * KIB);
+        churn(4 * KIB);
+    }
+    CHECK(is_filled(buffer, 1, 128 * MIB));
+    CHECK_THAT(peak_bytes() < 288 * MIB, "%zu MiB at the peak", peak_bytes() / MIB);
+}
+
+/* Buffers this big are zeroed in the background if there is a core for it. */
+SCENARIO(scratch_buffers_come_back_warm_and_zeroed)
+{
+    enum { ROUNDS = 100, BYTES = 8 * MIB };
+    for (size_t i = 0; i < ROUNDS; i++) {
+        size_t bytes = BYTES - i % 7 * 1000;
+        char *buffer = mf_alloc_data(bytes);
+        CHECK(is_filled(buffer, 0, bytes));
+        memset(buffer, 1, bytes);
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    size_t faulted = (size_t)usage.ru_minflt * (size_t)getpagesize();
+    CHECK_THAT(faulted < (size_t)ROUNDS * BYTES / 2, "%zu MiB were faulted in", faulted / MIB);
+    CHECK_THAT(peak_bytes() < 100 * MIB, "%zu MiB at the peak", peak_bytes() / MIB);
 }
 
 static void *fill_locked_buffer(void *unused)

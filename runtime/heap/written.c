@@ -1,0 +1,305 @@
+/* Keeps a record for each block, and chooses what to protect. A fault costs as much as rescanning a
+ * page several times, so a block is protected again ever more seldom while it keeps being written.
+ */
+#include "heap/written.h"
+
+#include "heap/spans.h"
+#include "os/memory.h"
+#include "os/tracking.h"
+
+enum {
+    ALL_PAGES = 0xff,
+    /* Fewer old blocks than this are cheaper to rescan than to track. */
+    BLOCKS_WORTH_TRACKING = 32,
+    CALLS_IN_A_STOP = 32,
+    /* The values of a streak at which a block is protected, and from which it counts as hot. */
+    FIRST_TRY = 2,
+    HOT = 8,
+    TRY_EVERY = 32,
+};
+
+/* It belongs to the holder of the baton. */
+struct record {
+    uint8_t pages;  /* found written by search number `search`, a bit for each */
+    uint8_t streak; /* the searches in a row that have found some */
+    uint8_t search;
+    uint8_t faulted; /* those of `pages` whose fault has been counted */
+};
+
+/* Set where some page may be protected. Any thread may clear a bit; a wrong one only costs time. */
+_Atomic uint64_t *written_protected_blocks;
+
+static struct {
+    enum { UNTRIED, TRACKING, REFUSED } state;
+    bool eager;
+    uint8_t search;
+    size_t faults;
+    struct record *records;
+    /* Bitmaps over all blocks. The first changes under the heap lock, and only in a sweep or between
+     * cycles. */
+    uint64_t *old;    /* in an old span with pointers */
+    uint64_t *young;  /* in a span that is being allocated from */
+    uint64_t *wanted; /* by the last search; then only those with written pages */
+    uint64_t *reported; /* by the kernel, in this search */
+} written;
+
+bool written_start(bool may_track, bool eager)
+{
+    size_t blocks = mf_the_heap_.bytes / BLOCK_BYTES, words = bitmap_words(blocks);
+    uint64_t *maps = os_map(5 * words * sizeof *maps + blocks * sizeof(struct record));
+    if (!maps)
+        return false;
+    written.state = may_track ? UNTRIED : REFUSED;
+    written.eager = eager;
+    written.old = maps;
+    written.young = maps + words;
+    written.wanted = maps + 2 * words;
+    written.reported = maps + 3 * words;
+    written_protected_blocks = (_Atomic uint64_t *)maps + 4 * words;
+    written.records = (struct record *)(maps + 5 * words);
+    return true;
+}
+
+static size_t words_in_use(void)
+{
+    return bitmap_words(heap_top() / BLOCK_BYTES);
+}
+
+static const char *address_of(size_t block)
+{
+    return heap.base + block * BLOCK_BYTES;
+}
+
+static void put_span(uint64_t *map, const struct block *span, bool value)
+{
+    for (size_t block = span->first; block < (size_t)span->first + span->blocks; block++)
+        bitmap_put(map, block, value);
+}
+
+void written_note_old(const struct block *span, bool old)
+{
+    if (written.old && span->pointers && bitmap_get(written.old, span->first) != old)
+        put_span(written.old, span, old);
+}
+
+static uint64_t protected_word(size_t word)
+{
+    return atomic_load_explicit(&written_protected_blocks[word], memory_order_relaxed);
+}
+
+static bool is_protected(size_t block)
+{
+    return protected_word(block / 64) >> block % 64 & 1;
+}
+
+/* Returns whether any of the blocks was protected before. */
+static bool set_protected(size_t block, size_t end, bool value)
+{
+    uint64_t before = 0;
+    for (; block < end; block = (block | 63) + 1) {
+        _Atomic uint64_t *word = &written_protected_blocks[block / 64];
+        uint64_t bits = UINT64_MAX >> (64 - MIN(end - block, 64)) << block % 64;
+        before |= protected_word(block / 64) & bits;
+        if (value)
+            atomic_fetch_or_explicit(word, bits, memory_order_relaxed);
+        else if (before)
+            atomic_fetch_and_explicit(word, ~bits, memory_order_relaxed);
+    }
+    return before;
+}
+
+/* A page of the machine may be larger than a block. */
+static size_t blocks_per_page(void)
+{
+    return MAX(os_page_bytes() / BLOCK_BYTES, 1);
+}
+
+void written_unprotect(struct extent extent)
+{
+    size_t end = (size_t)extent.first + extent.blocks;
+    if (set_protected(extent.first, end, false))
+        os_unprotect(address_of(round_down(extent.first, blocks_per_page())),
+                     address_of(round_up(end, blocks_per_page())));
+}
+
+void written_unprotect_all(void)
+{
+    written_unprotect((struct extent){0, (uint32_t)(heap_top() / BLOCK_BYTES)});
+    written.search += 2; /* which ends every streak */
+}
+
+void written_forget_after_fork(void)
+{
+    if (written.state != TRACKING)
+        return;
+    os_tracking_stop();
+    set_protected(0, heap_top() / BLOCK_BYTES, false);
+    written.state = UNTRIED;
+}
+
+bool written_can_track(void)
+{
+    /* Blocks that share a page could not be protected apart. */
+    if (written.state == UNTRIED)
+        written.state = blocks_per_page() == 1 && os_tracking_start(heap.base, mf_the_heap_.bytes)
+                            ? TRACKING
+                            : REFUSED;
+    return written.state == TRACKING;
+}
+
+static void note_pages(size_t block, unsigned pages)
+{
+    struct record *record = &written.records[block];
+    record->pages = (uint8_t)(pages | (bitmap_get(written.reported, block) ? record->pages : 0));
+    bitmap_put(written.reported, block, true);
+}
+
+static void note_stretch(const char *start, const char *end, void *unused)
+{
+    (void)unused;
+    size_t last = (size_t)(end - heap.base) / WRITTEN_PAGE;
+    for (size_t page = (size_t)(start - heap.base) / WRITTEN_PAGE; page < last; page = (page | 7) + 1)
+        note_pages(page / 8, ALL_PAGES >> (8 - MIN(last - page, 8)) << page % 8);
+}
+
+/* If tracking has ended, the blocks count as written, and the next search starts it afresh. */
+static void ask_kernel(size_t block, size_t end, bool protect)
+{
+    if (written.state == TRACKING &&
+        os_visit_written(address_of(block), address_of(end), protect, note_stretch, NULL)) {
+        if (protect)
+            set_protected(block, end, true);
+        return;
+    }
+    note_stretch(address_of(block), address_of(end), NULL);
+    written_forget_after_fork();
+}
+
+/* Fills `wanted` and `young`, and returns the number of old blocks. */
+static size_t choose_blocks(size_t words, bool young_too)
+{
+    size_t old = 0;
+    for (size_t word = 0; word < words; word++) {
+        written.wanted[word] = written.old[word];
+        written.young[word] = written.reported[word] = 0;
+        old += (size_t)__builtin_popcountll(written.old[word]);
+    }
+    for (const struct block *span = spans_next(0, ANY_YOUNG); span && span->first < words * 64;
+         span = spans_next(span->first + 1, ANY_YOUNG)) {
+        put_span(written.young, span, true);
+        if (young_too && span->pointers)
+            put_span(written.wanted, span, true);
+    }
+    return old;
+}
+
+/* Leaves in `wanted` the blocks with written pages. One call covers all that may be protected. */
+static void search(size_t words)
+{
+    size_t first = words, end = 0;
+    for (size_t word = 0; word < words; word++) {
+        uint64_t tracked = protected_word(word) & written.wanted[word];
+        first = tracked ? MIN(first, word) : first;
+        end = tracked ? word + 1 : end;
+        for (uint64_t left = written.wanted[word] & ~tracked; left;)
+            note_pages(word * 64 + bitmap_pop(&left), ALL_PAGES);
+    }
+    if (end)
+        ask_kernel(first * 64, end * 64, false);
+}
+
+static void update_streak(size_t block, enum protection protection)
+{
+    struct record *record = &written.records[block];
+    bool goes_on = record->search == (uint8_t)(written.search - 1);
+    record->faulted = goes_on ? record->faulted : 0;
+    if (is_protected(block))
+        written.faults += (size_t)__builtin_popcount(record->pages & ~record->faulted);
+    record->faulted = record->pages;
+    record->search = written.search;
+    if (!goes_on || (protection == PROTECT_QUIET && bitmap_get(written.young, block)))
+        record->streak = 0;
+    record->streak += record->streak == UINT8_MAX ? 1 - TRY_EVERY : 1;
+}
+
+static bool is_worth_protecting(size_t block, enum protection protection)
+{
+    const struct block *span = &heap.blocks[heap.blocks[block].first];
+    unsigned streak = written.records[block].streak;
+    bool now = streak == FIRST_TRY || streak == HOT || streak % TRY_EVERY == 0;
+    /* A mark procedure may read any memory, so its objects always count as written. */
+    return (now || (protection == PROTECT_MOST && streak < HOT)) && !span->class->layout->procedure;
+}
+
+/* Whether one call may protect the block along with its neighbours. That keeps huge pages whole. */
+static bool can_be_passed(size_t block)
+{
+    if (bitmap_get(written.wanted, block) || bitmap_get(written.young, block))
+        return false;
+    if (is_protected(block))
+        return !bitmap_get(written.reported, block);
+    const struct block *span = &heap.blocks[heap.blocks[block].first];
+    return span->class && !span->pointers && block - span->first < span->blocks;
+}
+
+static void protect_some(size_t blocks, enum protection protection)
+{
+    size_t calls = 0;
+    for (size_t block = 0; (block = bitmap_find(written.wanted, block, blocks, true)) < blocks;) {
+        size_t first = block++, end = block;
+        if (!is_worth_protecting(first, protection))
+            continue;
+        if (protection == PROTECT_QUIET && ++calls > CALLS_IN_A_STOP) {
+            written.records[first].streak--;
+            continue;
+        }
+        for (; block < blocks && block < end + 64; block++) {
+            if (bitmap_get(written.wanted, block) && is_worth_protecting(block, protection))
+                end = block + 1;
+            else if (!can_be_passed(block))
+                break;
+        }
+        ask_kernel(first, end, true);
+        for (block = first; block < end; block++)
+            written.records[block].faulted = 0;
+    }
+}
+
+size_t written_find(bool young_too, enum protection protection)
+{
+    size_t words = words_in_use();
+    size_t old = choose_blocks(words, young_too);
+    written.search++;
+    search(words);
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t left = written.wanted[word] &= written.reported[word]; left;)
+            update_streak(word * 64 + bitmap_pop(&left), protection);
+    bool worth_it = protection == PROTECT_MOST || written.eager || old >= BLOCKS_WORTH_TRACKING;
+    if (worth_it && written_can_track())
+        protect_some(words * 64, protection);
+
+    /* A block that was passed may have been written between the two calls. */
+    size_t pages = 0;
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t left = written.wanted[word] |= written.old[word] & written.reported[word]; left;)
+            pages += (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
+    return pages;
+}
+
+void written_visit(void (*visit)(size_t page, void *context), void *context)
+{
+    for (size_t word = words_in_use(); word--;) {
+        for (uint64_t left = written.wanted[word]; left;) {
+            size_t block = word * 64 + bitmap_pop(&left);
+            for (uint64_t pages = written.records[block].pages; pages;)
+                visit(block * BLOCK_BYTES + bitmap_pop(&pages) * WRITTEN_PAGE, context);
+        }
+    }
+}
+
+size_t written_take_faults(void)
+{
+    size_t faults = written.faults;
+    written.faults = 0;
+    return faults;
+}

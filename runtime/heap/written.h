@@ -1,0 +1,52 @@
+/* Under plain stores: which pages of the heap may hold a pointer that no marker has seen.
+ *
+ * A page counts as written unless the kernel says that it is still protected. So protection only
+ * ever saves work, and where the kernel tracks nothing, every page counts as written. */
+#ifndef MAYFLY_HEAP_WRITTEN_H
+#define MAYFLY_HEAP_WRITTEN_H
+
+#include "heap/pages.h"
+
+/* The unit that is reported, whatever the size of the machine's pages. */
+enum { WRITTEN_PAGE = BLOCK_BYTES / 8 };
+
+/* Without this call, the two that follow do nothing. With `eager`, even a tiny heap is tracked. */
+bool written_start(bool may_track, bool eager);
+
+/* With the heap lock held: the span has survived a cycle, or is being freed. */
+void written_note_old(const struct block *span, bool old);
+
+extern _Atomic uint64_t *written_protected_blocks;
+void written_unprotect(struct extent extent);
+
+/* A thread is about to allocate from the blocks. One call is cheaper than a fault on each page. */
+ALWAYS_INLINE void written_expect(struct extent extent)
+{
+    if (unlikely(written_protected_blocks))
+        written_unprotect(extent);
+}
+
+/* ---- With the baton, while no sweep runs ---- */
+
+/* Whether written_find can protect anything. */
+bool written_can_track(void);
+
+enum protection {
+    PROTECT_QUIET, /* what is unlikely to be written soon; a few system calls at most */
+    PROTECT_MOST   /* all but what is written time and again */
+};
+
+/* Finds the written pages of the old spans with pointers, and with `young_too` of the young ones,
+ * and protects some of them again. Returns their number. Every black object in them must then be
+ * scanned, and a marker that is at work during this call might miss a pointer. */
+size_t written_find(bool young_too, enum protection protection);
+/* Visits the offset of each page that was found. */
+void written_visit(void (*visit)(size_t page, void *context), void *context);
+
+/* The pages that have taken a fault since the last call, as far as that is known. */
+size_t written_take_faults(void);
+/* Lifts all protection. */
+void written_unprotect_all(void);
+void written_forget_after_fork(void);
+
+#endif

@@ -5,6 +5,8 @@
 
 #include "grey/shade.h"
 #include "heap/layout.h"
+#include "heap/written.h"
+#include "os/memory.h"
 
 enum {
     THIN = 4,
@@ -17,8 +19,10 @@ enum {
     SHORT_BATCH = 16,
     BATCH = 48,
     ENOUGH_EDGES = 64,
-    /* An entry's top byte is 0 for a whole object, or else the log of its slice's bytes. */
+    /* An entry's top byte is 0 for a whole object, REST_OF_PAGE for what is left of a written page,
+     * or else the log of its slice's bytes. */
     SLICE_SHIFT = 56,
+    REST_OF_PAGE = 0xff,
     SMALLEST_SLICE_LOG = 10,
     EDGES = ENOUGH_EDGES + (1 << SMALLEST_SLICE_LOG) / WORD + 1,
     /* The most that one batch pushes: its edges, and the halves of an array. */
@@ -26,12 +30,15 @@ enum {
     /* How often to look at the clock and at other markers' needs. */
     WORK_PER_CHECK = 8192,
     FEWEST_TO_SHARE = 2,
+    WORK_PER_PROCEDURE = 128,
 };
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic unsigned admitted; /* the marking word, or 0 */
     _Alignas(CACHE_LINE) _Atomic bool hungry;       /* a marker found no work */
     _Alignas(CACHE_LINE) _Atomic uint64_t work;
+    _Atomic uint64_t rescan_work;
+    _Atomic unsigned inside;
 } markers;
 
 /* Copies of what the loop reads. A store to a colour could alias the originals. */
@@ -41,13 +48,15 @@ struct view {
     uint8_t *colours;
     const struct block *blocks;
     unsigned condemned, black;
+    bool beside_allocation;
 };
 
 static struct view view_under(unsigned word)
 {
     return (struct view){
         (uintptr_t)heap.base, mf_the_heap_.pointer_mask, heap_top(),    heap.colours,
-        heap.blocks,          condemned_in(word),        black_in(word)};
+        heap.blocks,          condemned_in(word),        black_in(word),
+        word & MARKING_BESIDE_ALLOCATION};
 }
 
 /* Entries whose objects are on their way into the cache. */
@@ -60,6 +69,7 @@ struct batch {
 struct edges {
     size_t offsets[EDGES];
     size_t count;
+    size_t rescan_work;
 };
 
 /* No branch: whether a field is null is seldom predictable. */
@@ -102,7 +112,8 @@ ALWAYS_INLINE bool is_wide(uint64_t pointers)
     return (pointers & WIDE) == WIDE;
 }
 
-/* Every thread has answered step 3, so the paint and the blocks of what is condemned are fixed. */
+/* Unless threads are allocating beside it, the paint and the blocks of what is condemned are fixed.
+ */
 ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top, bool in_order)
 {
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
@@ -114,6 +125,8 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
         if (!(view->colours[offset / GRANULE] & view->condemned))
             return top;
     }
+    if (view->beside_allocation && !heap_is_handed_out(offset, heap_paint_at(offset)))
+        return top;
     /* Most pointers are to the start, and a branch lets the processor run ahead on that. */
     size_t inside = offset - cell_start(block, offset);
     __asm__("" : "+r"(inside));
@@ -136,6 +149,16 @@ ALWAYS_INLINE size_t start_of(size_t entry)
     return entry & (((size_t)1 << SLICE_SHIFT) - 1);
 }
 
+/* Outside a stop it can wait, since the next stop calls it for every black object. Returns the work.
+ */
+static size_t call_procedure(const struct view *view, const struct layout *layout, size_t object)
+{
+    if (view->beside_allocation)
+        return 0;
+    layout->procedure(layout, object);
+    return WORK_PER_PROCEDURE;
+}
+
 /* Reads a slice of an object that has no mask, and pushes the rest in halves for others to take. */
 UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *top,
                                       struct edges *edges, size_t *work)
@@ -144,6 +167,11 @@ UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *to
     const struct block *span = heap_span_at(start);
     size_t object = cell_start(span, start);
     size_t end = object + span_object_bytes(span);
+    const struct layout *layout = span->class->layout;
+    if (unlikely(layout->procedure)) {
+        *work += call_procedure(&view, layout, object);
+        return top;
+    }
     size_t log = entry >> SLICE_SHIFT;
     if (!log)
         log = 64 - (size_t)__builtin_clzl(end - object - 1);
@@ -156,7 +184,6 @@ UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *to
     size_t length = MIN(end - start, (size_t)1 << log) / WORD;
     *work += length;
 
-    const struct layout *layout = span->class->layout;
     size_t count = edges->count;
     if (layout->conservative) {
         for (size_t i = 0; i < length; i += 64)
@@ -173,6 +200,81 @@ UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *to
         }
     }
     edges->count = count;
+    return top;
+}
+
+/* Which of the 64 words from `start` on lie in black objects. */
+ALWAYS_INLINE uint64_t black_words(const struct view *view, const struct block *span, size_t start)
+{
+    if (span->large) {
+        size_t end = span_offset(span) + span_object_bytes(span);
+        size_t words = start < end ? MIN((end - start) / WORD, 64) : 0;
+        bool black = view->colours[span_offset(span) / GRANULE] & view->black;
+        return black && words ? UINT64_MAX >> (64 - words) : 0;
+    }
+    const volatile byte_vector *colours = (const byte_vector *)(view->colours + start / GRANULE);
+    uint8_t black = (uint8_t)view->black;
+    uint64_t bits = vector_lane_bits((byte_vector)((colours[0] & black) != 0)) |
+                    vector_lane_bits((byte_vector)((colours[1] & black) != 0)) << 32;
+    /* A granule has two words, so each bit is doubled. */
+    bits = (bits | bits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    bits = (bits | bits << 4) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    bits = (bits | bits << 2) & UINT64_C(0x3333333333333333);
+    return ((bits | bits << 1) & UINT64_C(0x5555555555555555)) * 3;
+}
+
+static size_t call_procedures_in_page(const struct view *view, const struct block *span, size_t page)
+{
+    size_t work = 0, step = span->large ? WRITTEN_PAGE : span->class->bytes;
+    size_t object = cell_start(span, page);
+    if (object < page && span->large)
+        return 0;
+    for (object += object < page ? step : 0; object < page + WRITTEN_PAGE; object += step)
+        if (view->colours[object / GRANULE] & view->black)
+            work += call_procedure(view, span->class->layout, object);
+    return work;
+}
+
+static bool is_traced_slot(const struct block *span, size_t slot)
+{
+    size_t word = (slot - cell_start(span, slot)) / WORD;
+    return span->pointers == UINT64_MAX ? layout_traces(span->class->layout, word)
+                                        : span->pointers >> word & 1;
+}
+
+/* Reads the black objects in a written page until there are enough edges, and pushes the rest. Most
+ * of their pointers lead to black objects, so those are sifted out at once. */
+UNSANITIZED static size_t *read_page(struct view view, size_t entry, size_t *top,
+                                     struct edges *edges, size_t *work)
+{
+    size_t at = start_of(entry), end = round_down(at, WRITTEN_PAGE) + WRITTEN_PAGE;
+    const struct block *span = heap_span_at(at);
+    bool exact = !span->class->layout->conservative;
+    size_t count = edges->count, done = 0;
+    if (unlikely(span->class->layout->procedure)) {
+        done = call_procedures_in_page(&view, span, at);
+        at = end;
+    }
+    for (; at < end && count + 64 < EDGES; at += 64 * WORD, done += 2) {
+        const volatile mf_word_ *words = (const mf_word_ *)(view.base + at);
+        uint64_t left = black_words(&view, span, at);
+        if (!left)
+            continue;
+        left &= candidates_among(&view, words, 64);
+        done += 32 + 2 * (size_t)__builtin_popcountll(left);
+        while (left) {
+            unsigned i = bitmap_pop(&left);
+            size_t offset = edges->offsets[count] = (words[i] & view.mask) - view.base;
+            bool in_heap = offset < view.top;
+            bool white = in_heap & !(view.colours[in_heap ? offset / GRANULE : 0] & view.black);
+            count += exact ? white && is_traced_slot(span, at + i * WORD) : white;
+        }
+    }
+    if (at < end)
+        *top++ = at | (size_t)REST_OF_PAGE << SLICE_SHIFT;
+    edges->count = count;
+    edges->rescan_work += done;
+    *work += done;
     return top;
 }
 
@@ -242,10 +344,14 @@ ALWAYS_INLINE size_t *read_batch(const struct view *view, const struct batch *ba
         uint64_t pointers = pointers_of(view, entry);
         if (unlikely(pointers == UINT64_MAX)) {
             size_t words = 0;
+            bool is_page = entry >> SLICE_SHIFT == REST_OF_PAGE;
             edges->count = count;
-            top = read_slice(*view, entry, top, edges, &words);
+            top = (is_page ? read_page : read_slice)(*view, entry, top, edges, &words);
             count = edges->count;
             *work += words;
+            /* A slice may have pushed all the halves that there is room for. */
+            if (is_page)
+                continue;
             done++;
             break;
         }
@@ -290,13 +396,13 @@ ALWAYS_INLINE size_t *visit_all(const struct view *view, struct edges *edges, si
 }
 
 /* Scans from the chunk until `most_work` is done, or it is empty or nearly full. */
-UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t most_work)
+ALWAYS_INLINE size_t scan_with(struct view view, struct chunk *chunk, size_t most_work)
 {
     size_t *const bottom = chunk->entries;
     size_t *top = bottom + chunk->count;
     struct batch batch;
     struct edges edges;
-    edges.count = 0;
+    edges.count = edges.rescan_work = 0;
     size_t work = 0, stretch = 0;
     while (work < most_work && top + edges.count <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
         if (top - bottom <= THIN || !work) {
@@ -312,7 +418,23 @@ UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t mos
         top = read_batch(&view, &batch, top, &edges, &work);
     }
     chunk->count = (size_t)(visit_all(&view, &edges, top) - bottom);
+    if (edges.rescan_work)
+        atomic_fetch_add_explicit(&markers.rescan_work, edges.rescan_work, memory_order_relaxed);
     return work;
+}
+
+/* The loop is compiled twice, so that only plain stores pay for looking out for new objects. */
+UNSANITIZED static size_t scan(struct view view, struct chunk *chunk, size_t most_work)
+{
+    view.beside_allocation = false;
+    return scan_with(view, chunk, most_work);
+}
+
+UNSANITIZED static size_t scan_beside_allocation(struct view view, struct chunk *chunk,
+                                                 size_t most_work)
+{
+    view.beside_allocation = true;
+    return scan_with(view, chunk, most_work);
 }
 
 /* Gives away the older half of the stack, which tends to lead to the most work. */
@@ -348,8 +470,10 @@ static size_t drain(unsigned word, struct chunk *chunk, size_t most_work, uint64
                  atomic_load_explicit(&markers.hungry, memory_order_relaxed) &&
                  share(parity_of(word), chunk, false))
             atomic_store_explicit(&markers.hungry, false, memory_order_relaxed);
-        work += scan(view, chunk, MIN(most_work - work, WORK_PER_CHECK));
-    } while (chunk->count && work < most_work && (deadline == FOREVER || os_now() < deadline));
+        work += (view.beside_allocation ? scan_beside_allocation : scan)(
+            view, chunk, MIN(most_work - work, WORK_PER_CHECK));
+    } while (chunk->count && work < most_work && (deadline == FOREVER || os_now() < deadline) &&
+             atomic_load_explicit(&markers.admitted, memory_order_relaxed) == word);
     return work;
 }
 
@@ -362,6 +486,11 @@ void markers_admit(unsigned word)
 void markers_dismiss(void)
 {
     atomic_store(&markers.admitted, 0);
+}
+
+bool markers_have_left(void)
+{
+    return !atomic_load(&markers.inside);
 }
 
 static void ask_to_share(void)
@@ -383,10 +512,12 @@ static size_t run(size_t most_work, uint64_t deadline, bool steal)
         }
         pause_at(PAUSE_HOLDING_CHUNK);
         /* A marker that was held up may have taken a later cycle's chunk. From here on, the chunk
-         * keeps its cycle's marking from ending. */
+         * keeps its cycle's marking from ending. Either it sees a dismissal, or it is seen inside. */
+        atomic_fetch_add(&markers.inside, 1);
         if (atomic_load(&markers.admitted) == word)
             work += drain(word, chunk, most_work - work, deadline);
         grey_return(parity, chunk);
+        atomic_fetch_sub(&markers.inside, 1);
         if (deadline != FOREVER && os_now() >= deadline)
             break;
     }
@@ -418,6 +549,39 @@ bool marker_wants_work(void)
 uint64_t marker_total_work(void)
 {
     return atomic_load_explicit(&markers.work, memory_order_relaxed);
+}
+
+uint64_t marker_rescan_work(void)
+{
+    return atomic_load_explicit(&markers.rescan_work, memory_order_relaxed);
+}
+
+void markers_forget_after_fork(void)
+{
+    atomic_store(&markers.inside, 0);
+}
+
+void marker_shade_page(size_t page, void *shader)
+{
+    shader_push(shader, parity_of(marking_word()), page | (size_t)REST_OF_PAGE << SLICE_SHIFT);
+}
+
+static void drop_freed(struct chunk *chunk, void *unused)
+{
+    (void)unused;
+    size_t kept = 0;
+    for (size_t i = 0; i < chunk->count; i++) {
+        size_t object = chunk->entries[i];
+        chunk->entries[kept] = object;
+        kept += heap_paint_at(object) & ANY_BLACK && heap_block_at(object)->pointers &&
+                cell_start(heap_block_at(object), object) == object;
+    }
+    chunk->count = kept;
+}
+
+void marker_drop_freed(unsigned parity)
+{
+    grey_visit(parity, drop_freed, NULL);
 }
 
 void marker_rescan(const struct block *span)

@@ -11,6 +11,14 @@ enum { WORK_PER_OBJECT = 8 };
  * colour; or keeps them out. */
 void markers_admit(unsigned word);
 void markers_dismiss(void);
+/* After markers_dismiss: whether the last marker has left. */
+bool markers_have_left(void);
+void markers_forget_after_fork(void);
+
+/* Makes the black objects in a written page grey again. `shader` is a struct shader. */
+void marker_shade_page(size_t page, void *shader);
+/* Takes out of the set what is no longer a black object, having been freed by the program. */
+void marker_drop_freed(unsigned parity);
 
 /* Marks until `most_work` is done, `deadline` passes or no work is to be had. Returns the work
  * done. A `most_work` of 1 scans one object, or one slice of a big one. */
@@ -23,6 +31,8 @@ bool marker_wants_work(void);
 
 /* The work of all markers since the start. */
 uint64_t marker_total_work(void);
+/* The part of that which went into written pages. */
+uint64_t marker_rescan_work(void);
 
 /* After an overflow: scans every black object of the span again. One thread at a time. */
 void marker_rescan(const struct block *span);

@@ -16,6 +16,8 @@ enum {
     MARKING_DONE = 1 << 17,      /* whatever is still condemned is dead */
     MARKING_FORGETFUL = 1 << 18, /* the next cycle is full, so newborns need no shading */
     MARKING_LAZY = 1 << 19, /* the barrier may make a slot grey instead of a young value black */
+    /* Under plain stores, outside a stop: threads are still allocating the condemned colour. */
+    MARKING_BESIDE_ALLOCATION = 1 << 20,
 };
 
 /* The cycle writes it. Others only clear CLEAN. All accesses are sequentially consistent. */
@@ -56,6 +58,15 @@ void shader_flush(struct shader *shader);
 /* Flushes, and dirties the marking word if the shader's work may have been missed. */
 void shader_report(struct shader *shader);
 
+ALWAYS_INLINE void shader_push(struct shader *shader, unsigned parity, size_t entry)
+{
+    struct chunk *chunk = shader->chunks[parity];
+    if (likely(chunk && chunk->count < CHUNK_ENTRIES))
+        chunk->entries[chunk->count++] = entry;
+    else
+        shader_push_slow(shader, parity, entry);
+}
+
 /* Shades the object at `offset`, whose colour was read after `word`. The caller must be unable to
  * answer a handshake in between. Returns false if the object is dead. */
 ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, unsigned colour)
@@ -80,13 +91,8 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
     const struct block *block = heap_block_at(offset);
     size_t object = cell_start(block, offset);
     paint(heap.colours + object / GRANULE, painted_granules(block), black_in(word));
-    if (!block->pointers)
-        return true;
-    struct chunk *chunk = shader->chunks[parity];
-    if (likely(chunk && chunk->count < CHUNK_ENTRIES))
-        chunk->entries[chunk->count++] = object;
-    else
-        shader_push_slow(shader, parity, object);
+    if (block->pointers)
+        shader_push(shader, parity, object);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "heap/claim.h"
 #include "heap/faults.h"
 #include "heap/trim.h"
+#include "heap/written.h"
 #include "os/memory.h"
 
 #include <string.h>
@@ -110,6 +111,7 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     struct mf_run_ *run = &allocator->table->runs[index];
     struct run_notes *notes = &allocator->table->notes[index];
     struct block *span = &heap.blocks[notes->span];
+    written_expect((struct extent){span->first, span->blocks});
     struct claim claim =
         claim_own(span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN), allocator->young);
     if (!claim.bytes) {

@@ -188,6 +188,8 @@ static uint32_t span_blocks_for(size_t cell_bytes)
 
 static uint64_t pointer_mask_for(const struct layout *layout, size_t cell_bytes)
 {
+    if (layout->procedure)
+        return UINT64_MAX;
     if (!cell_bytes || cell_bytes > MASKED_GRANULES * GRANULE)
         return layout->traced ? UINT64_MAX : 0;
     uint64_t mask = 0;

@@ -25,6 +25,8 @@ struct layout {
     bool conservative;              /* every word may be */
     bool raw;                       /* its objects are handed out without being zeroed */
     bool shared;                    /* types of other names use it too */
+    /* Unless NULL, it marks what an object points to, and may run only while the world is stopped. */
+    void (*procedure)(const struct layout *layout, size_t object);
     /* An object is a head followed by any number of periods; `bits` covers one of each. */
     size_t head_words, period_words;
     const uint64_t *bits;

@@ -2,6 +2,7 @@
 #include "heap/spans.h"
 
 #include "heap/trim.h"
+#include "heap/written.h"
 #include "os/memory.h"
 
 #include <stdlib.h>
@@ -42,6 +43,7 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
 {
     struct block *span = &heap.blocks[extent.first];
     size_t granules = class->bytes / GRANULE;
+    written_expect(extent);
     for (struct block *block = span; block < span + extent.blocks; block++) {
         block->pointers = class->pointers;
         block->reciprocal = granules ? (uint32_t)((1U << RECIPROCAL_SHIFT) / granules + 1) : 0;
@@ -140,6 +142,8 @@ void spans_free(struct block *span)
     close_span(span, 0);
     close_span(span, 1);
     put(settled, span, false);
+    if (span->class)
+        written_note_old(span, false);
     _Atomic uint32_t *pins = atomic_load_explicit(&span->pins, memory_order_relaxed);
     if (pins) {
         free(pins);
@@ -154,6 +158,7 @@ void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
 {
     close_span(span, parity_of(swept_young));
     put(settled, span, true);
+    written_note_old(span, true);
     set_wear(span, USED);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {

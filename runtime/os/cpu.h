@@ -77,6 +77,18 @@ ALWAYS_INLINE unsigned vector_first(byte_vector lanes)
 #endif
 }
 
+/* A bit for each lane of a comparison's result. */
+ALWAYS_INLINE uint64_t vector_lane_bits(byte_vector lanes)
+{
+#if defined(__x86_64__)
+    return (unsigned)_mm_movemask_epi8((__m128i)lanes);
+#else
+    lanes &= (byte_vector){1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    return vaddv_u8(vget_low_u8((uint8x16_t)lanes)) |
+           (uint64_t)vaddv_u8(vget_high_u8((uint8x16_t)lanes)) << 8;
+#endif
+}
+
 typedef int32_t int_vector __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* The upper halves of four words. */

@@ -3,13 +3,15 @@
 #define MAYFLY_BARRIERS_WEAK_H
 
 #include "collector/extensions/weak.h"
+#include "mutator/start.h"
 
 void weak_store_slow(uintptr_t *slot, uintptr_t value);
 uintptr_t weak_load_slow(const uintptr_t *slot);
 
 ALWAYS_INLINE void weak_store(uintptr_t *slot, uintptr_t value)
 {
-    if (unlikely(mf_needs_shading_(slot, value)))
+    /* The kernel tracks no page for these words, so they keep their barrier under plain stores. */
+    if (unlikely(mf_needs_shading_(slot, value) || runtime.options.plain_stores))
         weak_store_slow(slot, value);
     __atomic_store_n(slot, value, __ATOMIC_RELEASE);
 }

@@ -138,6 +138,8 @@ struct mf_options {
     bool verify;            /* check every cycle, and abort on a violation */
     bool torture;           /* collect as often as possible */
     bool manual;            /* no background threads: see mf_step in <mayfly/inspect.h> */
+    bool plain_stores;      /* collect with no barrier, and stop the threads briefly */
+    bool no_tracking;       /* with plain_stores: do not ask the kernel for written pages */
     const char *trace;      /* a file for a timeline in the Chrome trace format */
     const char *snapshot;   /* a file for a heap snapshot at exit */
     /* Called, on the allocating thread, just before an allocation of `bytes` gives NULL. */

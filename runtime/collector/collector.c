@@ -157,9 +157,9 @@ static size_t start_parts(const struct mf_options *options)
     threads_start(&actions);
     if (interposing)
         threads_park_restarted_waits();
-    cycle_start(options->verify);
+    bool started = cycle_start(options, machine.cores);
     cycle_unlock();
-    return limit;
+    return started ? limit : 0;
 }
 
 size_t collector_start(const struct mf_options *options)

@@ -10,7 +10,8 @@ size_t collector_start(const struct mf_options *options);
 /* Whether the barrier may leave a young value white, if the next cycle will look at its slot. */
 static inline bool collector_may_be_lazy(const struct mf_options *options)
 {
-    return !options->grey_threshold && !options->verify && !options->manual;
+    return !options->plain_stores && !options->grey_threshold && !options->verify &&
+           !options->manual;
 }
 
 #endif

@@ -113,7 +113,9 @@ static uint64_t idle_period(struct history history)
 static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 {
     bool ran = watch->allocated || (!atomic_load(&shared.still) && has_much_to_drop());
-    if (!ran || schedule_is_disabled() || (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
+    /* Under plain stores, only the program's own calls can end a cycle. */
+    if (!ran || schedule_is_disabled() || cycle_has_plain_stores() ||
+        (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
         return FOREVER;
     struct history history = schedule_history();
     uint64_t wait = MAX(history.full_duration * IDLE_WAIT_PER_CYCLE_TIME, QUIET);

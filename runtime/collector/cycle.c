@@ -15,7 +15,13 @@
  *   6 SWEEP   CLEAR what is weak, resurrect what has a finalizer, free what is still condemned.
  *
  * Objects born after step 3 are neither scanned nor swept by this cycle. What weak
- * references, finalizers and fibers add to steps 4 to 6 is in extensions.h. */
+ * references, finalizers and fibers add to steps 4 to 6 is in extensions.h.
+ *
+ * Under plain stores there is no barrier, and plain.c takes the place of steps 1 to 5:
+ *
+ *   STOP     Stop the threads; mark from roots and written pages. If that ends soon, flip, and
+ * to 6. WRITTEN  Beside the threads: protect the written pages, and make their black objects grey.
+ *   MARK     Drain the grey set. Then to WRITTEN while those pages get fewer, or else to STOP. */
 #include "collector/cycle.h"
 
 #include "collector/answer.h"
@@ -23,10 +29,12 @@
 #include "collector/extensions/chase.h"
 #include "collector/extensions/extensions.h"
 #include "collector/overflow.h"
+#include "collector/plain.h"
 #include "collector/roots.h"
 #include "grey/cards.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
+#include "heap/written.h"
 #include "os/sanitizers.h"
 #include "threads/handshake.h"
 
@@ -36,6 +44,7 @@ enum { BYTES_PER_THREAD = 512, BYTES_PER_SIGNAL = 64 * 1024 };
 static struct {
     _Alignas(CACHE_LINE) _Atomic bool baton;
     _Alignas(CACHE_LINE) _Atomic enum phase phase;
+    bool plain_stores; /* fixed */
 } shown;
 
 /* The baton holder's. */
@@ -76,9 +85,25 @@ enum phase cycle_phase(void)
     return atomic_load_explicit(&shown.phase, memory_order_relaxed);
 }
 
+bool cycle_has_plain_stores(void)
+{
+    return shown.plain_stores;
+}
+
+/* A stop begins only inside a call of the program's, since elsewhere a program with one thread may
+ * hold a pointer in pieces (rule 13). */
+static bool may_stop(void)
+{
+    return !atomic_load_explicit(&this_thread.background, memory_order_relaxed) &&
+           !schedule_is_disabled();
+}
+
 bool cycle_wants_steps(void)
 {
-    return cycle_phase() != PHASE_IDLE || schedule_due();
+    enum phase phase = cycle_phase();
+    if (shown.plain_stores && (phase == PHASE_IDLE || phase == PHASE_STOP) && !may_stop())
+        return false;
+    return phase != PHASE_IDLE || schedule_due();
 }
 
 void cycle_observe(void (*observer)(enum cycle_point point))
@@ -89,6 +114,10 @@ void cycle_observe(void (*observer)(enum cycle_point point))
 void cycle_distrust_grey_set(void)
 {
     cycle.grey_is_whole = false;
+    markers_forget_after_fork();
+    written_forget_after_fork();
+    if (!(marking_word() & MARKING_DONE))
+        grey_overflow(parity_of(marking_word()));
 }
 
 static void observe(enum cycle_point point)
@@ -113,10 +142,13 @@ static uint32_t message(uint32_t actions)
            (cycle.full ? FULL_CYCLE : 0) | cycle.young << 8 | skipped;
 }
 
-void cycle_start(bool check_stores)
+bool cycle_start(const struct mf_options *options, unsigned cores)
 {
-    cycle.checks = check_stores ? CHECK_STORES : 0;
+    shown.plain_stores = options->plain_stores;
+    cycle.barrier_on = !options->plain_stores;
+    cycle.checks = options->verify && cycle.barrier_on ? CHECK_STORES : 0;
     handshake_start(message(0));
+    return !options->plain_stores || plain_start(options, cores);
 }
 
 static bool ask(enum phase phase, uint32_t actions)
@@ -175,8 +207,19 @@ static bool flip(void)
     return ask(PHASE_FLIP, SHADE_ROOTS);
 }
 
+static bool begin_with_stop(enum trigger trigger)
+{
+    struct plan plan = schedule_begin(trigger, !cycle.grey_is_whole);
+    cycle.full = plan.full;
+    cycle.grey_is_whole = true;
+    plain_begin_cycle(&plan);
+    return enter(PHASE_STOP);
+}
+
 static bool begin(enum trigger trigger)
 {
+    if (shown.plain_stores)
+        return begin_with_stop(trigger);
     observe(CYCLE_BEGINS);
     struct plan plan = schedule_begin(trigger, !cycle.barrier_on || !cycle.grey_is_whole);
     cycle.running = true;
@@ -192,6 +235,8 @@ static bool begin(enum trigger trigger)
 
 void cycle_begin_young(void)
 {
+    if (cycle_phase() != PHASE_IDLE)
+        return;
     schedule_prefer_young();
     begin(TRIGGER_REQUEST);
 }
@@ -221,12 +266,6 @@ static void shade_globals(const char *start, const char *end, void *shader)
     shade_roots(start, end, shader);
 }
 
-static void shade_pinned(size_t object, void *shader)
-{
-    const char *pointer = heap.base + object;
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), shader);
-}
-
 /* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6).
  */
 static bool shade_some_roots(void)
@@ -237,7 +276,7 @@ static bool shade_some_roots(void)
     } else if (!cycle.globals_done) {
         cycle.globals_done = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
     } else if (!cycle.pins_done) {
-        cycle.pins_done = roots_visit_pins(&cycle.next_pin_block, shade_pinned, &cycle.shader);
+        cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.shader);
     } else {
         last = !cycle.full || roots_visit_ranges(shade_roots, &cycle.shader);
     }
@@ -275,7 +314,8 @@ static bool after_rescan(void)
 
 static bool start_sweep(void)
 {
-    observe(SWEEP_BEGINS);
+    if (!shown.plain_stores)
+        observe(SWEEP_BEGINS);
     sweep_begin(condemned_in(marking_word()), pages_taken_bytes() > pages_capacity() / 4 * 3);
     return enter(PHASE_SWEEP);
 }
@@ -307,12 +347,44 @@ static bool rescan_some_globals(uint64_t deadline)
     return last ? end_marking() : !cycle.globals.held_up;
 }
 
+static bool stop_and_mark(void)
+{
+    if (!may_stop() || !plain_stop())
+        return false;
+    if (plain_stop_is_first()) {
+        unsigned old_black = cycle.full ? cycle.black : 0;
+        cycle.black ^= cycle.full ? ANY_BLACK : 0;
+        condemn(old_black | cycle.young);
+    }
+    bool ended = plain_mark_while_stopped();
+    if (ended) {
+        atomic_fetch_or(&marking.word, MARKING_DONE);
+        observe(CLEARING_BEGINS);
+        plain_clear_while_stopped();
+        cycle.young ^= ANY_YOUNG;
+    }
+    plain_resume(message(0), ended);
+    return enter(ended ? PHASE_CLEAR : PHASE_WRITTEN);
+}
+
+static bool mark_between_stops(uint64_t deadline)
+{
+    enum plain_step next = plain_step(deadline);
+    return next == PLAIN_MARK ||
+           (next != PLAIN_WAIT && enter(next == PLAIN_STOP ? PHASE_STOP : PHASE_WRITTEN));
+}
+
 /* The sweep is over before the next cycle reuses a colour (rule 1). */
 static bool end(void)
 {
     atomic_fetch_and(&marking.word, ~condemned_in(UINT32_MAX));
     cycle.running = false;
-    struct plan next = schedule_end(cycle.root_bytes + answers_root_bytes());
+    if (shown.plain_stores) {
+        plain_end_cycle();
+        return enter(PHASE_IDLE);
+    }
+    struct plan next =
+        schedule_end(&(struct cycle_report){.root_bytes = cycle.root_bytes + answers_root_bytes()});
     return next.barrier_off ? disarm() : enter(PHASE_IDLE);
 }
 
@@ -320,7 +392,7 @@ bool cycle_step(uint64_t deadline, bool impatient)
 {
     switch (cycle_phase()) {
     case PHASE_IDLE: {
-        enum trigger trigger = schedule_due();
+        enum trigger trigger = cycle_wants_steps() ? schedule_due() : TRIGGER_NONE;
         return trigger && begin(trigger);
     }
     case PHASE_DISARM:
@@ -334,11 +406,15 @@ bool cycle_step(uint64_t deadline, bool impatient)
     case PHASE_ROOTS:
         return shade_some_roots();
     case PHASE_MARK:
-        return rescan_if_drained(deadline);
+        return shown.plain_stores ? mark_between_stops(deadline) : rescan_if_drained(deadline);
     case PHASE_RESCAN:
         return all_answered(deadline, impatient) && after_rescan();
     case PHASE_GLOBALS:
         return rescan_some_globals(deadline);
+    case PHASE_STOP:
+        return stop_and_mark();
+    case PHASE_WRITTEN:
+        return plain_rescan_written() && enter(PHASE_MARK);
     case PHASE_CLEAR: {
         enum step step = extensions_clear_some(deadline);
         return step == STEP_NONE_LEFT ? start_sweep() : step == STEP_TAKEN;

@@ -4,8 +4,7 @@
 #ifndef MAYFLY_COLLECTOR_CYCLE_H
 #define MAYFLY_COLLECTOR_CYCLE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <mayfly.h>
 
 enum phase {
     PHASE_IDLE,
@@ -17,12 +16,14 @@ enum phase {
     PHASE_MARK,
     PHASE_RESCAN, /* step 5 */
     PHASE_GLOBALS,
+    PHASE_STOP, /* under plain stores, these two and PHASE_MARK take the place of steps 1 to 5 */
+    PHASE_WRITTEN,
     PHASE_CLEAR, /* step 6 */
     PHASE_SWEEP,
 };
 
-/* With `check_stores`, every store of a collected pointer takes the barrier's slow path. */
-void cycle_start(bool check_stores);
+/* Returns false if there is no memory. */
+bool cycle_start(const struct mf_options *options, unsigned cores);
 
 bool cycle_try_lock(void);
 void cycle_unlock(void);
@@ -51,7 +52,8 @@ void cycle_observe(void (*observer)(enum cycle_point point));
 /* ---- From any thread ---- */
 
 enum phase cycle_phase(void);
-/* Whether a cycle is running or due. */
+bool cycle_has_plain_stores(void);
+/* Whether a cycle is running or due, and the calling thread may take it further. */
 bool cycle_wants_steps(void);
 
 #endif

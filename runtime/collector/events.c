@@ -3,8 +3,9 @@
 
 #include "collector/timeline.h"
 
-#include "os/cpu.h"
-#include "os/system.h"
+#include "heap/written.h"
+
+#include <stdio.h>
 
 /* Delays are counted in buckets, four to each power of two of nanoseconds. */
 enum { BUCKETS = 4 * 40 };
@@ -121,13 +122,17 @@ void events_cycle(const struct cycle_report *report, enum trigger trigger, size_
     add(&full_cycles, report->full);
     if (trace_is_on())
         timeline_cycle(report, triggers[trigger], goal);
-    if (logging)
-        os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
-               "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u",
-               get(&cycles), report->full ? "full" : "young", triggers[trigger],
-               duration / MICROSECOND, report->young_bytes / KIB, report->shaded,
-               report->freed / KIB, report->used / KIB, goal / KIB,
-               report->assist_work * 100 / MAX(report->work, 1), report->running);
+    if (!logging)
+        return;
+    char stops[80] = "";
+    if (report->stops)
+        snprintf(stops, sizeof stops, " stops=%u longest=%luus written=%zuKiB", report->stops,
+                 report->longest_stop / MICROSECOND, report->written_pages * WRITTEN_PAGE / KIB);
+    os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
+           "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u%s",
+           get(&cycles), report->full ? "full" : "young", triggers[trigger], duration / MICROSECOND,
+           report->young_bytes / KIB, report->shaded, report->freed / KIB, report->used / KIB,
+           goal / KIB, report->assist_work * 100 / MAX(report->work, 1), report->running, stops);
 }
 
 static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats, uint64_t per_mille)

@@ -18,6 +18,7 @@ enum {
     NURSERY_PER_ROOT_BYTE = 8,   /* keeps a cycle's fixed cost to a few percent */
     GROWTH_PER_BYTE_OF_WORK = 3, /* at the default growth, some 20 bytes for a unit of work */
     SHADE_WORK = 12,             /* the barrier's slow path */
+    FAULT_WORK = 4000,           /* the first write to a protected page */
     LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
     FULL_EVERY = 3, /* with a period */
@@ -53,8 +54,9 @@ static void set_goal(struct pacer *pacer)
     size_t base = pacer->live + BASE_HEADROOM + smallest_nursery(pacer);
     size_t most = (pacer->live - pacer->lingering) / 100 * pacer->settings.growth;
     size_t enough = pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
-    pacer->goal = MIN(base + clamp(enough, most / 2, most), pacer->settings.capacity);
-    pacer->ceiling = base + most + (base + most) / 16;
+    size_t goal = MAX(base + clamp(enough, most / 2, most), pacer->least_goal);
+    pacer->goal = MIN(goal, pacer->settings.capacity);
+    pacer->ceiling = MAX(base + most, goal) / 16 * 17;
 }
 
 static size_t largest_nursery(const struct pacer *pacer)
@@ -131,14 +133,15 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
 {
     pacer->young_cycles++;
     pacer->young_work = report->work;
-    pacer->old_work += report->work;
+    pacer->old_work += report->work - report->rescan_work;
     /* What survives is marked now, and brings the next full cycle nearer. */
     double bytes = (double)report->young_bytes + 1;
     double survived = (double)subtract(report->young_bytes, report->freed);
     double old_room = (double)subtract(headroom(pacer), pacer->nursery / 2) + 1;
-    double cost = ((double)report->work + (double)report->shaded * SHADE_WORK +
-                   survived * (double)pacer->old_work / old_room) /
-                  bytes;
+    double cost =
+        ((double)report->work + (double)report->shaded * SHADE_WORK +
+         (double)report->faults * FAULT_WORK + survived * (double)pacer->old_work / old_room) /
+        bytes;
 
     /* Much of what the barrier shades may be temporaries. The next cycle turns cards on, and the
      * one after it shows whether that helps. */
@@ -175,7 +178,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
         pacer->backoff = 0;
     pacer->live = report->live;
     pacer->lingering = report->lingering;
-    pacer->old_work = pacer->live_work = report->work;
+    pacer->old_work = pacer->live_work = report->work - report->rescan_work;
     pacer->young_cycles = 0;
 
     /* Aim for workers to do it all: had they done half, the runway should have been twice. */
@@ -187,6 +190,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
 struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
 {
     pacer->running = MAX(report->running, 1);
+    pacer->least_goal = report->least_goal;
     pacer->root_bytes = (pacer->root_bytes * 3 + report->root_bytes) / 4;
     if (!report->full) {
         learn_from_young(pacer, report);
@@ -198,7 +202,7 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
             pacer->young_pays = true, pacer->poor_cycles = 1;
         learn_from_full(pacer, report);
     }
-    return make_plan(pacer, report->used, report->allocated_during);
+    return make_plan(pacer, report->used, report->newborn);
 }
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings)

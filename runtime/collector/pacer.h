@@ -30,6 +30,14 @@ struct cycle_report {
     uint64_t work, assist_work;
     unsigned running; /* the program's threads that had a core */
     bool spare_core;
+    size_t newborn;    /* allocated since the young colour changed */
+    size_t least_goal; /* that the program has asked for */
+
+    /* Under plain stores. */
+    uint64_t rescan_work; /* the part of `work` that went into written pages */
+    size_t written_pages, faults;
+    unsigned stops;
+    uint64_t longest_stop; /* in nanoseconds */
 };
 
 struct plan {
@@ -46,7 +54,7 @@ struct plan {
 
 struct pacer {
     struct pacer_settings settings;
-    size_t live, lingering, goal;
+    size_t live, lingering, goal, least_goal;
     size_t ceiling; /* the goal if marking were dear, and some room for holes between spans */
     size_t nursery, full_runway, root_bytes;
     uint64_t live_work, old_work,

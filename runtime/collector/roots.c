@@ -83,6 +83,17 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
     return false;
 }
 
+static void shade_pinned(size_t object, void *shader)
+{
+    const char *pointer = heap.base + object;
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), shader);
+}
+
+bool roots_shade_some_pins(size_t *block, struct shader *shader)
+{
+    return roots_visit_pins(block, shade_pinned, shader);
+}
+
 void roots_lock(void)
 {
     sanitizers_hide(true);

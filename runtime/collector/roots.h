@@ -2,6 +2,7 @@
 #ifndef MAYFLY_COLLECTOR_ROOTS_H
 #define MAYFLY_COLLECTOR_ROOTS_H
 
+#include "grey/shade.h"
 #include "os/modules.h"
 
 /* These return false if memory runs out, or if there was no such pin or range. The caller shades
@@ -15,6 +16,7 @@ bool roots_remove_range(const char *start);
 /* A walk over the pins or the ranges, which may change between its pieces. Each call visits one
  * piece and returns true if it was the last. `*block` starts at 0. */
 bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context), void *context);
+bool roots_shade_some_pins(size_t *block, struct shader *shader);
 /* One thread at a time. */
 void roots_rewind_ranges(void);
 bool roots_visit_ranges(os_range_fn *visit, void *context);

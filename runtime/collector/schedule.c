@@ -32,7 +32,7 @@ static struct {
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t fulls_wanted;
     _Atomic enum trigger wanted_by;
-    _Atomic uint64_t disabled;
+    _Atomic uint64_t disabled, least_goal;
     _Alignas(CACHE_LINE) _Atomic uint64_t grey;
     _Alignas(CACHE_LINE) _Atomic uint64_t assist_work;
 } told;
@@ -81,6 +81,11 @@ void schedule_set_capacity(size_t bytes)
 {
     own.plan = pacer_set_capacity(&own.pacer, bytes, sweep_used_bytes());
     show_plan();
+}
+
+void schedule_set_least_goal(size_t bytes)
+{
+    set(&told.least_goal, bytes);
 }
 
 void schedule_disable(void)
@@ -183,31 +188,39 @@ static void record_full(const struct cycle_report *report, uint64_t now)
     set(&shown.full_duration, now - own.began_at);
 }
 
-struct plan schedule_end(size_t root_bytes)
+bool schedule_is_awaited(void)
 {
-    uint64_t work = marker_total_work() - get(&shown.began_work);
+    return atomic_load(&told.fulls_wanted) > atomic_load(&shown.fulls_ended);
+}
+
+static void measure(struct cycle_report *report)
+{
     uint64_t total = allocator_total();
-    struct cycle_report report = {
-        .full = own.plan.full,
-        .used = sweep_used_bytes(),
-        .live = sweep_black_bytes(),
-        .lingering = lingering_bytes(sweep_black_bytes()),
-        .young_bytes = own.young_bytes,
-        .freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0),
-        .allocated_during = total - MIN(get(&shown.began_total), total),
-        .shaded = own.shaded,
-        .root_bytes = root_bytes,
-        .work = work,
-        .assist_work = MIN(get(&told.assist_work), work),
-        .running = own.running,
-        .spare_core = own.running < own.cores,
-    };
-    own.plan = pacer_plan(&own.pacer, &report);
+    report->full = get(&shown.full);
+    report->used = sweep_used_bytes();
+    report->live = sweep_black_bytes();
+    report->lingering = lingering_bytes(report->live);
+    report->young_bytes = own.young_bytes;
+    report->freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0);
+    report->allocated_during = total - MIN(get(&shown.began_total), total);
+    report->newborn = total - MIN(own.flipped_total, total);
+    report->least_goal = get(&told.least_goal);
+    report->shaded = own.shaded;
+    report->work = MAX(marker_total_work() - get(&shown.began_work), report->rescan_work);
+    report->assist_work = MIN(get(&told.assist_work), report->work);
+    report->running = own.running;
+    report->spare_core = own.running < own.cores;
+}
+
+struct plan schedule_end(struct cycle_report *report)
+{
+    measure(report);
+    own.plan = pacer_plan(&own.pacer, report);
     show_plan();
     uint64_t now = os_now();
-    events_cycle(&report, own.trigger, own.pacer.goal, now - own.began_at);
-    if (report.full) {
-        record_full(&report, now);
+    events_cycle(report, own.trigger, own.pacer.goal, now - own.began_at);
+    if (report->full) {
+        record_full(report, now);
         atomic_fetch_add(&shown.fulls_ended, 1);
     }
     return own.plan;

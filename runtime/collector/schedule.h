@@ -19,8 +19,10 @@ struct plan schedule_begin(enum trigger trigger, bool must_be_full);
 void schedule_flip(void);
 /* A round found this many of the program's threads running. */
 void schedule_count_running(unsigned threads);
-/* Returns the plan for the next cycle. */
-struct plan schedule_end(size_t root_bytes);
+/* Adds its own measurements to the cycle's, and returns the plan for the next cycle. */
+struct plan schedule_end(struct cycle_report *report);
+/* Whether some thread is waiting for the running cycle. */
+bool schedule_is_awaited(void);
 
 void schedule_set_capacity(size_t bytes);
 /* No cycle is due until as many calls of schedule_enable. */
@@ -32,6 +34,7 @@ void schedule_disable(void);
 bool schedule_enable(void);
 bool schedule_is_disabled(void);
 
+void schedule_set_least_goal(size_t bytes);
 bool schedule_is_manual(void);
 enum trigger schedule_due(void);
 

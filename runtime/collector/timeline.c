@@ -30,6 +30,8 @@ static void change_phase(enum phase phase, uint64_t now)
                                         [PHASE_MARK] = "mark",
                                         [PHASE_RESCAN] = "rescan",
                                         [PHASE_GLOBALS] = "globals",
+                                        [PHASE_STOP] = "stop",
+                                        [PHASE_WRITTEN] = "written pages",
                                         [PHASE_CLEAR] = "clear and resurrect",
                                         [PHASE_SWEEP] = "sweep"};
     if (now_in.phase != PHASE_IDLE)

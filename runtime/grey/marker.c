@@ -19,10 +19,6 @@ enum {
     SHORT_BATCH = 16,
     BATCH = 48,
     ENOUGH_EDGES = 64,
-    /* An entry's top byte is 0 for a whole object, REST_OF_PAGE for what is left of a written page,
-     * or else the log of its slice's bytes. */
-    SLICE_SHIFT = 56,
-    REST_OF_PAGE = 0xff,
     SMALLEST_SLICE_LOG = 10,
     EDGES = ENOUGH_EDGES + (1 << SMALLEST_SLICE_LOG) / WORD + 1,
     /* The most that one batch pushes: its edges, and the halves of an array. */
@@ -53,10 +49,10 @@ struct view {
 
 static struct view view_under(unsigned word)
 {
-    return (struct view){
-        (uintptr_t)heap.base, mf_the_heap_.pointer_mask, heap_top(),    heap.colours,
-        heap.blocks,          condemned_in(word),        black_in(word),
-        word & MARKING_BESIDE_ALLOCATION};
+    return (struct view){(uintptr_t)heap.base, mf_the_heap_.pointer_mask,
+                         heap_top(),           heap.colours,
+                         heap.blocks,          condemned_in(word),
+                         black_in(word),       word & MARKING_BESIDE_ALLOCATION};
 }
 
 /* Entries whose objects are on their way into the cache. */
@@ -144,12 +140,8 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     return top + traced;
 }
 
-ALWAYS_INLINE size_t start_of(size_t entry)
-{
-    return entry & (((size_t)1 << SLICE_SHIFT) - 1);
-}
-
-/* Outside a stop it can wait, since the next stop calls it for every black object. Returns the work.
+/* Outside a stop it can wait, since the next stop calls it for every black object. Returns the
+ * work.
  */
 static size_t call_procedure(const struct view *view, const struct layout *layout, size_t object)
 {
@@ -223,7 +215,8 @@ ALWAYS_INLINE uint64_t black_words(const struct view *view, const struct block *
     return ((bits | bits << 1) & UINT64_C(0x5555555555555555)) * 3;
 }
 
-static size_t call_procedures_in_page(const struct view *view, const struct block *span, size_t page)
+static size_t call_procedures_in_page(const struct view *view, const struct block *span,
+                                      size_t page)
 {
     size_t work = 0, step = span->large ? WRITTEN_PAGE : span->class->bytes;
     size_t object = cell_start(span, page);
@@ -470,8 +463,8 @@ static size_t drain(unsigned word, struct chunk *chunk, size_t most_work, uint64
                  atomic_load_explicit(&markers.hungry, memory_order_relaxed) &&
                  share(parity_of(word), chunk, false))
             atomic_store_explicit(&markers.hungry, false, memory_order_relaxed);
-        work += (view.beside_allocation ? scan_beside_allocation : scan)(
-            view, chunk, MIN(most_work - work, WORK_PER_CHECK));
+        work += (view.beside_allocation ? scan_beside_allocation
+                                        : scan)(view, chunk, MIN(most_work - work, WORK_PER_CHECK));
     } while (chunk->count && work < most_work && (deadline == FOREVER || os_now() < deadline) &&
              atomic_load_explicit(&markers.admitted, memory_order_relaxed) == word);
     return work;
@@ -502,6 +495,10 @@ static void ask_to_share(void)
 static size_t run(size_t most_work, uint64_t deadline, bool steal)
 {
     size_t work = 0;
+    if (!atomic_load_explicit(&markers.admitted, memory_order_relaxed))
+        return 0;
+    /* Either this sees a dismissal, or markers_have_left sees this. */
+    atomic_fetch_add(&markers.inside, 1);
     for (unsigned word; work < most_work && (word = atomic_load(&markers.admitted));) {
         unsigned parity = parity_of(word);
         struct chunk *chunk = grey_take(parity, steal);
@@ -512,17 +509,16 @@ static size_t run(size_t most_work, uint64_t deadline, bool steal)
         }
         pause_at(PAUSE_HOLDING_CHUNK);
         /* A marker that was held up may have taken a later cycle's chunk. From here on, the chunk
-         * keeps its cycle's marking from ending. Either it sees a dismissal, or it is seen inside. */
-        atomic_fetch_add(&markers.inside, 1);
+         * keeps its cycle's marking from ending. */
         if (atomic_load(&markers.admitted) == word)
             work += drain(word, chunk, most_work - work, deadline);
         grey_return(parity, chunk);
-        atomic_fetch_sub(&markers.inside, 1);
         if (deadline != FOREVER && os_now() >= deadline)
             break;
     }
     if (work)
         atomic_fetch_add_explicit(&markers.work, work, memory_order_relaxed);
+    atomic_fetch_sub(&markers.inside, 1);
     return work;
 }
 
@@ -566,9 +562,10 @@ void marker_shade_page(size_t page, void *shader)
     shader_push(shader, parity_of(marking_word()), page | (size_t)REST_OF_PAGE << SLICE_SHIFT);
 }
 
-static void drop_freed(struct chunk *chunk, void *unused)
+static void drop_freed(const struct chunk *visited, void *unused)
 {
     (void)unused;
+    struct chunk *chunk = (struct chunk *)visited;
     size_t kept = 0;
     for (size_t i = 0; i < chunk->count; i++) {
         size_t object = chunk->entries[i];

@@ -7,6 +7,15 @@
 /* Work is counted in words examined, plus this much for each object. */
 enum { WORK_PER_OBJECT = 8 };
 
+/* An entry of a chunk is an offset, with a top byte that is 0 for a whole object, REST_OF_PAGE for
+ * what is left of a written page, or else the log of the bytes of an object's slice. */
+enum { SLICE_SHIFT = 56, REST_OF_PAGE = 0xff };
+
+ALWAYS_INLINE size_t start_of(size_t entry)
+{
+    return entry & (((size_t)1 << SLICE_SHIFT) - 1);
+}
+
 /* Lets markers in, under the given marking word, once every thread has left the condemned young
  * colour; or keeps them out. */
 void markers_admit(unsigned word);

@@ -48,16 +48,17 @@ void shader_report(struct shader *shader)
     }
 }
 
-static NOINLINE void shade_root(struct shader *shader, size_t offset)
+static NOINLINE void shade_root(struct shader *shader, size_t offset, unsigned ignored)
 {
-    unsigned word = marking_word();
+    unsigned word = marking_word() & ~ignored;
     unsigned colour = heap_colour_at(&offset);
     if (colour & condemned_in(word))
         shade(shader, word, offset, colour);
 }
 
+/* The marking word is read without its `ignored` flags. */
 UNSANITIZED static void scan(const char *start, const char *end, struct shader *shader,
-                             bool one_past_counts)
+                             bool one_past_counts, unsigned ignored)
 {
     const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);
     const volatile mf_word_ *stop = (const mf_word_ *)round_down((uintptr_t)end, WORD);
@@ -70,18 +71,23 @@ UNSANITIZED static void scan(const char *start, const char *end, struct shader *
         if (likely(before >= top))
             continue;
         if (before + 1 < top)
-            shade_root(shader, before + 1);
+            shade_root(shader, before + 1, ignored);
         if (one_past_counts)
-            shade_root(shader, before);
+            shade_root(shader, before, ignored);
     }
 }
 
 void shade_roots(const char *start, const char *end, void *shader)
 {
-    scan(start, end, shader, false);
+    scan(start, end, shader, false, 0);
 }
 
 void shade_stack(const char *start, const char *end, void *shader)
 {
-    scan(start, end, shader, true);
+    scan(start, end, shader, true, 0);
+}
+
+void shade_roots_even_if_dead(const char *start, const char *end, void *shader)
+{
+    scan(start, end, shader, false, MARKING_DONE);
 }

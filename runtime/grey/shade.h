@@ -99,5 +99,7 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
 /* Shades what any aligned word of the range points to, if it is condemned (rule 11). `shader` is a
  * struct shader. In a stack, a word that points just past an object counts too. */
 os_range_fn shade_roots, shade_stack;
+/* The same, but after marking has ended it resurrects. */
+os_range_fn shade_roots_even_if_dead;
 
 #endif

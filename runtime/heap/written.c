@@ -35,11 +35,11 @@ static struct {
     uint8_t search;
     size_t faults;
     struct record *records;
-    /* Bitmaps over all blocks. The first changes under the heap lock, and only in a sweep or between
-     * cycles. */
-    uint64_t *old;    /* in an old span with pointers */
-    uint64_t *young;  /* in a span that is being allocated from */
-    uint64_t *wanted; /* by the last search; then only those with written pages */
+    /* Bitmaps over all blocks. The first changes under the heap lock, and only in a sweep or
+     * between cycles. */
+    uint64_t *old;      /* in an old span with pointers */
+    uint64_t *young;    /* in a span that is being allocated from */
+    uint64_t *wanted;   /* by the last search; then only those with written pages */
     uint64_t *reported; /* by the kernel, in this search */
 } written;
 
@@ -108,18 +108,11 @@ static bool set_protected(size_t block, size_t end, bool value)
     return before;
 }
 
-/* A page of the machine may be larger than a block. */
-static size_t blocks_per_page(void)
-{
-    return MAX(os_page_bytes() / BLOCK_BYTES, 1);
-}
-
 void written_unprotect(struct extent extent)
 {
     size_t end = (size_t)extent.first + extent.blocks;
     if (set_protected(extent.first, end, false))
-        os_unprotect(address_of(round_down(extent.first, blocks_per_page())),
-                     address_of(round_up(end, blocks_per_page())));
+        os_unprotect(address_of(extent.first), address_of(end));
 }
 
 void written_unprotect_all(void)
@@ -141,9 +134,10 @@ bool written_can_track(void)
 {
     /* Blocks that share a page could not be protected apart. */
     if (written.state == UNTRIED)
-        written.state = blocks_per_page() == 1 && os_tracking_start(heap.base, mf_the_heap_.bytes)
-                            ? TRACKING
-                            : REFUSED;
+        written.state =
+            os_page_bytes() <= BLOCK_BYTES && os_tracking_start(heap.base, mf_the_heap_.bytes)
+                ? TRACKING
+                : REFUSED;
     return written.state == TRACKING;
 }
 
@@ -158,7 +152,8 @@ static void note_stretch(const char *start, const char *end, void *unused)
 {
     (void)unused;
     size_t last = (size_t)(end - heap.base) / WRITTEN_PAGE;
-    for (size_t page = (size_t)(start - heap.base) / WRITTEN_PAGE; page < last; page = (page | 7) + 1)
+    for (size_t page = (size_t)(start - heap.base) / WRITTEN_PAGE; page < last;
+         page = (page | 7) + 1)
         note_pages(page / 8, ALL_PAGES >> (8 - MIN(last - page, 8)) << page % 8);
 }
 
@@ -281,8 +276,10 @@ size_t written_find(bool young_too, enum protection protection)
     /* A block that was passed may have been written between the two calls. */
     size_t pages = 0;
     for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] |= written.old[word] & written.reported[word]; left;)
-            pages += (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
+        for (uint64_t left = written.wanted[word] |= written.old[word] & written.reported[word];
+             left;)
+            pages +=
+                (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
     return pages;
 }
 
@@ -295,6 +292,19 @@ void written_visit(void (*visit)(size_t page, void *context), void *context)
                 visit(block * BLOCK_BYTES + bitmap_pop(&pages) * WRITTEN_PAGE, context);
         }
     }
+}
+
+static void note_found(const char *start, const char *end, void *found)
+{
+    *(bool *)found |= start < end;
+}
+
+bool written_counts(size_t offset)
+{
+    const char *page = heap.base + round_down(offset, os_page_bytes());
+    bool found = !is_protected(offset / BLOCK_BYTES);
+    return found || !os_visit_written(page, page + os_page_bytes(), false, note_found, &found) ||
+           found;
 }
 
 size_t written_take_faults(void)

@@ -43,6 +43,9 @@ size_t written_find(bool young_too, enum protection protection);
 /* Visits the offset of each page that was found. */
 void written_visit(void (*visit)(size_t page, void *context), void *context);
 
+/* For checking: whether the page at `offset` counts as written now. */
+bool written_counts(size_t offset);
+
 /* The pages that have taken a fault since the last call, as far as that is known. */
 size_t written_take_faults(void);
 /* Lifts all protection. */

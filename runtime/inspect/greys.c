@@ -3,6 +3,8 @@
 #include "inspect/greys.h"
 
 #include "grey/cards.h"
+#include "grey/marker.h"
+#include "heap/written.h"
 #include "os/memory.h"
 #include "threads/stop.h"
 
@@ -14,9 +16,12 @@ static void note_object_at(size_t offset, void *greys)
 
 static void note_chunk(const struct chunk *chunk, void *greys)
 {
-    /* A slice has its size in the top byte. */
-    for (size_t i = 0; i < chunk->count; i++)
-        note_object_at(chunk->entries[i] << 8 >> 8, greys);
+    for (size_t i = 0; i < chunk->count; i++) {
+        size_t at = start_of(chunk->entries[i]);
+        do
+            note_object_at(at, greys);
+        while (chunk->entries[i] >> SLICE_SHIFT == REST_OF_PAGE && (at += GRANULE) % WRITTEN_PAGE);
+    }
 }
 
 void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *context)

@@ -7,6 +7,7 @@
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/trie.h"
 #include "collector/extensions/weak.h"
+#include "heap/written.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
 #include "inspect/greys.h"
@@ -34,6 +35,13 @@ static unsigned forbidden_from(const struct check *check, size_t object, unsigne
     return check->word & MARKING_DONE && !extensions_resurrect() ? condemned : 0;
 }
 
+/* Under plain stores, a written page is grey. That comes too late for what is dead. */
+static bool will_be_rescanned(const struct check *check, size_t slot, size_t target)
+{
+    bool dead = check->word & MARKING_DONE && heap_paint_at(target) & condemned_in(check->word);
+    return cycle_has_plain_stores() && !dead && written_counts(slot);
+}
+
 UNSANITIZED static inline void check_slot(const struct check *check, size_t slot,
                                           unsigned forbidden)
 {
@@ -42,7 +50,7 @@ UNSANITIZED static inline void check_slot(const struct check *check, size_t slot
     if (offset >= heap_top() || !(heap_colour_at(&offset) & forbidden))
         return;
     size_t target = world_object_of(word);
-    if (target && !store_checks_excuse(heap.base + slot))
+    if (target && !store_checks_excuse(heap.base + slot) && !will_be_rescanned(check, slot, target))
         check->visit(slot, target, check->context);
 }
 

@@ -19,6 +19,7 @@ enum mf_phase mf_current_phase(void)
         [PHASE_FLIP] = MF_SHADING_ROOTS, [PHASE_ROOTS] = MF_SHADING_ROOTS,
         [PHASE_MARK] = MF_MARKING,       [PHASE_RESCAN] = MF_RESCANNING,
         [PHASE_GLOBALS] = MF_RESCANNING, [PHASE_CLEAR] = MF_SWEEPING,
+        [PHASE_STOP] = MF_RESCANNING,    [PHASE_WRITTEN] = MF_RESCANNING,
         [PHASE_SWEEP] = MF_SWEEPING};
     return shown[cycle_phase()];
 }
@@ -36,7 +37,7 @@ static void step(void)
     enum phase phase = cycle_phase();
     if (phase == PHASE_IDLE)
         begin_full();
-    for (unsigned tries = 0; cycle_phase() == phase; tries++) {
+    for (unsigned tries = 0; cycle_phase() == phase && cycle_wants_steps(); tries++) {
         if ((phase == PHASE_MARK && marker_run(1, FOREVER)) ||
             (phase == PHASE_SWEEP && sweep_some()))
             break;

@@ -32,21 +32,11 @@ static void run_stopped(void *context)
     hide_unused_cells(false);
 }
 
-/* The locks come first, so that no thread is stopped while it holds one. */
-static void stop_under_locks(void *call)
-{
-    extensions_lock();
-    roots_lock();
-    workers_pause();
-    threads_stop(run_stopped, call);
-    workers_resume();
-    roots_unlock();
-    extensions_unlock();
-}
-
 void world_stop_with_baton(void (*run)(void *), void *context)
 {
-    os_with_modules_locked(stop_under_locks, &(struct call){run, context});
+    workers_pause();
+    threads_stop(run_stopped, &(struct call){run, context});
+    workers_resume();
 }
 
 void world_stop(void (*run)(void *), void *context)

@@ -34,6 +34,12 @@ static void leave_between_cycles(void)
 
 void mf_disable(void)
 {
+    runtime_start();
+    /* The stop that could end a running cycle is put off. */
+    if (cycle_has_plain_stores()) {
+        schedule_disable();
+        return;
+    }
     enter_between_cycles();
     schedule_disable();
     leave_between_cycles();

@@ -157,6 +157,10 @@ void settings_read_environment(struct mf_options *options)
     read_switch("MAYFLY_LOG", &options->log);
     read_switch("MAYFLY_VERIFY", &options->verify);
     read_switch("MAYFLY_TORTURE", &options->torture);
+    read_switch("MAYFLY_PLAIN_STORES", &options->plain_stores);
+    bool tracking = !options->no_tracking;
+    read_switch("MAYFLY_TRACKING", &tracking);
+    options->no_tracking = !tracking;
     read_path("MAYFLY_TRACE", &options->trace);
     read_path("MAYFLY_SNAPSHOT", &options->snapshot);
 }

@@ -13,11 +13,15 @@
 #include "threads/thread.h"
 
 #include <errno.h>
+#include <mayfly/detail/plain.h>
 #include <pthread.h>
 
 enum { LARGEST_GREY_STEP = 256 };
 
 struct runtime runtime;
+
+/* Whichever comes first chooses: the start, or code that has no barrier. */
+static _Atomic enum way { UNCHOSEN, ON_THE_FLY, PLAIN_STORES } way;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 /* What mf_init passes to start, if its thread is the one that runs it. It is then cleared. */
@@ -31,6 +35,10 @@ static void start(void)
         *options = *offered;
     offered = NULL;
     settings_read_environment(options);
+    enum way unchosen = UNCHOSEN;
+    atomic_compare_exchange_strong(&way, &unchosen,
+                                   options->plain_stores ? PLAIN_STORES : ON_THE_FLY);
+    options->plain_stores = atomic_load(&way) == PLAIN_STORES;
     if (options->trace)
         trace_start(options->trace);
     if (options->snapshot)
@@ -54,6 +62,15 @@ void runtime_start_slow(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     pthread_once(&once, start);
     pthread_setcancelstate(cancellation, NULL);
+}
+
+void mf_require_plain_stores_(const char *who)
+{
+    enum way found = UNCHOSEN;
+    if (!atomic_compare_exchange_strong(&way, &found, PLAIN_STORES) && found == ON_THE_FLY)
+        os_die("%s stores pointers with no barrier, but was loaded after the collector had started "
+               "to rely on one. Set MAYFLY_PLAIN_STORES=1, or load it before the first allocation.",
+               who);
 }
 
 int mf_init(const struct mf_options *options)

@@ -147,25 +147,6 @@ bool os_is_imported(const char *name)
     return dl_iterate_phdr(imports, (void *)name);
 }
 
-struct call {
-    void (*run)(void *);
-    void *context;
-};
-
-static int call_once(struct dl_phdr_info *module, size_t size, void *data)
-{
-    (void)module, (void)size;
-    struct call *call = data;
-    call->run(call->context);
-    return 1;
-}
-
-void os_with_modules_locked(void (*run)(void *), void *context)
-{
-    /* The lock is recursive. */
-    dl_iterate_phdr(call_once, &(struct call){run, context});
-}
-
 /* The loader protects the pages that end inside the segment. */
 static int protects_page(struct dl_phdr_info *module, size_t size, void *page)
 {

@@ -25,9 +25,6 @@ struct os_range {
 };
 struct os_range os_program_globals(void);
 
-/* Calls `run` while no other thread can load or unload a module. */
-void os_with_modules_locked(void (*run)(void *), void *context);
-
 /* Writes to a word of a module that the loader may have made read-only after relocation. */
 void os_set_relocated_word(uintptr_t *word, uintptr_t value);
 

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#define READ_WRITE_IOCTL(group, number, T) (3L << 30 | (long)sizeof(T) << 16 | (group) << 8 | (number))
+#define READ_WRITE_IOCTL(group, number, T)                                                         \
+    (3L << 30 | (long)sizeof(T) << 16 | (group) << 8 | (number))
 
 struct fault_api {
     uint64_t version, features, ioctls;
@@ -39,7 +40,8 @@ enum {
     SCAN_FAILS_IF_UNTRACKED = 1 << 1,
     PAGE_WAS_WRITTEN = 1 << 1,
     REGIONS = 256,
-    /* Descriptors from here on are seldom reached, so the program's own keep their usual numbers. */
+    /* Descriptors from here on are seldom reached, so the program's own keep their usual numbers.
+     */
     HIGH_DESCRIPTOR = 1000,
 };
 
@@ -98,8 +100,11 @@ bool os_tracking_start(const char *start, size_t bytes)
     /* The process's own entry has no memory once its main thread has ended. */
     const char *path = "/proc/thread-self/pagemap";
     bool started =
-        keep(&page_map, os_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0)) &&
-        keep(&faults, os_syscall(SYS_userfaultfd, O_CLOEXEC | FAULTS_OF_USER_MODE, 0, 0, 0, 0, 0)) &&
+        !os_calls_are_filtered() &&
+        keep(&page_map,
+             os_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0)) &&
+        keep(&faults,
+             os_syscall(SYS_userfaultfd, O_CLOEXEC | FAULTS_OF_USER_MODE, 0, 0, 0, 0, 0)) &&
         !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0x3f, api), &api) &&
         !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0, range), &range);
     if (!started)

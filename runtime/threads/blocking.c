@@ -19,7 +19,7 @@ static void unpark_on_unwind(void *unused)
 UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f, long g,
                                              seven_word_function *function)
 {
-    if (this_thread.busy)
+    if (this_thread.busy || this_thread.shielded)
         return function(a, b, c, d, e, f, g);
     /* An argument may be the last pointer to a buffer. */
     volatile long arguments[] = {a, b, c, d, e, f, g};

@@ -70,7 +70,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
 }
 
 /* One that is parked while busy is waiting for this cycle, and wants its core back. */
-UNSANITIZED static bool runs(struct thread *thread)
+UNSANITIZED bool handshake_finds_running(struct thread *thread)
 {
     return (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
             thread->busy) &&
@@ -115,7 +115,7 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
             continue;
         }
         handshake.round.threads++;
-        handshake.round.running += runs(thread);
+        handshake.round.running += handshake_finds_running(thread);
         bool answered = has_answered(thread);
         if (!answered && ++urged % 16 == 0 && os_now() > deadline)
             return (struct walk){.out_of_time = true};
@@ -181,7 +181,7 @@ bool handshake_anyone_runs(void)
     if (!os_threads_try_lock())
         return true;
     struct os_thread *owner = threads_next_stopped(NULL);
-    while (owner && !runs(thread_of(owner)))
+    while (owner && !handshake_finds_running(thread_of(owner)))
         owner = threads_next_stopped(owner);
     os_threads_unlock();
     return owner;

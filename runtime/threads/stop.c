@@ -1,8 +1,24 @@
 /* Stops the world by having every thread park, and holding it. */
 #include "threads/stop.h"
 
-/* A busy thread may be waiting for a lock that a stopped one holds. Then all start over. */
-#define FIRST_PATIENCE (20 * MILLISECOND)
+#include "threads/handshake.h"
+
+/* A thread that cannot stop yet may be waiting for a lock that a stopped one holds, such as
+ * malloc's. If none stops for this long, all start over. */
+#define FIRST_PATIENCE (2 * MILLISECOND)
+/* A thread that was busy stops by itself within about this time, and more signals would slow it. */
+#define SIGNAL_PERIOD (20 * MICROSECOND)
+
+/* It belongs to the asker. */
+static struct {
+    bool in_force;
+    unsigned failures; /* in a row */
+    unsigned running;
+    uint64_t interrupted; /* the request that the stop has taken the place of */
+} stop;
+
+/* The exchange of the request publishes it. */
+static void (*_Atomic helper)(void);
 
 struct os_thread *threads_next_stopped(struct os_thread *owner)
 {
@@ -12,43 +28,118 @@ struct os_thread *threads_next_stopped(struct os_thread *owner)
     return owner;
 }
 
-static bool hold_all(void)
+unsigned threads_were_running(void)
 {
-    bool all = true;
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
-        struct thread *thread = thread_of(owner);
-        if (thread == &this_thread || atomic_load(&thread->state) == THREAD_HELD ||
-            thread_try_hold(thread))
-            continue;
-        thread_signal(thread, os_thread_id(owner));
-        all = false;
-    }
-    return all;
+    return stop.running;
 }
 
-static bool try_stop(void (*run)(void *), void *context, uint64_t patience)
+uint32_t threads_interrupted_message(void)
 {
-    while (!os_threads_try_lock())
-        os_yield();
-    uint64_t interrupted = atomic_exchange(&request.word, (uint64_t)STOP_TICKET << 32);
-    uint64_t start = os_now();
-    bool stopped;
-    while (!(stopped = hold_all()) && os_now() - start < patience)
-        os_yield();
-    if (stopped)
-        run(context);
+    return (uint32_t)stop.interrupted;
+}
 
-    atomic_store(&request.word, interrupted);
+bool threads_are_stopping(void)
+{
+    return atomic_load(&request.word) >> 32 == STOP_TICKET;
+}
+
+static _Atomic uint32_t *ticket_half(void)
+{
+    return (_Atomic uint32_t *)&request.word + 1;
+}
+
+void threads_await_resumption(void)
+{
+    void (*help)(void) = atomic_load(&helper);
+    if (help)
+        help();
+    while (threads_are_stopping())
+        os_wait(ticket_half(), STOP_TICKET, FOREVER);
+}
+
+struct pass {
+    unsigned caught, missing;
+};
+
+static struct pass hold_all(bool signal)
+{
+    struct pass pass = {0};
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
+        struct thread *thread = thread_of(owner);
+        if (thread == &this_thread || atomic_load(&thread->state) == THREAD_HELD)
+            continue;
+        if (thread_try_hold(thread)) {
+            pass.caught++;
+            continue;
+        }
+        pass.missing++;
+        if (signal)
+            thread_signal(thread, os_thread_id(owner));
+    }
+    return pass;
+}
+
+/* A thread may start another just before it is caught, so the last pass must catch none. */
+static bool hold_all_within(uint64_t patience)
+{
+    for (uint64_t now = os_now(), caught_at = now, signal_at = now;; now = os_now()) {
+        struct pass pass = hold_all(now >= signal_at);
+        signal_at = now >= signal_at ? os_now() + SIGNAL_PERIOD : signal_at;
+        if (pass.caught)
+            caught_at = os_now();
+        else if (!pass.missing || now - caught_at > patience)
+            return !pass.missing;
+        else
+            os_yield();
+    }
+}
+
+static unsigned count_running(void)
+{
+    unsigned running = 0;
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+        running += handshake_finds_running(thread_of(owner));
+    return running;
+}
+
+bool threads_try_stop(void (*help)(void))
+{
+    if (!os_modules_try_lock())
+        return false;
+    if (!os_threads_try_lock()) {
+        os_modules_unlock();
+        return false;
+    }
+    stop.running = count_running();
+    atomic_store(&helper, help);
+    stop.interrupted = atomic_exchange(&request.word, (uint64_t)STOP_TICKET << 32);
+    stop.in_force = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
+    stop.failures = stop.in_force ? 0 : stop.failures + 1;
+    if (!stop.in_force)
+        threads_resume(threads_interrupted_message());
+    return stop.in_force;
+}
+
+void threads_resume(uint32_t message)
+{
+    stop.in_force = false;
+    atomic_store(&request.word, stop.interrupted >> 32 << 32 | message);
     for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         if (atomic_load(&thread_of(owner)->state) == THREAD_HELD)
             thread_let_go(thread_of(owner));
-    os_wake((_Atomic uint32_t *)&request.word + 1, UINT32_MAX);
     os_threads_unlock();
-    return stopped;
+    os_modules_unlock();
+    os_wake(ticket_half(), UINT32_MAX);
 }
 
 void threads_stop(void (*run)(void *), void *context)
 {
-    for (uint64_t patience = FIRST_PATIENCE; !try_stop(run, context, patience); patience *= 2)
-        os_sleep(MILLISECOND);
+    if (stop.in_force) {
+        run(context);
+        return;
+    }
+    while (!threads_try_stop(NULL))
+        os_sleep(100 * MICROSECOND);
+    run(context);
+    threads_resume(threads_interrupted_message());
 }

@@ -1,14 +1,32 @@
-/* Stops the program's threads, for inspection only: no cycle does this. */
+/* Stops the program's threads: for inspection, and to end marking under plain stores. The caller is
+ * the asker, and is busy.
+ *
+ * No thread is stopped while it is busy or shielded, so none then holds a lock of Mayfly's. It may
+ * be inside malloc or stdio. */
 #ifndef MAYFLY_THREADS_STOP_H
 #define MAYFLY_THREADS_STOP_H
 
 #include "threads/thread.h"
 
-/* Calls `run` with every other thread held and glibc's lock on threads taken. They may be stopped
- * inside malloc or stdio. The caller is the asker. */
+/* Holds every other thread, and keeps threads and modules from coming and going. Returns false,
+ * having let all go, if that makes no progress; the next try is more patient. Unless `help` is
+ * NULL, a thread that stops calls it before it sleeps. */
+bool threads_try_stop(void (*help)(void));
+/* Lets them go. Those that have yet to answer the current request will get `message` instead. */
+void threads_resume(uint32_t message);
+uint32_t threads_interrupted_message(void);
+
+/* Calls `run` with every other thread held. The caller may have stopped them already. */
 void threads_stop(void (*run)(void *), void *context);
 
-/* With that lock held: the program's thread after `owner`, the first if that is NULL, or NULL. */
+/* From any thread: whether a stop has been asked for, and has not ended. */
+bool threads_are_stopping(void);
+/* For a thread that has parked because of that: returns when the stop has ended. */
+void threads_await_resumption(void);
+
+/* During a stop: the program's thread after `owner`, the first if that is NULL, or NULL. */
 struct os_thread *threads_next_stopped(struct os_thread *owner);
+/* How many of them were running when it began. */
+unsigned threads_were_running(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
 #include "threads/fiber.h"
+#include "threads/stop.h"
 
 #include <pthread.h>
 
@@ -114,14 +115,15 @@ static void become_running(void)
     sanitizers_take(&this_thread.state);
 }
 
-static uint64_t await_request(void)
+/* A shielded thread may hold a lock that the stop needs, unless it is collecting or waiting. */
+static uint64_t await_request(enum answer_place place)
 {
     uint64_t word;
-    while ((word = atomic_load(&request.word)) >> 32 == STOP_TICKET) {
+    while ((word = atomic_load(&request.word)) >> 32 == STOP_TICKET &&
+           (!this_thread.shielded || place == AT_ALLOCATION)) {
         this_thread.signal_stack_end = os_signal_stack_end();
         become_parked();
-        while (atomic_load(&request.word) == word)
-            os_wait((_Atomic uint32_t *)&request.word + 1, STOP_TICKET, FOREVER);
+        threads_await_resumption();
         become_running();
     }
     sanitizers_take(&request.word);
@@ -131,9 +133,10 @@ static uint64_t await_request(void)
 void thread_answer_for(struct os_thread *owner, enum answer_place place)
 {
     struct thread *thread = thread_of(owner);
-    uint64_t word = await_request();
+    uint64_t word = await_request(place);
     uint32_t ticket = (uint32_t)(word >> 32);
-    if (ticket == atomic_load_explicit(&thread->answered, memory_order_relaxed) ||
+    if (ticket == STOP_TICKET ||
+        ticket == atomic_load_explicit(&thread->answered, memory_order_relaxed) ||
         !thread_actions()->answer(owner, (uint32_t)word, place))
         return;
     thread_stop_awaiting(thread);
@@ -363,7 +366,7 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
     /* Parking delivers the signals that were put off, and this handler's return would block them
      * again. */
-    if (!this_thread.owes_signals &&
+    if (!this_thread.owes_signals && !this_thread.shielded &&
         atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
         os_can_finish_wait(interruption) && !os_call_off_wait(interruption))
         finish_wait_parked(interruption);

@@ -56,6 +56,7 @@ static void run_cycle(struct simulation *s, struct program program)
                                                            .young_bytes = condemned,
                                                            .freed = used - s->old,
                                                            .allocated_during = during,
+                                                           .newborn = during,
                                                            .work = work,
                                                            .assist_work = work,
                                                            .running = program.threads});

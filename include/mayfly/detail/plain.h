@@ -12,6 +12,9 @@ extern "C" {
  * already started the other way, it ends the program with a message that names `who`. */
 MF_API void mf_require_plain_stores_(const char *who);
 
+/* From the next cycle on, the heap may grow to this size before it needs a full one. */
+MF_API void mf_set_least_heap_(size_t bytes);
+
 enum mf_event_ {
     MF_CYCLE_BEGINS_, /* may come on a background thread, as may the last */
     MF_WILL_STOP_,    /* these four come on a thread of the program, inside an allocation */
@@ -22,10 +25,11 @@ enum mf_event_ {
 };
 
 struct mf_hooks_ {
-    /* Asked before each stop. After true, MF_RESUMED_ is sure to follow. False puts the stop off. */
+    /* Asked before each stop. After true, MF_RESUMED_ is sure to follow. False puts the stop off.
+     */
     bool (*may_stop)(void);
     void (*event)(enum mf_event_ event, bool full);
-    /* Called in every stop, to mark further roots. */
+    /* Called in every stop, to mark further roots, before the threads' stacks are scanned. */
     void (*mark_roots)(void);
 };
 

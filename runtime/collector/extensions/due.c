@@ -5,6 +5,7 @@
 
 #include "collector/cores.h"
 #include "collector/schedule.h"
+#include "os/memory.h"
 #include "os/sanitizers.h"
 #include "threads/thread.h"
 
@@ -98,7 +99,7 @@ static void append(struct batches *list, struct batches more)
 bool due_add(void *object, mf_finalizer_fn *run, void *arg)
 {
     if (!found.first || found.last->count == BATCH_CALLS) {
-        struct batch *batch = malloc(sizeof *batch);
+        struct batch *batch = os_map(sizeof *batch); /* a stopped thread may be inside malloc */
         if (!batch)
             return false;
         batch->next = NULL;
@@ -141,7 +142,7 @@ static struct batch *next_batch(void)
     }
     struct batch *batch = due.batches.first;
     due_unlock();
-    free(spent);
+    os_unmap(spent, sizeof *spent);
     return batch;
 }
 

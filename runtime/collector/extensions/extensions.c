@@ -126,9 +126,14 @@ void extensions_begin_cycle(bool full)
         links_begin_cycle();
 }
 
+enum step extensions_shade_some_roots(uint64_t deadline)
+{
+    return cycle.full ? take_step(roots, &cycle.next_root, deadline) : STEP_NONE_LEFT;
+}
+
 enum step extensions_shade_some(uint64_t deadline)
 {
-    enum step step = cycle.full ? take_step(roots, &cycle.next_root, deadline) : STEP_NONE_LEFT;
+    enum step step = extensions_shade_some_roots(deadline);
     if (step == STEP_NONE_LEFT && fibers_count())
         step = suspended_shade_some(deadline);
     if (step == STEP_TAKEN)
@@ -158,6 +163,12 @@ enum step extensions_clear_some(uint64_t deadline)
     bool others_mark = stage == &clearing[cycle.next_stage] && stage->pass == resurrect &&
                        !grey_is_drained(parity_of(marking_word())) && !marker_wants_work();
     return others_mark ? STEP_BLOCKED : step;
+}
+
+void extensions_clear_all(void)
+{
+    for (const struct stage *stage; (stage = &clearing[cycle.next_stage])->pass != publish;)
+        cycle.next_stage += !extensions_use_any(stage->extensions) || stage->pass(FOREVER);
 }
 
 bool extensions_resurrect(void)

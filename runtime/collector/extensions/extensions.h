@@ -36,12 +36,16 @@ void extensions_begin_cycle(bool full);
 /* Shades what they keep alive. The cycle takes these steps until none is left, both before each
  * round of step 5 and after it. */
 enum step extensions_shade_some(uint64_t deadline);
+/* The same for a full cycle's roots alone. */
+enum step extensions_shade_some_roots(uint64_t deadline);
 /* Says that a round has ended. */
 void extensions_look_again(void);
 
 /* Whether step 6 has anything to do before the sweep, and a step of that. */
 bool extensions_need_clearing(void);
 enum step extensions_clear_some(uint64_t deadline);
+/* Takes all those steps that may be taken while the world is stopped. */
+void extensions_clear_all(void);
 /* Whether grey objects may point to condemned ones, though marking has ended. */
 bool extensions_resurrect(void);
 

@@ -1,6 +1,7 @@
 /* Records never change places, so a pass can let go of the lock between its pieces. */
 #include "collector/extensions/links.h"
 
+#include "collector/cycle.h"
 #include "collector/schedule.h"
 #include "threads/thread.h"
 
@@ -160,7 +161,8 @@ void links_weaken(bool wanted)
 void links_begin_cycle(void)
 {
     uint64_t from = atomic_load(&table.weak_from);
-    cycle.weak = from && from <= schedule_fulls_begun() && atomic_exchange(&table.weak_from, 0);
+    cycle.weak = cycle_has_plain_stores() ||
+                 (from && from <= schedule_fulls_begun() && atomic_exchange(&table.weak_from, 0));
 }
 
 static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t deadline)

@@ -53,7 +53,11 @@ static struct {
     struct shader shader;
 } cycle;
 
-static _Alignas(CACHE_LINE) _Atomic unsigned helpers;
+/* The stopped threads that help. Either one sees that it is not `wanted`, or is seen `marking`. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic bool wanted;
+    _Atomic unsigned awake, marking;
+} helpers;
 
 bool plain_start(const struct mf_options *options, unsigned cores)
 {
@@ -83,25 +87,34 @@ void plain_end_cycle(void)
     hooks_tell(MF_CYCLE_ENDED_, cycle.plan.full);
 }
 
+static bool help_mark(uint64_t deadline)
+{
+    atomic_fetch_add(&helpers.marking, 1);
+    bool worked = atomic_load(&helpers.wanted) && marker_run(SIZE_MAX, deadline);
+    atomic_fetch_sub(&helpers.marking, 1);
+    return worked;
+}
+
 /* A stopped thread has a core and a warm cache, and goes on sooner if it has not slept. */
 static void help_while_stopped(void)
 {
-    if (atomic_fetch_add(&helpers, 1) + 1 < settings.cores) {
+    if (atomic_fetch_add(&helpers.awake, 1) + 1 < settings.cores) {
         for (uint64_t now = os_now(), worked_at = now;
              threads_are_stopping() && now - worked_at < HELPERS_PATIENCE; now = os_now()) {
-            if (marker_wants_work() && marker_run(SIZE_MAX, now + SLICE))
+            if (marker_wants_work() && help_mark(now + SLICE))
                 worked_at = os_now();
             else
                 os_yield();
         }
     }
-    atomic_fetch_sub(&helpers, 1);
+    atomic_fetch_sub(&helpers.awake, 1);
 }
 
 static void dismiss_markers(void)
 {
     markers_dismiss();
-    for (unsigned tries = 0; !markers_have_left(); tries++)
+    atomic_store(&helpers.wanted, false);
+    for (unsigned tries = 0; !markers_have_left() || atomic_load(&helpers.marking); tries++)
         tries < 1000 ? os_relax() : os_yield();
 }
 
@@ -265,6 +278,7 @@ bool plain_mark_while_stopped(void)
     /* Before the first stop only old objects were black, and a full cycle has whitened those. */
     size_t pages = first && cycle.plan.full ? 0 : shade_written_pages(!first, PROTECT_QUIET);
     markers_admit(marking_word());
+    atomic_store(&helpers.wanted, true);
     workers_recruit(threads_were_running());
     bool ended = scan_all_roots() && (mark_until(deadline_of_stop(pages)) ||
                                       (!written_can_track() && mark_until(FOREVER)));

@@ -1,6 +1,7 @@
 /* Keeps the hooks and the kinds, and sends what they mark to whoever called them. */
 #include "collector/hooks.h"
 
+#include "os/modules.h"
 #include "os/sanitizers.h"
 #include "threads/thread.h"
 
@@ -29,6 +30,7 @@ static struct diversion diversion;
 void mf_set_hooks_(const struct mf_hooks_ *wanted)
 {
     atomic_store(&hooks, wanted);
+    os_sift_globals(wanted->sift_globals);
 }
 
 bool hooks_allow_stop(void)
@@ -114,6 +116,20 @@ struct mf_kind_ *mf_kind_new_(const char *name, bool traced, mf_mark_procedure_ 
     kind->context = context;
     if (procedure)
         atomic_store(&have_procedures, true);
+    return kind;
+}
+
+struct mf_kind_ *mf_kind_with_pointers_(const char *name, const uint64_t *bits, size_t head_words,
+                                        size_t period_words)
+{
+    struct mf_kind_ *kind = mf_kind_new_(name, false, NULL, NULL);
+    if (!kind)
+        return NULL;
+    size_t words = head_words + period_words;
+    kind->layout.traced = bitmap_find(bits, 0, words, true) < words;
+    kind->layout.bits = bits;
+    kind->layout.head_words = head_words;
+    kind->layout.period_words = period_words;
     return kind;
 }
 

@@ -14,6 +14,7 @@
 #include "collector/schedule.h"
 #include "collector/workers.h"
 #include "grey/marker.h"
+#include "heap/freed.h"
 #include "heap/written.h"
 #include "os/assert.h"
 #include "threads/stack.h"
@@ -140,7 +141,7 @@ bool plain_stop(void)
         shader_flush(&thread_of(owner)->shader);
     if (!cycle.report.stops++ && cycle.plan.full) {
         grey_drop();
-    } else if (cycle.report.stops == 1) {
+    } else {
         marker_drop_freed(0);
         marker_drop_freed(1);
     }
@@ -156,8 +157,11 @@ void plain_resume(uint32_t message, bool flipped)
 {
     for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         answer(owner, message, owner == os_thread_self() ? AT_ALLOCATION : WHILE_PARKED);
-    if (flipped)
+    if (flipped) {
         schedule_flip();
+        freed_drop_shared();
+        hooks_tell(MF_MARKING_ENDED_, cycle.plan.full);
+    }
     hooks_tell(MF_WILL_RESUME_, cycle.plan.full);
     threads_resume(message);
     cycle.report.longest_stop = MAX(cycle.report.longest_stop, os_now() - cycle.stopped_at);

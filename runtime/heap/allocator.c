@@ -3,6 +3,7 @@
 
 #include "heap/claim.h"
 #include "heap/faults.h"
+#include "heap/freed.h"
 #include "heap/trim.h"
 #include "heap/written.h"
 #include "os/memory.h"
@@ -230,6 +231,8 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
         }
     }
     allocator->active = still_active;
+    if (allocator->freed)
+        *allocator->freed = (struct freed){0};
     allocator->reserve.blocks = 0;
     allocator->batches -= allocator->batches / 4;
     allocator_bill(allocator);
@@ -237,7 +240,10 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 
 void allocator_close(struct allocator *allocator)
 {
+    if (allocator->freed)
+        freed_share_all(allocator->freed);
     allocator_retire(allocator, false);
+    os_unmap(allocator->freed, sizeof *allocator->freed);
     mf_this_thread_.runs = (struct mf_run_ *)allocator_no_runs;
     os_unmap(allocator->table, sizeof *allocator->table);
     *allocator = (struct allocator){.young = allocator->young, .closed = true};

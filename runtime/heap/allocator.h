@@ -13,6 +13,7 @@ struct allocator {
     uint32_t active;         /* the first run that has a span or was used lately */
     uint32_t batches;        /* of empty blocks, lately */
     size_t cells_taken;      /* from shared spans */
+    struct freed *freed;     /* NULL until the program frees or reuses a cell */
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
     unsigned young;

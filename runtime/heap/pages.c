@@ -115,13 +115,20 @@ size_t pages_resident_bytes(void)
 
 /* ---- Address space ---- */
 
+static bool (*commit_objects)(void *start, size_t bytes) = os_commit;
+
+void pages_allow_execution(void)
+{
+    commit_objects = os_commit_for_code;
+}
+
 /* Commits whole huge pages, of colours too: the kernel maps none into a part of a mapping. */
 static bool commit(size_t from, size_t to)
 {
     size_t colours_end =
         MIN(round_up(to * BLOCK_GRANULES, HUGE_PAGE), pages.reserved * BLOCK_GRANULES);
     /* A marker may read a few words past the last object. */
-    return os_commit(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES + CACHE_LINE) &&
+    return commit_objects(heap.base + from * BLOCK_BYTES, (to - from) * BLOCK_BYTES + CACHE_LINE) &&
            os_commit(heap.colours + from * BLOCK_GRANULES, colours_end - from * BLOCK_GRANULES) &&
            os_commit(heap.blocks + from, (to - from) * sizeof(struct block));
 }

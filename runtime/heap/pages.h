@@ -11,6 +11,8 @@ enum { BLOCK_COST = BLOCK_BYTES + BLOCK_GRANULES + sizeof(struct block) };
 /* A buffer of this many blocks takes too long to zero when it is allocated. */
 enum { SLOW_TO_ZERO = 4 * MIB / BLOCK_BYTES };
 
+/* Before pages_start: lets objects hold machine code. */
+void pages_allow_execution(void);
 bool pages_start(size_t reserved_bytes, size_t limit);
 
 /* ---- With the heap lock held ---- */

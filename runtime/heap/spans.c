@@ -154,6 +154,13 @@ void spans_free(struct block *span)
     pages_give((struct extent){span->first, span->blocks});
 }
 
+void spans_free_unswept(struct block *span)
+{
+    put(touched[0], span, false);
+    put(touched[1], span, false);
+    spans_free(span);
+}
+
 void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
 {
     close_span(span, parity_of(swept_young));

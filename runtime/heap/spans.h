@@ -25,6 +25,8 @@ void spans_reserve(struct extent extent, unsigned young);
 void spans_touch(struct block *span, unsigned young);
 
 void spans_free(struct block *span);
+/* Frees a span that no sweep has taken. */
+void spans_free_unswept(struct block *span);
 void spans_settle(struct block *span, unsigned swept_young, bool has_holes);
 
 /* Moves the spans that a cycle must sweep into the bitmap `todo`, and returns the number of words

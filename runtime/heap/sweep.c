@@ -214,6 +214,17 @@ bool sweep_own(void)
     return sweep_next(false);
 }
 
+void sweep_large_now(struct block *span)
+{
+    size_t bytes = (size_t)span->blocks * BLOCK_BYTES;
+    sanitizers_free(heap.base + span_offset(span), bytes);
+    __atomic_store_n(&heap.colours[span_offset(span) / GRANULE], FREE, __ATOMIC_RELAXED);
+    heap_lock();
+    spans_free_unswept(span);
+    heap_unlock();
+    atomic_fetch_add_explicit(&sweep.freed, bytes, memory_order_release);
+}
+
 bool sweep_is_done(void)
 {
     return !atomic_load_explicit(&sweep.left, memory_order_acquire);

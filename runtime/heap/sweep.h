@@ -23,4 +23,7 @@ uint64_t sweep_freed_bytes(void);
 /* Bytes that are claimed and not freed, holes too few to reuse included. */
 size_t sweep_used_bytes(void);
 
+/* While no marker or sweeper is at work: frees a large object that the program has given up. */
+void sweep_large_now(struct block *span);
+
 #endif

@@ -1,7 +1,12 @@
 /* The calls of detail/plain.h that allocate or steer the collector. */
 #include "collector/hooks.h"
 #include "collector/schedule.h"
+#include "heap/release.h"
+#include "heap/sweep.h"
 #include "mutator/allocate.h"
+#include "mutator/settings.h"
+#include "mutator/start.h"
+#include "threads/thread.h"
 
 void *mf_alloc_kind_(struct mf_kind_ *kind, size_t bytes)
 {
@@ -11,4 +16,72 @@ void *mf_alloc_kind_(struct mf_kind_ *kind, size_t bytes)
 void mf_set_least_heap_(size_t bytes)
 {
     schedule_set_least_goal(bytes);
+}
+
+void mf_request_full_cycle_(void)
+{
+    schedule_full(TRIGGER_REQUEST);
+}
+
+static bool has_started(void)
+{
+    return atomic_load_explicit(&runtime.started, memory_order_acquire);
+}
+
+void mf_release_(void)
+{
+    thread_shield();
+    while (has_started() && release_some(0))
+        continue;
+    thread_unshield();
+}
+
+bool mf_allow_execution_(void)
+{
+    if (!has_started())
+        pages_allow_execution();
+    return !has_started();
+}
+
+bool mf_parse_size_(const char *text, size_t *bytes)
+{
+    return settings_parse_size(text, bytes);
+}
+
+struct mf_usage_ mf_usage_(void)
+{
+    if (!has_started())
+        return (struct mf_usage_){0};
+    size_t unbilled = this_thread.allocator.unbilled;
+    /* In this order, what was freed is also in the total. */
+    size_t freed = sweep_freed_bytes();
+    size_t allocated = allocator_total() + unbilled;
+    return (struct mf_usage_){allocated, allocated - freed, schedule_history().live,
+                              pages_resident_bytes(), heap_top()};
+}
+
+/* The thread is busy, so no stop takes the run away or finds the list half made. */
+void mf_extend_list_(void *last, size_t bytes)
+{
+    const struct cell_class *class = heap_span_at(heap_offset_of((uintptr_t)last))->class;
+    size_t cell = class->bytes;
+    thread_enter();
+    struct mf_run_ *run = &mf_this_thread_.runs[atomic_load(&class->run)];
+    uintptr_t cursor = run->cursor, limit = run->limit, chain_limit = run->chain_limit;
+    mf_word_ *link = last;
+    for (uintptr_t end = MIN(limit, cursor + bytes); cursor < end; cursor += cell)
+        link = (mf_word_ *)(*link = cursor);
+    for (size_t taken = 0; !limit && cursor < chain_limit && taken < bytes; taken += cell) {
+        link = (mf_word_ *)(*link = cursor);
+        cursor += cell + *link;
+    }
+    if (link != last)
+        run->cursor = cursor;
+    *link = 0;
+    thread_leave();
+}
+
+void mf_set_stack_end_(char *const *end)
+{
+    this_thread.told_stack_end = end;
 }

@@ -72,16 +72,22 @@ static long double read_unit(const char *text, bool size)
     return is_word(text, "") || (size && suffix) ? unit : 0;
 }
 
+bool settings_parse_size(const char *text, size_t *size)
+{
+    text += strspn(text, blanks);
+    long double number = read_number(&text);
+    long double unit = read_unit(text, true);
+    bool valid = number >= 0 && unit > 0 && number * unit < (long double)SIZE_MAX;
+    if (valid)
+        *size = (size_t)(number * unit);
+    return valid;
+}
+
 static void read_size(const char *name, size_t *size)
 {
     const char *text = value_of(name);
-    if (!text)
-        return;
-    long double bytes = read_number(&text);
-    bytes *= read_unit(text, true);
-    if (bytes < SMALLEST_LIMIT || bytes >= (long double)SIZE_MAX)
+    if (text && (!settings_parse_size(text, size) || *size < SMALLEST_LIMIT))
         reject(name, "a size of at least 1 MiB, such as 512m or 2 GiB");
-    *size = (size_t)bytes;
 }
 
 static size_t read_count(const char *name, size_t unset, size_t most, const char *wanted)

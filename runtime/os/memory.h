@@ -29,6 +29,8 @@ void os_unmap(void *start, size_t bytes);
 bool os_allow_reading(void *start, size_t bytes);
 /* Makes every page that the range touches writable. */
 bool os_commit(void *start, size_t bytes);
+/* The same, and executable too. */
+bool os_commit_for_code(void *start, size_t bytes);
 /* Gives back the pages that lie wholly inside the range; they then read as zero. Returns false if
  * some stay as they were, as they do when the program has locked them. */
 bool os_release(void *start, size_t bytes);

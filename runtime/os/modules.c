@@ -66,6 +66,36 @@ static void meet_segment(struct pass *pass, struct segment segment)
         pass->next = segment;
 }
 
+static os_sift_fn *_Atomic sifter;
+
+void os_sift_globals(os_sift_fn *sift)
+{
+    atomic_store(&sifter, sift);
+}
+
+struct sifting {
+    struct pass *pass;
+    uintptr_t anonymous;
+};
+
+static void meet_part(const char *start, const char *end, void *context)
+{
+    const struct sifting *sifting = context;
+    meet_segment(sifting->pass,
+                 (struct segment){(uintptr_t)start, sifting->anonymous, (uintptr_t)end});
+}
+
+static void sift_segment(struct pass *pass, const char *module, struct segment segment)
+{
+    os_sift_fn *sift = atomic_load(&sifter);
+    bool is_own = (uintptr_t)&sifter - segment.start < segment.end - segment.start;
+    if (!sift || is_own || segment.start >= segment.end)
+        meet_segment(pass, segment);
+    else
+        sift(module, (const char *)segment.start, (const char *)segment.end, meet_part,
+             &(struct sifting){pass, segment.anonymous});
+}
+
 static int meet_module(struct dl_phdr_info *module, size_t size, void *pass)
 {
     (void)size;
@@ -73,9 +103,10 @@ static int meet_module(struct dl_phdr_info *module, size_t size, void *pass)
         const ElfW(Phdr) *header = &module->dlpi_phdr[i];
         uintptr_t start = module->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_W)
-            meet_segment(pass, (struct segment){skip_relro(module, start),
-                                                round_up(start + header->p_filesz, os_page_bytes()),
-                                                start + header->p_memsz});
+            sift_segment(pass, module->dlpi_name,
+                         (struct segment){skip_relro(module, start),
+                                          round_up(start + header->p_filesz, os_page_bytes()),
+                                          start + header->p_memsz});
     }
     return 0;
 }

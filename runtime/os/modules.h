@@ -14,6 +14,12 @@ struct os_globals_walk {
 /* Visits the next piece, unless it is held up. Returns true when that was the last. */
 bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context);
 
+/* From now on, only those parts of a module's globals are visited for which `sift` calls `keep`.
+ * Mayfly's own always are. */
+typedef void os_sift_fn(const char *module, const char *start, const char *end, os_range_fn *keep,
+                        void *context);
+void os_sift_globals(os_sift_fn *sift);
+
 /* Whether the dynamic symbols of a module other than Mayfly's own have the name. */
 bool os_is_imported(const char *name);
 

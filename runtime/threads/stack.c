@@ -8,6 +8,7 @@
 #include "threads/fiber.h"
 
 #define DEEPEST_UNKNOWN_STACK (256 * KIB)
+#define DEEPEST_TOLD_STACK GIB
 
 /* For a thread that is running elsewhere, and left its own stack at an unknown depth. */
 static void visit_whole(struct os_stack stack, os_range_fn *visit, void *context)
@@ -40,6 +41,15 @@ static bool holds(struct os_stack stack, const char *pointer)
     return pointer >= stack.low && pointer < stack.high;
 }
 
+/* The end that the program has given for the stack that `pointer` is in, unless it has plainly
+ * given that of another. */
+static const char *told_end(const struct thread *thread, struct os_stack own, const char *pointer)
+{
+    const char *end = thread->told_stack_end ? *thread->told_stack_end : NULL;
+    bool spans_own = pointer < own.low && end > own.low;
+    return !spans_own && (size_t)(end - pointer) <= DEEPEST_TOLD_STACK ? end : NULL;
+}
+
 static void visit_stacks(struct os_thread *owner, os_range_fn *visit, void *context)
 {
     const struct thread *thread = thread_of(owner);
@@ -60,6 +70,8 @@ static void visit_stacks(struct os_thread *owner, os_range_fn *visit, void *cont
         visit(pointer, fiber->high, context);
     } else if (likely(holds(own, pointer))) {
         visit(pointer, own.high, context);
+    } else if (told_end(thread, own, pointer)) {
+        visit(pointer, told_end(thread, own, pointer), context);
     } else {
         visit(pointer, guess_end(pointer), context);
         visit_whole(own, visit, context);

@@ -40,6 +40,7 @@ struct thread {
      * registers are saved above this. */
     const char *stack_pointer;
     const char *signal_stack_end; /* set while it is parked on a sigaltstack */
+    char *const *told_stack_end;  /* see mf_set_stack_end_ */
     void *fake_stack;             /* AddressSanitizer's, as of when it parked */
     /* Where a parked pthread_join puts the result, before glibc lets go of the ended thread. */
     void *volatile joined;

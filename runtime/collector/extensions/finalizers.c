@@ -99,6 +99,15 @@ bool finalizers_swap(size_t object, struct mf_finalizer *finalizer, bool *tied)
     }
     return true;
 }
+
+bool finalizers_has(size_t object)
+{
+    const struct block *span = heap_span_at(object);
+    size_t cell = cell_index(span, object);
+    struct group *group = group_of(span, cell, false);
+    return group && GET(&place_in(group, cell, object).record->run);
+}
+
 /* Visits the records in force of one group, for a walk. */
 ALWAYS_INLINE size_t visit_group(const struct block *span, size_t cell,
                                  void (*visit)(struct place, unsigned condemned))

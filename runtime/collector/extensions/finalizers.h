@@ -10,6 +10,8 @@
  * Returns false if memory runs out. */
 bool finalizers_swap(size_t object, struct mf_finalizer *finalizer, bool *tied);
 
+bool finalizers_has(size_t object);
+
 /* ---- With the baton. Each returns true when its pass is over. ---- */
 
 /* In a full cycle: the arguments are roots. */

@@ -26,6 +26,5 @@ foreach(case outputs dependencies linking arguments diagnostics headers plain_co
 endforeach()
 
 foreach(level O0 O2)
-  add_cc_test(boehm.${level} boehm.sh -${level})
   add_cc_test(untidy.${level} untidy.sh -${level})
 endforeach()

@@ -398,8 +398,8 @@ static void out_of_memory(void)
     }
     CHECK(megabytes > 16 && warnings > 0 && GC_get_warn_proc() == warn);
     GC_set_oom_fn(use_reserve);
-    void *volatile found = GC_MALLOC_ATOMIC(40 << 20);
-    CHECK(found == reserve);
+    void *(*volatile allocate)(size_t) = GC_malloc_atomic; /* or it is known to return no global */
+    CHECK(allocate(40 << 20) == reserve);
     GC_reachable_here(list);
 }
 

@@ -1,0 +1,32 @@
+/* The one slow path that all of Boehm's allocation calls share. */
+#ifndef MAYFLY_BOEHM_ALLOCATION_H
+#define MAYFLY_BOEHM_ALLOCATION_H
+
+#include "common.h"
+
+/* The kinds that exist from the start, after GC_I_PTRFREE and GC_I_NORMAL. */
+enum { UNCOLLECTABLE = 2, ATOMIC_UNCOLLECTABLE, BUILT_IN_KINDS };
+
+struct request {
+    size_t bytes;          /* as the program asked */
+    struct mf_kind_ *kind; /* if NULL, `atomic` tells the kind */
+    bool atomic;
+    size_t alignment; /* or 0 */
+    void *resized;    /* an object to resize in place of all but `bytes`, or NULL */
+};
+
+/* Returns NULL if memory has run out. May run finalizers. */
+void *allocation_try(const struct request *request);
+/* The same, but it then returns what the program's function for that case does. */
+void *allocate(const struct request *request);
+void *allocation_failed(size_t bytes);
+
+/* The size of the object for a request: whole granules, with any byte past the end. */
+size_t padded(size_t bytes);
+
+/* Call this when GC_all_interior_pointers or GC_find_leak may have changed. */
+void allocation_configure(void);
+/* From now on, freed memory is looked for first. */
+void allocation_expect_freed(void);
+
+#endif

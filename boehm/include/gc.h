@@ -1,0 +1,2 @@
+/* The older name of <gc/gc.h>. */
+#include <gc/gc.h>

@@ -1,0 +1,116 @@
+/* Boehm's calls on an object that exists, and uncollectable objects, which are pinned ones. */
+#include "objects.h"
+
+#include "allocation.h"
+#include "finalizers.h"
+#include "statistics.h"
+
+#include <string.h>
+
+/* From this size on, the runtime may be able to resize an object without copying it. */
+enum { RESIZED_BYTES = 64 * 1024 };
+
+void *uncollectable(void *object)
+{
+    mf_pin(object);
+    ADD(GC_non_gc_bytes, mf_size(object));
+    return object;
+}
+
+void *GC_malloc_uncollectable(size_t bytes)
+{
+    return uncollectable(GC_malloc(bytes));
+}
+
+void *GC_malloc_atomic_uncollectable(size_t bytes)
+{
+    return uncollectable(GC_malloc_atomic(bytes));
+}
+
+void GC_free(void *object)
+{
+    struct mf_object_ freed = mf_free_(object);
+    if (unlikely(freed.has_finalizer)) {
+        finalizers_cancel(object);
+        freed = mf_free_(object);
+    }
+    if (freed.pinned)
+        ADD(GC_non_gc_bytes, -freed.bytes);
+    allocation_expect_freed();
+    statistics_count_freed(freed.bytes);
+}
+
+/* What the program's function for a lack of memory returns is a new object like any other. */
+static void *copy_of(void *object, struct mf_object_ old, size_t bytes)
+{
+    void *copy;
+    if (old.is_plain && MAX(old.bytes, bytes) < RESIZED_BYTES)
+        copy = old.traced ? GC_malloc(bytes) : GC_malloc_atomic(bytes);
+    else if ((copy = allocation_try(&(struct request){.bytes = bytes, .resized = object})))
+        return copy;
+    else
+        copy = allocation_failed(bytes);
+    return copy ? memcpy(copy, object, MIN(bytes, old.bytes)) : NULL;
+}
+
+/* The object may grow again, and must then find zeros. */
+static void clear_tail(char *object, struct mf_object_ old, size_t bytes, size_t end)
+{
+    if ((old.traced || !old.is_plain) && bytes < end)
+        memset(object + bytes, 0, end - bytes);
+}
+
+void *GC_realloc(void *object, size_t bytes)
+{
+    if (!object)
+        return GC_malloc(bytes);
+    if (!bytes) {
+        GC_free(object);
+        return NULL;
+    }
+    struct mf_object_ old = mf_look_up_(object);
+    if (unlikely(!old.bytes))
+        die("GC_realloc: %p is not a collected object", object);
+    size_t wanted = padded(bytes);
+    if (wanted <= old.bytes && wanted >= old.bytes / 2) {
+        clear_tail(object, old, bytes, old.bytes);
+        return object;
+    }
+    void *copy = copy_of(object, old, bytes);
+    if (!copy)
+        return NULL;
+    clear_tail(copy, old, bytes, MIN(wanted, old.bytes));
+    if (copy == object) {
+        if (old.pinned)
+            ADD(GC_non_gc_bytes, mf_size(object) - old.bytes);
+        return object;
+    }
+    GC_free(object);
+    return old.pinned ? uncollectable(copy) : copy;
+}
+
+void *GC_base(void *pointer)
+{
+    return mf_base(pointer);
+}
+
+size_t GC_size(const void *object)
+{
+    return mf_size(object);
+}
+
+int GC_is_heap_ptr(const void *pointer)
+{
+    /* Pairs with the store that ends the heap's start. */
+    size_t bytes = __atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE);
+    return bytes && (uintptr_t)pointer - mf_the_heap_.base < bytes;
+}
+
+void GC_ptr_store_and_dirty(void *slot, const void *value)
+{
+    *(const void **)slot = value;
+}
+
+ALIAS(GC_debug_free, GC_free);
+ALIAS(GC_debug_realloc_replacement, GC_realloc);
+ALIAS(GC_debug_ptr_store_and_dirty, GC_ptr_store_and_dirty);

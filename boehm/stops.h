@@ -1,0 +1,11 @@
+/* The library's hooks in the runtime's stops. */
+#ifndef MAYFLY_BOEHM_STOPS_H
+#define MAYFLY_BOEHM_STOPS_H
+
+/* Switches the process to plain stores, and sets the hooks. It may be called again. */
+void stops_start(void);
+
+/* Sets the plausible addresses, once the heap exists. */
+void stops_publish_heap(void);
+
+#endif

@@ -76,7 +76,9 @@ static void move_piece(char *to, const char *from, size_t bytes)
 {
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
+    valgrind_ignore_errors(true); /* padding is read too */
     guard_piece(shader, to, from, bytes);
+    valgrind_ignore_errors(false);
     if (unlikely(barrier_check_store))
         check_piece(to, from, bytes);
     if (to != from)

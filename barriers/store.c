@@ -95,6 +95,24 @@ void mf_shade_word_(const volatile void *slot, uintptr_t value)
         guard(slot, value, MAYBE_A_POINTER);
 }
 
+void mf_store_word_slow_(volatile void *slot, uintptr_t value)
+{
+    mf_shade_word_(slot, value);
+    *(volatile mf_word_ *)slot = value;
+}
+
+bool mf_cas_slow_(volatile void *slot, void *expected, uintptr_t desired)
+{
+    uintptr_t found = *(mf_word_ *)expected;
+    sanitizers_release(slot);
+    mf_shade_pointer_(slot, desired);
+    bool swapped = mf_swap_if_(slot, &found, desired);
+    sanitizers_acquire(slot);
+    if (!swapped)
+        mf_store_word_slow_(expected, found);
+    return swapped;
+}
+
 void(mf_store)(void *slot, const void *value)
 {
     sanitizers_release(slot);

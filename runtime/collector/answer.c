@@ -88,6 +88,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     struct shader *shader = &thread_of(owner)->shader;
     take_state(owner, message, place);
 
+    valgrind_ignore_errors(true);
     bool whole = true;
     if (message & SHADE_ROOTS && !(marking_word() & MARKING_DONE))
         whole = place == WHILE_PARKED ? scan_parked_roots(owner, message & FULL_CYCLE)
@@ -96,6 +97,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     shader_report(shader);
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)
         marker_run_own(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
+    valgrind_ignore_errors(false);
     if (timed)
         events_delay(DELAY_HANDSHAKE, start, os_now());
     else if (traced)

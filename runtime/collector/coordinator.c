@@ -11,6 +11,7 @@
 #include "collector/workers.h"
 #include "heap/release.h"
 #include "heap/sweep.h"
+#include "os/valgrind.h"
 #include "threads/handshake.h"
 
 #define TICK (10 * MILLISECOND)
@@ -241,4 +242,11 @@ bool coordinator_dismiss(void)
         return false;
     coordinator_ring();
     return true;
+}
+
+/* Valgrind takes what the C library allocated for a thread that is still running to be a leak. */
+__attribute__((destructor)) static void leave_before_leak_check(void)
+{
+    if (valgrind_is_running() && coordinator_dismiss())
+        os_sleep(TIME_TO_LEAVE);
 }

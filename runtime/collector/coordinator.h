@@ -3,7 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_COORDINATOR_H
 #define MAYFLY_COLLECTOR_COORDINATOR_H
 
-#include <stdbool.h>
+#include "os/system.h"
 
 /* Lets the thread be made once there is work for it: at the start, and in the child of a fork.
  * Without this, the other calls do nothing. */
@@ -12,6 +12,8 @@ void coordinator_allow(void);
  * work for it. If the system refuses, the program's own threads do all the collecting. */
 void coordinator_summon(void);
 void coordinator_summon_if_needed(void);
+/* Enough for them all to end, and for the finalizer thread to tire of waiting. */
+#define TIME_TO_LEAVE (500 * MILLISECOND)
 /* Tells the thread and the workers to end, until they are summoned again. Returns whether there was
  * one. */
 bool coordinator_dismiss(void);

@@ -456,6 +456,7 @@ static size_t drain(unsigned word, struct chunk *chunk, size_t most_work, uint64
 {
     struct view view = view_under(word);
     size_t work = 0;
+    valgrind_ignore_errors(true);
     do {
         if (chunk->count > CHUNK_ENTRIES - STACK_RESERVE)
             share(parity_of(word), chunk, true);
@@ -467,7 +468,9 @@ static size_t drain(unsigned word, struct chunk *chunk, size_t most_work, uint64
                                         : scan)(view, chunk, MIN(most_work - work, WORK_PER_CHECK));
     } while (chunk->count && work < most_work && (deadline == FOREVER || os_now() < deadline) &&
              atomic_load_explicit(&markers.admitted, memory_order_relaxed) == word);
-    return work;
+    chunk->count = valgrind_trust(chunk->count);
+    valgrind_ignore_errors(false);
+    return valgrind_trust(work);
 }
 
 void markers_admit(unsigned word)

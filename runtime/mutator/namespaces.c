@@ -9,15 +9,12 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-/* Longer than the finalizer thread lingers. */
-#define PATIENCE (500 * MILLISECOND)
-
 /* The kernel counts a thread until some time after its last instruction, so only trying tells. */
 static int call_alone(long number, int first, int second)
 {
     long result = os_syscall(number, first, second, 0, 0, 0, 0);
     if ((result == -EINVAL || result == -EUSERS) && coordinator_dismiss()) {
-        for (uint64_t end = os_now() + PATIENCE;
+        for (uint64_t end = os_now() + TIME_TO_LEAVE;
              (result == -EINVAL || result == -EUSERS) && os_now() < end;) {
             os_sleep(MILLISECOND);
             result = os_syscall(number, first, second, 0, 0, 0, 0);

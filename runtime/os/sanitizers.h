@@ -9,6 +9,7 @@
 #include "os/cpu.h"
 #include "os/interrupt.h"
 #include "os/system.h"
+#include "os/valgrind.h"
 
 #define WEAK_IMPORT __attribute__((weak, visibility("default")))
 
@@ -106,9 +107,10 @@ void sanitizers_hide_slow(bool hide);
 
 /* Brackets the runtime's use of a lock. Were that seen, it would order the program's threads and
  * so mask their races, while the runtime's atomics, which are not seen, would seem to be missing.
- */
+ * Valgrind is kept from the scans that are made under such locks. */
 ALWAYS_INLINE void sanitizers_hide(bool hide)
 {
+    valgrind_ignore_errors(hide);
     if (!RUNTIME_IS_RACE_CHECKED && unlikely(__tsan_acquire))
         sanitizers_hide_slow(hide);
 }

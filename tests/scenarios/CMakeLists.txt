@@ -95,3 +95,7 @@ add_scenario(dlopen/start_in_a_constructor scenario_host $<TARGET_FILE:scenario_
 # A stop at a signal would leave the program without an exit code.
 add_scenario(direct/under_gdb ${GDB} -nx -batch -ex run -ex "quit $_exitcode" --args
              $<TARGET_FILE:scenarios_direct> c11_and_detached_threads)
+
+find_program(VALGRIND valgrind REQUIRED)
+add_scenario(direct/under_valgrind ${VALGRIND} --fair-sched=yes --leak-check=full --error-exitcode=1
+             $<TARGET_FILE:scenarios_direct> unset_words_are_scanned)

@@ -262,3 +262,25 @@ SCENARIO(waiting_is_not_counted_as_collecting)
     CHECK_THAT(counted > 0 && (double)counted < used + 20e6, "%lu ns of %.0f", counted, used);
     join_thread(thread);
 }
+
+static void *scan_unset_words(void *unused)
+{
+    struct {
+        void *treasure;
+        char unset[256];
+    } local, *object = mf_alloc(sizeof local);
+    local.treasure = new_treasure(1);
+    mf_copy(object, &local, sizeof local);
+    CHECK(mf_on_finalize(object, count_finalized, NULL) == 0);
+    collect_hard();
+    check_treasure(object->treasure, 1);
+    return unused;
+}
+
+/* It also runs under Valgrind, which must find no error and no leak. */
+SCENARIO(unset_words_are_scanned)
+{
+    pthread_t thread = start_thread(scan_unset_words, NULL);
+    scan_unset_words(NULL);
+    join_thread(thread);
+}

@@ -38,8 +38,9 @@ expect '[.nodes[].name]' '["struct table","global table","struct node","struct n
 expect '[.objects[].fillcolor] | group_by(.) | map([.[0], length])' \
     '[["black",3],["grey70",2],["lightblue",3],["white",9]]' cat "$work/picture"
 expect '[.edges[] | select(.color == "red").label]' '[".slots[0].value"]' cat "$work/picture"
-expect '[.objects[]._ldraw_[].text // empty | select(contains("x->y"))]' \
-    '["\"];x->y \\N &lt; <é>\\x0a"]' cat "$work/picture"
+# What is drawn is read from SVG, since versions of Graphviz differ in how their JSON escapes it.
+"$mayfly" graph "$old" | dot -Tsvg >"$work/picture"
+says 0 '>&quot;];x&#45;&gt;y \N &amp;lt; &lt;é&gt;\x0a<' cat "$work/picture"
 
 for shape in list wide indexed tree; do
     "$generate" $shape 300000 >"$work/$shape"

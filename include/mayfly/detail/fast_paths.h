@@ -120,6 +120,9 @@ MF_API void *mf_alloc_raw_slow_(size_t bytes);
 MF_API void mf_shade_pointer_(const volatile void *slot, uintptr_t value);
 /* `value` may be any bits that happen to look like one. */
 MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
+/* These shade and then store. */
+MF_API bool mf_cas_slow_(volatile void *slot, void *expected, uintptr_t desired);
+MF_API void mf_store_word_slow_(volatile void *slot, uintptr_t value);
 
 /* mayfly-cc leaves stores through such a pointer alone. A barrier on a cursor would shade the next
  * object before it is born. */
@@ -262,16 +265,28 @@ MF_INLINE_ uintptr_t mf_exchange_(volatile void *slot, uintptr_t value)
     return __atomic_exchange_n(MF_CAST_(volatile mf_word_ *, slot), value, __ATOMIC_SEQ_CST);
 }
 
+MF_INLINE_ bool mf_swap_if_(volatile void *slot, uintptr_t *found, uintptr_t desired)
+{
+    return __atomic_compare_exchange_n(MF_CAST_(volatile mf_word_ *, slot), found, desired, false,
+                                       __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+/* One old node of a lock-free queue keeps all later ones alive, so no pointer may be left behind in
+ * the caller's frame. Compilers save registers there around a call that they think is rare. So the
+ * slow paths finish the job and are said to be likely, which beside the CAS costs nothing. */
 MF_INLINE_ bool mf_cas_(volatile void *slot, void *expected, uintptr_t desired)
 {
-    uintptr_t found = *MF_CAST_(mf_word_ *, expected);
-    mf_guard_pointer_(slot, desired);
-    if (__atomic_compare_exchange_n(MF_CAST_(volatile mf_word_ *, slot), &found, desired, false,
-                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+    uintptr_t found;
+    if (__builtin_expect(mf_needs_shading_(slot, desired), 1))
+        return mf_cas_slow_(slot, expected, desired);
+    found = *MF_CAST_(mf_word_ *, expected);
+    if (mf_swap_if_(slot, &found, desired))
         return true;
     /* `expected` may be a field of an object, as in a lock-free push. */
-    mf_guard_word_(expected, found);
-    *MF_CAST_(volatile mf_word_ *, expected) = found;
+    if (__builtin_expect(mf_needs_shading_(expected, found), 1))
+        mf_store_word_slow_(expected, found);
+    else
+        *MF_CAST_(volatile mf_word_ *, expected) = found;
     return false;
 }
 

@@ -31,6 +31,7 @@ void suspended_look_again(void)
 UNSANITIZED static void shade_all(const char *start, const char *end, void *shader)
 {
     const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);
+    valgrind_ignore_errors(true);
     for (; (const char *)(word + 1) <= end; word++) {
         uintptr_t address = *word & mf_the_heap_.pointer_mask;
         if (address - (uintptr_t)heap.base > heap_top())
@@ -38,6 +39,7 @@ UNSANITIZED static void shade_all(const char *start, const char *end, void *shad
         shade_new_root(shader, address);
         shade_new_root(shader, address - 1);
     }
+    valgrind_ignore_errors(false);
 }
 
 /* A program may have unmapped an unfinished fiber's stack without telling. */

@@ -3,7 +3,7 @@ panels = words(threads)
 shown = words(present)
 peer(i) = int(word(present, i))
 name(i) = word(titles, peer(i))
-colour(i) = word("#d55e00 #e69f00 #0072b2 #999999 #444444 #56b4e9 #009e73 #cc79a7", peer(i))
+colour(i) = word("#d55e00 #8c510a #e69f00 #f0e442 #0072b2 #999999 #444444 #56b4e9 #009e73 #cc79a7", peer(i))
 panel_title(p) = word(threads, p) . (word(threads, p) eq "1" ? " thread" : " threads")
 
 set terminal pngcairo size 620 * panels, 480 font "sans,11" noenhanced

@@ -50,7 +50,7 @@ func churn(t *thread, height int) {
 }
 
 func runTrees(t *thread) {
-	longLived, rounds := build(t.liveShare(4000000)), t.workShare(80)
+	longLived, rounds := build(t.liveShare(4000000)), t.workShare(192)
 	t.startTiming()
 	for round := 0; round < rounds; round++ {
 		for height := minHeight; height <= maxHeight; height += 2 {

@@ -5,7 +5,8 @@
 #include "memory.h"
 #include "workload.h"
 
-static const struct workload *const lists[] = {programs, single_calls, weak_probes, scaling_probes};
+static const struct workload *const lists[] = {programs, awkward_programs, single_calls,
+                                               weak_probes, scaling_probes};
 
 static const struct workload *workload;
 static pthread_barrier_t barrier;
@@ -15,9 +16,23 @@ static struct moment {
     uint64_t wall_ns, cpu_ns;
 } launched, started, stopped;
 
+static _Atomic uint64_t left_out_ns;
+
+void leave_out(uint64_t ns)
+{
+    left_out_ns += ns;
+}
+
 static struct moment this_moment(void)
 {
-    return (struct moment){now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+    return (struct moment){now_ns() - left_out_ns,
+                           clock_ns(CLOCK_PROCESS_CPUTIME_ID) - left_out_ns};
+}
+
+void skip(const char *reason)
+{
+    printf("{\"skipped\":\"%s\"}\n", reason);
+    exit(EXIT_SUCCESS);
 }
 
 void meet(void)
@@ -78,6 +93,7 @@ static void print_result(struct thread *threads, unsigned count)
     for (unsigned i = 1; i < count; i++) {
         check(all, threads[i].checksum);
         all->operations += threads[i].operations;
+        all->failures += threads[i].failures;
         delays_merge(&all->delays, &threads[i].delays);
     }
     printf("{\"checksum\":\"%016" PRIx64 "\",\"operations\":%" PRIu64 ",\"setup_s\":%.6f,"
@@ -88,15 +104,16 @@ static void print_result(struct thread *threads, unsigned count)
     for (size_t i = 0; i < sizeof percents / sizeof *percents; i++)
         printf(",\"p%g_us\":%.2f", percents[i],
                (double)delays_percentile(&all->delays, percents[i]) / 1e3);
-    printf(",\"max_us\":%.2f}\n", (double)all->delays.longest_ns / 1e3);
+    printf(",\"max_us\":%.2f,\"failures\":%" PRIu64 "}\n", (double)all->delays.longest_ns / 1e3,
+           all->failures);
 }
 
 static void list_workloads(void)
 {
-    static const char *const shapes[] = {"any threads", "in pairs", "paced"};
+    static const char *const shapes[] = {"any threads", "in pairs", "eight threads", "paced"};
     const char *separator = "[";
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
-        for (const struct workload *each = lists[i]; each->name; each++) {
+        for (const struct workload *each = lists[i]; each && each->name; each++) {
             printf("%s{\"suite\":\"%s\",\"name\":\"%s\",\"shape\":\"%s\"}", separator, each->suite,
                    each->name, shapes[each->shape]);
             separator = ",\n ";
@@ -108,7 +125,7 @@ static void list_workloads(void)
 static const struct workload *find_workload(const char *name)
 {
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        for (const struct workload *each = lists[i]; each->name; each++)
+        for (const struct workload *each = lists[i]; each && each->name; each++)
             if (strcmp(each->name, name) == 0)
                 return each;
     refuse("no such workload (--list names them)", name);

@@ -4,7 +4,9 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
-#include <stddef.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "clock.h"
 #include "delays.h"
@@ -16,18 +18,27 @@ struct thread {
     unsigned count;
     double work, live;
     uint64_t random, checksum, operations;
+    uint64_t failures; /* times that the program ran out of something */
     uint64_t step_start_ns;
     struct delays delays;
 };
 
 struct workload {
     const char *suite, *name;
-    void (*run)(struct thread *);                      /* NULL if it is a program of its own */
-    enum shape { ANY_THREADS, IN_PAIRS, PACED } shape; /* PACED: its wall time is fixed */
+    void (*run)(struct thread *); /* NULL if it is a program of its own */
+    enum shape { ANY_THREADS, IN_PAIRS, EIGHT_THREADS, PACED /* its wall time is fixed */ } shape;
 };
 
-/* Each list ends with a null name. */
-extern const struct workload programs[], single_calls[], weak_probes[], scaling_probes[];
+/* Each list ends with a null name. A peer may be built without all but the first. */
+extern const struct workload programs[];
+__attribute__((weak)) extern const struct workload awkward_programs[], single_calls[],
+    weak_probes[], scaling_probes[];
+
+/* Ends the run with no result, because this machine lacks something. */
+_Noreturn void skip(const char *reason);
+
+/* Takes time that this thread has just spent out of the run's wall and CPU times. */
+void leave_out(uint64_t ns);
 
 /* Each waits for all threads. */
 void meet(void);

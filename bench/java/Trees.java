@@ -49,7 +49,7 @@ final class Trees {
 
     static void run(Worker worker) {
         Node longLived = build(worker.liveShare(4000000));
-        int rounds = worker.workShare(80);
+        int rounds = worker.workShare(192);
         worker.startTiming();
         for (int round = 0; round < rounds; round++)
             for (int height = MIN_HEIGHT; height <= MAX_HEIGHT; height += 2)

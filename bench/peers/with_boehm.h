@@ -1,4 +1,4 @@
-/* The adapter for Boehm's collector. It is plain C on <gc.h>, so mayfly-cc builds it too. */
+/* The adapter for Boehm's collector. `mayfly run` runs the same binary. */
 #define GC_THREADS
 #include <gc.h>
 
@@ -8,7 +8,7 @@
 #define NEW(name) ((name *)GC_MALLOC(sizeof(name)))
 #define NEW_DATA GC_MALLOC_ATOMIC
 #define NEW_POINTERS(count) GC_MALLOC((count) * sizeof(void *))
-#define RESIZE GC_REALLOC
+#define RESIZE(object, old_bytes, bytes) GC_REALLOC(object, bytes)
 #define FREE(object) ((void)(object))
 
 #define STRDUP GC_STRDUP
@@ -20,7 +20,8 @@
 #define REMOVE_ROOTS(start, bytes) GC_remove_roots(start, (char *)(start) + (bytes))
 #define WEAK_NEW new_weak_link
 #define WEAK_GET(weak) GC_call_with_alloc_lock(read_weak_link, weak)
-#define ON_FINALIZE(object, run) GC_REGISTER_FINALIZER_NO_ORDER(object, run, NULL, NULL, NULL)
+#define ON_FINALIZE(object, run, argument)                                                         \
+    GC_REGISTER_FINALIZER_NO_ORDER(object, run, argument, NULL, NULL)
 #define AWAIT_FINALIZERS GC_invoke_finalizers
 
 static inline void *new_weak_link(void *target)

@@ -7,7 +7,7 @@
 #define NEW(name) ((name *)malloc(sizeof(name)))
 #define NEW_DATA malloc
 #define NEW_POINTERS(count) calloc(count, sizeof(void *))
-#define RESIZE realloc
+#define RESIZE(object, old_bytes, bytes) realloc(object, bytes)
 #define FREE free
 #define STRDUP strdup
 #define NEW_ALIGNED(bytes, alignment) aligned_alloc(alignment, bytes)

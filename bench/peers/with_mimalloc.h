@@ -7,7 +7,7 @@
 #define NEW(name) ((name *)mi_malloc(sizeof(name)))
 #define NEW_DATA mi_malloc
 #define NEW_POINTERS(count) mi_calloc(count, sizeof(void *))
-#define RESIZE mi_realloc
+#define RESIZE(object, old_bytes, bytes) mi_realloc(object, bytes)
 #define FREE mi_free
 #define STRDUP mi_strdup
 #define NEW_ALIGNED mi_malloc_aligned

@@ -93,12 +93,12 @@ static void shuffle_and_sort(const struct fixture *old)
 #define COMMON_CALLS(X)                                                                            \
     X(mf_new, 20 * MILLION, drop(new_pair(NULL)))                                                  \
     X(mf_alloc_64, 10 * MILLION, drop(NEW_POINTERS(8)))                                            \
-    X(mf_alloc_data_64, 10 * MILLION, drop(NEW_DATA(64)))                                          \
-    X(mf_alloc_data_4k, MILLION / 4, drop(memset(NEW_DATA(4096), 1, 4096)))                        \
-    X(mf_alloc_data_1m, 1000, drop(memset(NEW_DATA(1 << 20), 1, 1 << 20)))                         \
+    X(mf_alloc_raw_64, 10 * MILLION, drop(NEW_DATA(64)))                                           \
+    X(mf_alloc_raw_4k, MILLION / 4, drop(memset(NEW_DATA(4096), 1, 4096)))                         \
+    X(mf_alloc_raw_1m, 1000, drop(memset(NEW_DATA(1 << 20), 1, 1 << 20)))                          \
     X(mf_alloc_aligned, 2 * MILLION, drop(NEW_ALIGNED(64, 64)))                                    \
     X(mf_strdup, 5 * MILLION, drop(STRDUP(text)))                                                  \
-    X(mf_realloc, 2 * MILLION, drop(RESIZE(use(NEW_DATA(64)), 128)))                               \
+    X(mf_realloc, 2 * MILLION, drop(RESIZE(use(NEW_DATA(64)), 64, 128)))                           \
     X(mf_store_old, 50 * MILLION, (void)STORE(&old.to[slot], old.pair))                            \
     X(mf_store_young_in_young, 10 * MILLION, store_young_in_young())                               \
     X(mf_store_young_in_old, 10 * MILLION, store_young(&old.to[slot]))                             \

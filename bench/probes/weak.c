@@ -55,7 +55,7 @@ static void churn_finalizers(struct thread *thread, size_t in_force)
         if (i == count)
             start_timing(thread);
         STORE(&targets[slot], new_target(i));
-        ON_FINALIZE(targets[slot], count_finalized);
+        ON_FINALIZE(targets[slot], count_finalized, NULL);
         end_operation(thread, i, STEP_REPLACEMENTS);
     }
     COLLECT();

@@ -4,12 +4,31 @@
 #include <math.h>
 #include <string.h>
 
-struct selection select_trials(const struct plan *plan, const char *suite, unsigned threads)
+struct selection select_trials(const struct plan *plan, const char *suites, unsigned threads)
 {
     struct selection selection = {0};
     for (const struct trial *trial = plan->trials; trial < plan->trials + plan->count; trial++)
-        if (strcmp(trial->suite, suite) == 0 && (!threads || trial->job.threads == threads))
+        if (is_chosen(suites, trial->suite) && (!threads || trial->job.threads == threads))
             selection.trials[selection.count++] = trial;
+    return selection;
+}
+
+unsigned next_threads(const struct plan *plan, const char *suite, unsigned threads)
+{
+    struct selection all = select_trials(plan, suite, 0);
+    unsigned next = 0;
+    for (size_t i = 0; i < all.count; i++)
+        if (all.trials[i]->job.threads > threads && (!next || all.trials[i]->job.threads < next))
+            next = all.trials[i]->job.threads;
+    return next;
+}
+
+struct selection select_workload(const struct plan *plan, const char *workload)
+{
+    struct selection selection = {0};
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->trials[i].job.workload, workload) == 0)
+            selection.trials[selection.count++] = &plan->trials[i];
     return selection;
 }
 
@@ -46,12 +65,14 @@ static int compare_figures(const void *left, const void *right)
 
 double median(const struct trial *trial, enum peer peer, const char *metric)
 {
-    size_t count = json_array_size(trial->runs[peer]);
+    size_t count = 0, runs = json_array_size(trial->runs[peer]);
+    double figures[runs + 1];
+    for (size_t i = 0; i < runs; i++) {
+        figures[count] = figure_of(json_array_get(trial->runs[peer], i), metric);
+        count += !isnan(figures[count]);
+    }
     if (count == 0)
         return NAN;
-    double figures[count];
-    for (size_t i = 0; i < count; i++)
-        figures[i] = figure_of(json_array_get(trial->runs[peer], i), metric);
     qsort(figures, count, sizeof *figures, compare_figures);
     return (figures[(count - 1) / 2] + figures[count / 2]) / 2;
 }
@@ -71,4 +92,9 @@ double geometric_mean(const struct selection *selection, enum peer peer, const c
         }
     }
     return count > 0 ? exp(sum / count) : NAN;
+}
+
+double ratio(const struct selection *selection, enum peer peer, enum peer other, const char *metric)
+{
+    return geometric_mean(selection, peer, metric) / geometric_mean(selection, other, metric);
 }

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/times.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -39,7 +40,7 @@ struct machine_time machine_time(void)
     return (struct machine_time){ticks[STEAL] / per_second, others / per_second};
 }
 
-unsigned machine_cores(void)
+static unsigned machine_cores(void)
 {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores);
@@ -59,12 +60,14 @@ json_t *machine_description(void)
                         machine_cores(), machine_gib(), system.sysname, system.release);
 }
 
+/* In a child, since the programs that this process starts inherit its peak. */
 void machine_pretouch(unsigned mib)
 {
-    size_t bytes = (size_t)mib << 20;
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (memory == MAP_FAILED)
-        quit("cannot touch %u MiB: %m", mib);
-    munmap(memory, bytes);
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(mmap(NULL, (size_t)mib << 20, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED);
+    if (child < 0 || waitpid(child, &status, 0) < 0 || status)
+        quit("cannot touch %u MiB", mib);
 }

@@ -11,7 +11,6 @@ struct machine_time {
 };
 
 struct machine_time machine_time(void);
-unsigned machine_cores(void);
 double machine_gib(void);
 json_t *machine_description(void);
 

@@ -2,6 +2,7 @@
  */
 #include "measure.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -28,7 +29,7 @@ static json_t *run_undisturbed(const struct trial *trial, enum peer peer,
             machine_pretouch(options->pretouch_mib);
         double stolen_before = machine_time().stolen_s;
         uint64_t start = now_ns();
-        json_t *run = peer_run(peer, &trial->job, trial->heap_mib[peer]);
+        json_t *run = peer_run(peer, &trial->job, json_array_get(trial->runs[peer], 0));
         double process_s = (double)(now_ns() - start) / 1e9;
         double stolen_s = machine_time().stolen_s - stolen_before;
         bool disturbed = run && !options->check_only && is_disturbed(stolen_s, process_s);
@@ -47,10 +48,8 @@ static json_t *run_undisturbed(const struct trial *trial, enum peer peer,
 
 static void fail(struct plan *plan, const struct trial *trial, enum peer peer, const char *how)
 {
-    json_t *note = json_sprintf("FAILED: %s %s on %s with %u threads.", peer_title(peer), how,
-                                trial->job.workload, trial->job.threads);
-    say("%s", json_string_value(note));
-    json_array_append_new(plan->notes, note);
+    plan_note(plan, json_sprintf("FAILED: %s %s on %s with %u threads.", peer_title(peer), how,
+                                 trial->job.workload, trial->job.threads));
     tally.failed++;
 }
 
@@ -74,17 +73,27 @@ static void take_turn(struct plan *plan, struct trial *trial, enum peer peer,
         show_progress("[%u/%u] %s: %s, %u thread%s, %s", tally.done, tally.planned, trial->suite,
                       trial->job.workload, trial->job.threads, trial->job.threads > 1 ? "s" : "",
                       peer_title(peer));
-    if (earlier == 0)
-        trial->heap_mib[peer] = peer_heap_mib(peer, &trial->job);
     json_t *run = run_undisturbed(trial, peer, options);
-    if (run && agrees(trial, run)) {
+    const char *excuse = json_string_value(json_object_get(run, "skipped"));
+    if (run && !excuse && agrees(trial, run)) {
         json_array_append_new(trial->runs[peer], run);
         return;
     }
-    fail(plan, trial, peer, run ? "gave a different checksum" : "gave no result");
+    if (excuse) {
+        plan_note(plan, json_sprintf("%s was skipped: %s.", trial->job.workload, excuse));
+        memset(trial->runs, 0, sizeof trial->runs);
+    } else {
+        fail(plan, trial, peer, run ? "gave a different checksum" : "gave no result");
+    }
     json_decref(run);
     json_decref(trial->runs[peer]);
     trial->runs[peer] = NULL;
+}
+
+/* To save time, two peers of which little is asked get one run. */
+static unsigned turns_of(const struct trial *trial, enum peer peer)
+{
+    return !trial->runs[peer] ? 0 : peer == UNTRACKED || peer == ZGC ? 1 : trial->repeats;
 }
 
 static void run_group(struct plan *plan, struct trial *first, const struct trial *last,
@@ -93,29 +102,39 @@ static void run_group(struct plan *plan, struct trial *first, const struct trial
     for (unsigned repeat = 0; repeat < first->repeats; repeat++)
         for (struct trial *trial = first; trial <= last; trial++)
             for (enum peer peer = PEERS; peer-- > 0;)
-                if (trial->runs[peer])
+                if (repeat < turns_of(trial, peer))
                     take_turn(plan, trial, peer, options);
 }
 
 static void note_disturbances(struct plan *plan, double others_cores)
 {
     if (tally.repeated)
-        json_array_append_new(
-            plan->notes, json_sprintf("Runs repeated because the host took time from them: %u. "
-                                      "Kept all the same, at the last attempt: %u.",
-                                      tally.repeated, tally.stolen_from));
+        plan_note(plan, json_sprintf("Runs repeated because the host took time from them: %u. "
+                                     "Kept all the same, at the last attempt: %u.",
+                                     tally.repeated, tally.stolen_from));
     if (others_cores > 0.05)
-        json_array_append_new(plan->notes, json_sprintf("Other programs kept %.2f cores busy, so "
-                                                        "these figures are rough.",
-                                                        others_cores));
+        plan_note(plan, json_sprintf("Other programs kept %.2f cores busy, so "
+                                     "these figures are rough.",
+                                     others_cores));
+}
+
+/* Trials that were skipped would leave no mean. */
+static void drop_empty_trials(struct plan *plan)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        if (has_peers(&plan->trials[i]))
+            plan->trials[kept++] = plan->trials[i];
+    plan->count = kept;
 }
 
 bool measure(struct plan *plan, const struct options *options)
 {
+    memset(&tally, 0, sizeof tally);
     struct trial *end = plan->trials + plan->count;
     for (const struct trial *trial = plan->trials; trial < end; trial++)
         for (enum peer peer = 0; peer < PEERS; peer++)
-            tally.planned += trial->runs[peer] ? trial->repeats : 0;
+            tally.planned += turns_of(trial, peer);
     double others_before = machine_time().others_s;
     uint64_t start = now_ns();
     for (struct trial *first = plan->trials, *last = first; last < end; last++) {
@@ -126,6 +145,6 @@ bool measure(struct plan *plan, const struct options *options)
     }
     double seconds = (double)(now_ns() - start) / 1e9;
     note_disturbances(plan, (machine_time().others_s - others_before) / seconds);
-    say("%u runs in %.0f s", tally.done, seconds);
+    drop_empty_trials(plan);
     return tally.failed == 0;
 }

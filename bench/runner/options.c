@@ -7,15 +7,19 @@
 
 #include "console.h"
 
-#define DEFAULT_SUITES "core,more,calls,startup,markers,shapes,idle"
+#define DEFAULT_SUITES "core,programs"
 
 static const char usage[] =
     "usage: tools/bench [OPTION]...\n"
     "Compares Mayfly with other memory managers. A LIST is names between commas, or `all`.\n"
     "\n"
-    "  -s, --suites LIST     default " DEFAULT_SUITES ";\n"
-    "                        the slow ones are weak, live, tradeoff and huge\n"
-    "  -p, --peers LIST      mayfly, mayfly-cc, boehm, malloc, mimalloc, go, g1, zgc; default all\n"
+    "  -s, --suites LIST     default " DEFAULT_SUITES
+    "; also more, network, threads, floor, awkward,\n"
+    "                        calls, startup, markers, shapes and idle; and, slower, awkward-x10,\n"
+    "                        weak, live, tradeoff and huge\n"
+    "  -p, --peers LIST      mayfly, release, run, untracked, boehm, malloc, mimalloc, go, g1, "
+    "zgc,\n"
+    "                        floor; default all\n"
     "  -w, --workloads LIST  default all of those suites; docs/benchmarks.md names them\n"
     "  -t, --threads LIST    default 1,2\n"
     "  -r, --repeats N       the runs behind each median; default 3\n"
@@ -25,7 +29,10 @@ static const char usage[] =
     "                        times on a virtual machine and spoils delays\n"
     "  -o, --output FOLDER   for the report, the JSON and the plots; default " BENCH_BUILD
     "/results\n"
-    "      --check           only checks that every run ends well and that checksums agree\n";
+    "                        Each suite replaces its own results there, and the report covers all\n"
+    "      --report          runs nothing, and reports on the results in the folder\n"
+    "      --check           repeats no disturbed run and draws no plots: to check that runs "
+    "agree\n";
 
 static const struct option long_options[] = {
     {"suites", required_argument, NULL, 's'},
@@ -38,6 +45,7 @@ static const struct option long_options[] = {
     {"pretouch", required_argument, NULL, 'P'},
     {"output", required_argument, NULL, 'o'},
     {"check", no_argument, NULL, 'C'},
+    {"report", no_argument, NULL, 'R'},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -76,7 +84,7 @@ static void parse_threads(unsigned *threads, char *list)
 struct options options_parse(int argc, char **argv)
 {
     struct options options = {DEFAULT_SUITES,         "all", "all", {1, 2}, 3, 0, 1, 1,
-                              BENCH_BUILD "/results", false};
+                              BENCH_BUILD "/results", false, false};
     for (int key; (key = getopt_long(argc, argv, "s:p:w:t:r:o:h", long_options, NULL)) != -1;) {
         /* clang-format off */
         switch (key) {
@@ -90,6 +98,7 @@ struct options options_parse(int argc, char **argv)
         case 'P': options.pretouch_mib = parse_count("pretouch", optarg, 1 << 20); break;
         case 'o': options.output = optarg; break;
         case 'C': options.check_only = true; break;
+        case 'R': options.report_only = true; break;
         case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
         default: quit("--help lists the options");
         }

@@ -12,7 +12,7 @@ struct options {
     unsigned repeats, pretouch_mib;
     double work, live;
     const char *output;
-    bool check_only;
+    bool check_only, report_only;
 };
 
 struct options options_parse(int argc, char **argv);

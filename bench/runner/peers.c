@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "options.h"
+#include "jobs.h"
 #include "process.h"
 
 #define CLASSES BENCH_BUILD "/classes"
@@ -17,17 +17,20 @@ enum { JAVA_GROWTH = 200, JAVA_LEAST_MIB = 32 };
 
 static struct {
     const char *name, *title, *program, *startup;
-    const char *version;
+    const char *version, *problem;
     json_t *workloads; /* NULL until the peer is ready */
 } peers[PEERS] = {
-    [MAYFLY] = {"mayfly", "Mayfly", PROGRAMS("mayfly"), MAYFLY_VERSION, NULL},
-    [MAYFLY_CC] = {"mayfly-cc", "mayfly-cc", PROGRAMS("mayfly-cc"), MAYFLY_VERSION, NULL},
-    [BOEHM] = {"boehm", "Boehm", PROGRAMS("boehm"), BOEHM_VERSION, NULL},
-    [MALLOC] = {"malloc", "malloc", PROGRAMS("malloc"), NULL, NULL},
-    [MIMALLOC] = {"mimalloc", "mimalloc", PROGRAMS("mimalloc"), MIMALLOC_VERSION, NULL},
-    [GO] = {"go", "Go", BENCH_BUILD "/bench-go", NULL, NULL, NULL},
-    [G1] = {"g1", "G1", "java", NULL, NULL, NULL},
-    [ZGC] = {"zgc", "ZGC", "java", NULL, NULL, NULL},
+    [MAYFLY] = {"mayfly", "Mayfly", PROGRAMS("mayfly"), .version = MAYFLY_VERSION},
+    [RELEASE] = {"release", "last release", PROGRAMS("release"), .version = RELEASE_VERSION},
+    [RUN] = {"run", "mayfly run", PROGRAMS("boehm"), .version = MAYFLY_VERSION},
+    [UNTRACKED] = {"untracked", "no tracking", PROGRAMS("boehm"), .version = MAYFLY_VERSION},
+    [BOEHM] = {"boehm", "Boehm", PROGRAMS("boehm"), .version = BOEHM_VERSION},
+    [MALLOC] = {"malloc", "glibc malloc", PROGRAMS("malloc"), .version = NULL},
+    [MIMALLOC] = {"mimalloc", "mimalloc", PROGRAMS("mimalloc"), .version = MIMALLOC_VERSION},
+    [GO] = {"go", "Go", BENCH_BUILD "/bench-go", .version = NULL},
+    [G1] = {"g1", "Java G1", "java", .version = NULL},
+    [ZGC] = {"zgc", "Java ZGC", "java", .version = NULL},
+    [FLOOR] = {"floor", "floor", BENCH_BUILD "/bench-floor", .version = MAYFLY_VERSION},
 };
 
 static json_t *all_workloads;
@@ -37,65 +40,60 @@ static bool is_java(enum peer peer)
     return peer == G1 || peer == ZGC;
 }
 
-static json_t *run_for_json(const char *const *argv, const char *setting)
+static json_t *run_for_json(const struct command *command)
 {
     json_error_t error;
-    char *output = process_output(argv, setting);
+    char *output = process_output(command, NULL);
     json_t *value = output ? json_loads(output, 0, &error) : NULL;
     if (output && !value)
-        say("%s printed something that is not JSON (%s): %s", argv[0], error.text, output);
+        say("a run printed something that is not JSON (%s): %s", error.text, output);
     free(output);
     return value;
 }
 
-static const char *first_line_of(const char *const *argv)
+/* The first number that the command prints. */
+static const char *version_from(const struct command *command)
 {
-    char *output = process_output(argv, NULL);
-    return output ? strsep(&output, "\n") : "of unknown version";
+    char *output = process_output(command, NULL);
+    char *number = output ? strpbrk(output, "0123456789") : NULL;
+    return number ? strsep(&number, " \n") : "of unknown version";
 }
 
 /* These return NULL, or why the peer cannot run. */
 static const char *prepare_go(void)
 {
-    const char *const build[] = {
-        "go", "build",           "-C", (BENCH_SOURCE "/go"), "-buildvcs=false",
-        "-o", peers[GO].program, NULL};
     if (!process_is_on_path("go"))
         return "go is not on PATH";
-    if (!process_succeeds(build))
+    if (!process_succeeds(&COMMAND("go", "build", "-C", (BENCH_SOURCE "/go"), "-buildvcs=false",
+                                   "-o", peers[GO].program)))
         return "go could not build the workloads (it must be 1.20 or later)";
-    peers[GO].version = first_line_of((const char *[]){"go", "env", "GOVERSION", NULL});
+    peers[GO].version = version_from(&COMMAND("go", "env", "GOVERSION"));
     return NULL;
 }
 
 static const char *prepare_java(enum peer peer)
 {
-    const char *const build[] = {"javac",
-                                 "-d",
-                                 (CLASSES),
-                                 "-sourcepath",
-                                 (BENCH_SOURCE "/java"),
-                                 (BENCH_SOURCE "/java/Main.java"),
-                                 NULL};
+    struct command build = COMMAND("javac", "-d", (CLASSES), "-sourcepath", (BENCH_SOURCE "/java"),
+                                   (BENCH_SOURCE "/java/Main.java"));
     if (!process_is_on_path("java") || !process_is_on_path("javac"))
         return "java and javac are not on PATH";
-    if (!peers[G1].workloads && !process_succeeds(build))
+    if (!peers[G1].workloads && !process_succeeds(&build))
         return "javac could not build the workloads";
-    peers[peer].version = first_line_of((const char *[]){"java", "--version", NULL});
+    peers[peer].version = version_from(&COMMAND("java", "--version"));
     return NULL;
 }
 
 static const char *prepare(enum peer peer)
 {
-    const char *const list[] = {peers[peer].program, "--list", NULL};
-    const char *const java_list[] = {"java", "-cp", (CLASSES), "Main", "--list", NULL};
     const char *problem = peer == GO                          ? prepare_go()
                           : is_java(peer)                     ? prepare_java(peer)
                           : access(peers[peer].program, X_OK) ? "it was not built"
                                                               : NULL;
     if (problem)
         return problem;
-    peers[peer].workloads = run_for_json(is_java(peer) ? java_list : list, NULL);
+    peers[peer].workloads =
+        run_for_json(is_java(peer) ? &COMMAND("java", "-cp", (CLASSES), "Main", "--list")
+                                   : &COMMAND(peers[peer].program, "--list"));
     if (!peers[peer].workloads)
         quit("%s cannot list its workloads", peers[peer].title);
     return NULL;
@@ -126,23 +124,26 @@ static void learn_workloads(const json_t *workloads)
     }
 }
 
-void peers_prepare(const char *chosen, json_t *notes)
+void peers_prepare(const struct options *options)
 {
-    require_known(chosen, "peer", is_peer);
+    require_known(options->peers, "peer", is_peer);
     peers[MALLOC].version = gnu_get_libc_version();
     all_workloads = json_array();
+    json_t *jobs = is_chosen(options->suites, "programs") ? jobs_prepare(options->work) : NULL;
     for (enum peer peer = 0; peer < PEERS; peer++) {
-        if (!is_chosen(chosen, peers[peer].name))
+        if (!is_chosen(options->peers, peers[peer].name))
             continue;
         show_progress("preparing %s", peers[peer].title);
-        const char *problem = prepare(peer);
-        if (problem) {
-            json_t *note = json_sprintf("%s was skipped: %s.", peers[peer].title, problem);
-            say("%s", json_string_value(note));
-            json_array_append_new(notes, note);
-        }
+        peers[peer].problem = prepare(peer);
+        if (peer == RUN || peer == UNTRACKED || peer == BOEHM)
+            json_array_extend(peers[peer].workloads, jobs);
         learn_workloads(peers[peer].workloads);
     }
+}
+
+const char *peer_problem(enum peer peer)
+{
+    return peers[peer].problem;
 }
 
 const char *peer_name(enum peer peer)
@@ -157,7 +158,7 @@ const char *peer_title(enum peer peer)
 
 const char *peer_version(enum peer peer)
 {
-    return peers[peer].workloads ? peers[peer].version : NULL;
+    return peers[peer].version;
 }
 
 bool peer_has(enum peer peer, const char *workload)
@@ -185,54 +186,67 @@ static const char *setting_for(enum peer peer, const struct job *job, char *text
     return text;
 }
 
-/* With no heap size, Java takes its default one. */
-static const char **add_java_options(const char **next, enum peer peer, unsigned heap_mib)
+/* With no heap size, Java takes its default one and measures the live data. */
+static void add_java(struct command *command, enum peer peer, unsigned heap_mib)
 {
     static char least[32], most[32];
-    *next++ = peer == G1 ? "-XX:+UseG1GC" : "-XX:+UseZGC";
-    *next++ = "-Xlog:disable"; /* its warnings go to stdout */
-    if (heap_mib) {
-        snprintf(least, sizeof least, "-Xms%um", heap_mib);
-        snprintf(most, sizeof most, "-Xmx%um", heap_mib);
-        *next++ = least;
-        *next++ = most;
-        *next++ = "-XX:+AlwaysPreTouch";
-    } else {
-        *next++ = "-Dmeasure.live=true";
-    }
-    *next++ = "-cp";
-    *next++ = CLASSES;
-    *next++ = "Main";
-    return next;
+    snprintf(least, sizeof least, "-Xms%um", heap_mib);
+    snprintf(most, sizeof most, "-Xmx%um", heap_mib);
+    /* Its warnings would go to stdout. */
+    ADD_WORDS(command, peer == G1 ? "-XX:+UseG1GC" : "-XX:+UseZGC", "-Xlog:disable");
+    if (heap_mib)
+        ADD_WORDS(command, least, most, "-XX:+AlwaysPreTouch");
+    else
+        ADD_WORDS(command, "-Dmeasure.live=true");
+    ADD_WORDS(command, "-cp", (CLASSES), "Main");
 }
 
-json_t *peer_run(enum peer peer, const struct job *job, unsigned heap_mib)
+/* What comes before the program. */
+static struct command launcher_for(enum peer peer, const struct job *job)
 {
-    char threads[16], work[32], live[32], setting[64];
-    const char *argv[16] = {peers[peer].program}, **next = argv + 1;
-    if (strcmp(job->workload, "startup") == 0)
-        return run_for_json((const char *[]){peers[peer].startup, NULL}, NULL);
+    static char setting[64];
+    struct command command = COMMAND(setting_for(peer, job, setting, sizeof setting));
+    if (peer == UNTRACKED)
+        ADD_WORDS(&command, "MAYFLY_TRACKING=0");
+    if (peer == RUN || peer == UNTRACKED)
+        ADD_WORDS(&command, MAYFLY_COMMAND, "run");
+    return command;
+}
+
+static json_t *run_workload(enum peer peer, const struct job *job, unsigned heap_mib)
+{
+    char threads[16], work[32], live[32];
+    struct command command = launcher_for(peer, job);
+    ADD_WORDS(&command,
+              strcmp(job->workload, "startup") == 0 ? peers[peer].startup : peers[peer].program);
     if (is_java(peer))
-        next = add_java_options(next, peer, heap_mib);
+        add_java(&command, peer, heap_mib);
     snprintf(threads, sizeof threads, "%u", job->threads);
     snprintf(work, sizeof work, "%g", job->work);
     snprintf(live, sizeof live, "%g", job->live);
-    *next++ = job->workload;
-    *next++ = threads;
-    *next++ = work;
-    *next = live;
-    return run_for_json(argv, setting_for(peer, job, setting, sizeof setting));
+    ADD_WORDS(&command, job->workload, threads, work, live);
+    return run_for_json(&command);
 }
 
-unsigned peer_heap_mib(enum peer peer, const struct job *job)
+static unsigned choose_java_heap_mib(enum peer peer, struct job brief)
 {
-    if (!is_java(peer))
-        return 0;
-    struct job brief = *job;
     brief.work = 0.001;
-    json_t *result = peer_run(peer, &brief, 0);
+    json_t *result = run_workload(peer, &brief, 0);
     double live_mib = json_number_value(json_object_get(result, "live_mib"));
     json_decref(result);
     return (unsigned)fmax(JAVA_LEAST_MIB,
-                          live_mib * (1 + (job->growth ? job->growth : JAVA_GROWTH) / 100.0));
+                          live_mib * (1 + (brief.growth ? brief.growth : JAVA_GROWTH) / 100.0));
+}
+
+json_t *peer_run(enum peer peer, const struct job *job, const json_t *earlier)
+{
+    if (is_job(job->workload))
+        return job_run(job->workload, launcher_for(peer, job), !earlier);
+    if (!is_java(peer))
+        return run_workload(peer, job, 0);
+    unsigned heap_mib = earlier ? (unsigned)json_integer_value(json_object_get(earlier, "heap_mib"))
+                                : choose_java_heap_mib(peer, *job);
+    json_t *run = run_workload(peer, job, heap_mib);
+    json_object_set_new(run, "heap_mib", json_integer(heap_mib));
+    return run;
 }

@@ -5,7 +5,9 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-enum peer { MAYFLY, MAYFLY_CC, BOEHM, MALLOC, MIMALLOC, GO, G1, ZGC, PEERS };
+#include "options.h"
+
+enum peer { MAYFLY, RELEASE, RUN, UNTRACKED, BOEHM, MALLOC, MIMALLOC, GO, G1, ZGC, FLOOR, PEERS };
 
 struct job {
     const char *workload;
@@ -15,22 +17,22 @@ struct job {
     unsigned growth;  /* the heap's room beyond live data in percent, or 0 for the peer's default */
 };
 
-/* Builds what Go and Java need, and adds a line to `notes` for each chosen peer that is missing. */
-void peers_prepare(const char *chosen, json_t *notes);
+/* Builds what Go and Java need, and the real programs' jobs if their suite is chosen. */
+void peers_prepare(const struct options *options);
 
+/* Why a peer that was chosen cannot run, or NULL. */
+const char *peer_problem(enum peer peer);
 const char *peer_name(enum peer peer);
 const char *peer_title(enum peer peer);
-/* NULL if the peer is missing or not chosen. */
 const char *peer_version(enum peer peer);
 bool peer_has(enum peer peer, const char *workload);
 
 /* Every workload that a C peer has, as objects with a suite, a name and a shape. */
 json_t *peers_workloads(void);
 
-/* For Java: measures the job's live data, and gives the heap size to run it with. Otherwise 0. */
-unsigned peer_heap_mib(enum peer peer, const struct job *job);
-
-/* The object that the run printed; or NULL, after saying what went wrong. */
-json_t *peer_run(enum peer peer, const struct job *job, unsigned heap_mib);
+/* The object that the run printed; or NULL, after saying what went wrong. `earlier` is the peer's
+ * first run of this job, or NULL: what needs a run of its own to find out is found out only once.
+ */
+json_t *peer_run(enum peer peer, const struct job *job, const json_t *earlier);
 
 #endif

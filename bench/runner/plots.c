@@ -22,9 +22,7 @@ static void write_speeds(FILE *data, const char *label, const struct selection *
 {
     fputs(label, data);
     for (enum peer peer = 0; peer < PEERS; peer++)
-        fprintf(data, " %g",
-                geometric_mean(selection, baseline, "wall_s") /
-                    geometric_mean(selection, peer, "wall_s"));
+        fprintf(data, " %g", ratio(selection, baseline, peer, "wall_s"));
     fputc('\n', data);
 }
 
@@ -67,11 +65,11 @@ static void write_memory(FILE *data, const struct selection *selection)
 }
 
 static void write_blocks(const char *path, void (*write)(FILE *, const struct selection *),
-                         const struct plan *plan, const unsigned *threads)
+                         const struct plan *plan)
 {
     FILE *data = create_file(path);
-    for (; *threads; threads++) {
-        struct selection selection = select_trials(plan, "core", *threads);
+    for (unsigned threads = 0; (threads = next_threads(plan, "core", threads));) {
+        struct selection selection = select_trials(plan, "core", threads);
         write(data, &selection);
         fputs("\n\n", data);
     }
@@ -88,17 +86,17 @@ static void write_tradeoff(const char *path, const struct plan *plan)
     finish_file(data, path);
 }
 
-static void write_variables(const char *path, const struct plan *plan, const unsigned *threads)
+static void write_variables(const char *path, const struct plan *plan)
 {
     struct selection core = select_trials(plan, "core", 0);
     FILE *script = create_file(path);
     fprintf(script, "peers = %d\nbaseline = '%s'\nhas_tradeoff = %d\nthreads = '", PEERS,
             peer_title(baseline_of(&core)), select_trials(plan, "tradeoff", 0).count > 0);
-    for (; *threads; threads++)
-        fprintf(script, " %u", *threads);
+    for (unsigned threads = 0; (threads = next_threads(plan, "core", threads));)
+        fprintf(script, " %u", threads);
     fputs("'\ntitles = '", script);
     for (enum peer peer = 0; peer < PEERS; peer++)
-        fprintf(script, " %s", peer_title(peer));
+        fprintf(script, " \"%s\"", peer_title(peer));
     fputs("'\npresent = '", script);
     for (enum peer peer = 0; peer < PEERS; peer++)
         if (takes_part(&core, peer))
@@ -107,15 +105,15 @@ static void write_variables(const char *path, const struct plan *plan, const uns
     finish_file(script, path);
 }
 
-bool draw_plots(const struct plan *plan, const struct options *options)
+bool draw_plots(const struct plan *plan)
 {
     static const char script[] = BENCH_SOURCE "/plots.gnuplot";
     if (select_trials(plan, "core", 0).count == 0)
         return true;
-    write_blocks("throughput.dat", write_throughput, plan, options->threads);
-    write_blocks("delays.dat", write_delays, plan, options->threads);
-    write_blocks("memory.dat", write_memory, plan, options->threads);
+    write_blocks("throughput.dat", write_throughput, plan);
+    write_blocks("delays.dat", write_delays, plan);
+    write_blocks("memory.dat", write_memory, plan);
     write_tradeoff("tradeoff.dat", plan);
-    write_variables("variables.gnuplot", plan, options->threads);
-    return process_succeeds((const char *[]){"gnuplot", "variables.gnuplot", script, NULL});
+    write_variables("variables.gnuplot", plan);
+    return process_succeeds(&COMMAND("gnuplot", "variables.gnuplot", script));
 }

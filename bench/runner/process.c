@@ -7,30 +7,39 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "console.h"
 
 enum { PATIENCE_S = 600 };
 
-/* The setting comes first, because getenv takes the first match. */
-static char **environment_with(const char *setting)
+void add_words(struct command *command, const struct command *more)
 {
     size_t count = 0;
-    while (environ[count])
+    while (command->words[count])
         count++;
-    char **variables = checked(calloc(count + 2, sizeof *variables));
-    variables[0] = (char *)setting;
-    memcpy(variables + (setting != NULL), environ, count * sizeof *variables);
-    return variables;
+    for (const char *const *word = more->words; *word; word++) {
+        if (count == MOST_WORDS - 1)
+            quit("a command is too long");
+        command->words[count++] = *word;
+    }
 }
 
-static int spawn(pid_t *child, const char *const *argv, const char *setting, int output)
+/* The settings come first in the environment, because getenv takes the first match. */
+static int spawn(pid_t *child, const char *const *settings, const char *const *argv, int output)
 {
-    char **variables = environment_with(setting);
+    size_t inherited = 0, own = (size_t)(argv - settings);
+    while (environ[inherited])
+        inherited++;
+    char **variables = checked(calloc(own + inherited + 1, sizeof *variables));
+    memcpy(variables, settings, own * sizeof *variables);
+    memcpy(variables + own, environ, inherited * sizeof *variables);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     int error = posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, variables);
     posix_spawn_file_actions_destroy(&actions);
@@ -40,7 +49,7 @@ static int spawn(pid_t *child, const char *const *argv, const char *setting, int
 
 static char *read_all(int input, pid_t child)
 {
-    char *text, buffer[4096];
+    char *text, buffer[1 << 16];
     size_t length;
     FILE *stream = checked(open_memstream(&text, &length));
     for (ssize_t got = 1; got > 0;) {
@@ -56,10 +65,20 @@ static char *read_all(int input, pid_t child)
     return text;
 }
 
-static bool ends_well(pid_t child, const char *name)
+static double seconds(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static bool ends_well(pid_t child, const char *name, uint64_t start_ns, struct usage *usage)
 {
     int status = 0;
-    waitpid(child, &status, 0);
+    struct rusage used = {0};
+    wait4(child, &status, 0, &used);
+    if (usage)
+        *usage = (struct usage){(double)(now_ns() - start_ns) / 1e9,
+                                seconds(used.ru_utime) + seconds(used.ru_stime),
+                                (double)used.ru_maxrss / 1024};
     if (WIFSIGNALED(status))
         say("%s: %s", name, strsignal(WTERMSIG(status)));
     else if (status)
@@ -67,27 +86,31 @@ static bool ends_well(pid_t child, const char *name)
     return status == 0;
 }
 
-char *process_output(const char *const *argv, const char *setting)
+char *process_output(const struct command *command, struct usage *usage)
 {
+    const char *const *argv = command->words;
+    while (argv[0][strspn(argv[0], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '=')
+        argv++;
+    uint64_t start_ns = now_ns();
     int ends[2];
     pid_t child;
     if (pipe2(ends, O_CLOEXEC))
         quit("cannot make a pipe: %m");
-    int error = spawn(&child, argv, setting, ends[1]);
+    int error = spawn(&child, command->words, argv, ends[1]);
     close(ends[1]);
     char *text = error ? NULL : read_all(ends[0], child);
     close(ends[0]);
     if (error)
         say("cannot run %s: %s", argv[0], strerror(error));
-    else if (ends_well(child, argv[0]))
+    else if (ends_well(child, argv[0], start_ns, usage))
         return text;
     free(text);
     return NULL;
 }
 
-bool process_succeeds(const char *const *argv)
+bool process_succeeds(const struct command *command)
 {
-    char *output = process_output(argv, NULL);
+    char *output = process_output(command, NULL);
     bool succeeded = output != NULL;
     free(output);
     return succeeded;
@@ -95,8 +118,7 @@ bool process_succeeds(const char *const *argv)
 
 bool process_is_on_path(const char *program)
 {
-    const char *const argv[] = {"sh", "-c", "command -v \"$0\" || true", program, NULL};
-    char *path = process_output(argv, NULL);
+    char *path = process_output(&COMMAND("sh", "-c", "command -v \"$0\" || true", program), NULL);
     bool found = path && *path;
     free(path);
     return found;

@@ -50,8 +50,9 @@ static void parse_list(struct parser *parser, struct node *list)
     STORE(&list->items, NEW_POINTERS(capacity));
     for (parser->next++; *parser->next != ')'; list->count++) {
         if (list->count == capacity) {
+            size_t bytes = capacity * sizeof *list->items;
+            STORE(&list->items, RESIZE(list->items, bytes, 2 * bytes));
             capacity *= 2;
-            STORE(&list->items, RESIZE(list->items, capacity * sizeof *list->items));
         }
         struct node *item = parse(parser);
         STORE(&list->items[list->count], item);

@@ -5,7 +5,7 @@
 
 #include "message.h"
 
-enum { MESSAGES = 12000000, BATCH = 256, CHANNEL_BATCHES = 64, STEP_MESSAGES = 64 };
+enum { MESSAGES = 24000000, BATCH = 256, CHANNEL_BATCHES = 64, STEP_MESSAGES = 64 };
 
 struct channel {
     struct message ***batches;

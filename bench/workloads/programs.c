@@ -20,5 +20,6 @@ const struct workload programs[] = {
     {"more", "strings", run_strings, ANY_THREADS},
     {"more", "parser", run_parser, ANY_THREADS},
     {"more", "server", run_server, PACED},
+    {"network", "key-value", run_key_value, ANY_THREADS},
     {0},
 };

@@ -16,6 +16,7 @@ void run_map(struct thread *thread);
 void run_strings(struct thread *thread);
 void run_parser(struct thread *thread);
 void run_server(struct thread *thread);
+void run_key_value(struct thread *thread);
 
 enum { MAX_TEXT = 512 };
 

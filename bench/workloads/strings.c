@@ -26,7 +26,7 @@ static void append(struct string *string, const unsigned char *bytes, size_t siz
     if (string->size + size > string->capacity) {
         while (string->size + size > string->capacity)
             string->capacity *= 2;
-        STORE(&string->bytes, RESIZE(string->bytes, string->capacity));
+        STORE(&string->bytes, RESIZE(string->bytes, string->size, string->capacity));
     }
     memcpy(string->bytes + string->size, bytes, size);
     string->size += size;

@@ -2,7 +2,7 @@
  * operation is a round that spends as many nodes on each size. */
 #include "programs.h"
 
-enum { ROUNDS = 80, LIVE_NODES = 4000000, MIN_HEIGHT = 5, MAX_HEIGHT = 17, STEP_NODES = 511 };
+enum { ROUNDS = 192, LIVE_NODES = 4000000, MIN_HEIGHT = 5, MAX_HEIGHT = 17, STEP_NODES = 511 };
 
 struct node {
     struct node *left, *right;

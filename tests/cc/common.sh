@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Sourced by each test of mayfly-cc. CMake sets MAYFLY_CC, and CLANG to the clang behind it.
+# Sourced by each test. CMake sets MAYFLY_CC and MAYFLY to the commands, and COMPILER to its own.
 set -euo pipefail
+export MAYFLY_COMPILER=$COMPILER
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 export here

@@ -1,4 +1,4 @@
-/* How the driver and the pass give up. */
+/* How the driver gives up. */
 #ifndef MAYFLY_CC_FAIL_H
 #define MAYFLY_CC_FAIL_H
 

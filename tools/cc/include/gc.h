@@ -1,2 +1,0 @@
-/* The older name of <gc/gc.h>. */
-#include "gc/gc.h"

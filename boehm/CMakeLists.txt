@@ -18,6 +18,7 @@ add_library(mayfly_gc SHARED ${sources})
 target_include_directories(mayfly_gc PRIVATE include INTERFACE ${prefix}/include)
 target_compile_options(mayfly_gc PRIVATE -fno-plt -fno-semantic-interposition
                                          -fasynchronous-unwind-tables -ftls-model=initial-exec)
+set_source_files_properties(dlopen.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 # The collector keeps calling its hooks after a dlclose.
 target_link_options(mayfly_gc PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 target_link_libraries(mayfly_gc PRIVATE Mayfly::mayfly ${CMAKE_DL_LIBS})

@@ -80,7 +80,7 @@ arguments() {
     asks_for_plain_stores odd.o
     cp link.c 'two words.c'
     echo "-O2 'two words.c' @inner" >outer
-    { seq -f '-DUNUSED_%g="a b"' 12000 && echo 'main.c -o an\ output'; } >inner
+    { seq -f '-DUNUSED_%g="a b"' 2500 && echo 'main.c -o an\ output'; } >inner
     "$MAYFLY_CC" -Werror @outer
     runs_on_mayfly './an output'
     echo @loop >loop

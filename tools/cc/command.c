@@ -55,7 +55,8 @@ static struct request translate(const struct words *arguments, struct words *tra
 }
 
 /* People also use the preprocessor alone on text that is not C, which must stay as it is. */
-static void add_compiling(struct words *command, const struct layout *layout, struct request request)
+static void add_compiling(struct words *command, const struct layout *layout,
+                          struct request request)
 {
     ADD_WORDS(command, "-isystem", formatted("%s/include", layout->prefix));
     if (request.has_source || !request.only_preprocesses)
@@ -64,7 +65,8 @@ static void add_compiling(struct words *command, const struct layout *layout, st
 
 static void add_library(struct words *command, const char *path)
 {
-    ADD_WORDS(command, "-Wl,--push-state,-Bdynamic,--no-as-needed", "-Xlinker", path, "-Wl,--pop-state");
+    ADD_WORDS(command, "-Wl,--push-state,-Bdynamic,--no-as-needed", "-Xlinker", path,
+              "-Wl,--pop-state");
 }
 
 /* libmayfly wraps calls of libc, so it comes before any -lc. */
@@ -92,7 +94,8 @@ struct words compiler_command(const char *compiler, const struct layout *layout,
     if (links)
         add_runtime(&added, layout);
     add_list(&added, translated.at);
-    /* Naming the usual folder would move it forward, and break the headers that use include_next. */
+    /* Naming the usual folder would move it forward, and break the headers that use include_next.
+     */
     if (strcmp(layout->headers, "/usr/include") != 0)
         ADD_WORDS(&added, "-isystem", layout->headers);
     /* The library that is named last starts first. So libgc has chosen plain stores before another

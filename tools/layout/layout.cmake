@@ -3,7 +3,7 @@
 function(target_finds_mayfly target built_in)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/layout.c)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  add_dependencies(${target} mayfly)
+  add_dependencies(${target} mayfly_gc)
   get_target_property(libraries mayfly BINARY_DIR)
   define_path(${target} BUILT_PREFIX ${built_in} ${PROJECT_BINARY_DIR}/boehm/prefix)
   define_path(${target} BUILT_HEADERS ${built_in} ${PROJECT_SOURCE_DIR}/include)

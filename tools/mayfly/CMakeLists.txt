@@ -12,7 +12,6 @@ target_finds_mayfly(mayfly_command ${CMAKE_CURRENT_BINARY_DIR})
 install(TARGETS mayfly_command)
 
 # See preload() in run.c.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/boehm/prefix/lib)
 file(CREATE_LINK libgc.so.1 ${PROJECT_BINARY_DIR}/boehm/prefix/lib/libmayfly-gc.so SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/boehm/prefix/lib/libmayfly-gc.so
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/mayfly/lib)

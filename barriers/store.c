@@ -53,7 +53,8 @@ ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, siz
         return is_in_own_stack((const char *)slot) || make_globals_grey(shader, (uintptr_t)slot);
     return slot_colour == black_in(word) && shader == &this_thread.shader &&
            !shader->cards_are_full && !(word & MARKING_FORGETFUL) &&
-           cards_add(shader, young, (uintptr_t)slot - (uintptr_t)heap.base);
+           cards_add(shader, &this_thread.recent_slots, young,
+                     (uintptr_t)slot - (uintptr_t)heap.base);
 }
 
 static NOINLINE void guard(const volatile void *slot, uintptr_t value, enum claim_kind kind)

@@ -12,9 +12,11 @@ target_link_libraries(mayfly_objects PUBLIC PkgConfig::MAYFLY_URCU Threads::Thre
 target_compile_options(
   mayfly_objects PRIVATE -fno-plt -fno-semantic-interposition -fasynchronous-unwind-tables
                          -ftls-model=initial-exec -fno-lto "$<$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>:-O2;-fno-sanitize=all>")
-# A sanitizer calls sigaction before it can run instrumented code.
-set_source_files_properties(threads/handlers.c threads/interpose.c PROPERTIES COMPILE_OPTIONS
-                                                                              -fno-sanitize=all)
+# A sanitizer calls sigaction and pthread_create before it can run instrumented code.
+set(unsanitized ${sources})
+list(FILTER unsanitized INCLUDE REGEX "/threads/(handlers|interpose|launch)\\.c$|/linux/(originals|threads)\\.c$")
+set_target_properties(mayfly_objects PROPERTIES MAYFLY_UNSANITIZED "${unsanitized}")
+set_source_files_properties(${unsanitized} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 add_library(mayfly SHARED $<TARGET_OBJECTS:mayfly_objects>)
 set_target_properties(mayfly PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION

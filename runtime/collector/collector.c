@@ -12,6 +12,7 @@
 #include "heap/faults.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
+#include "os/modules.h"
 #include "threads/interpose.h"
 
 #include <pthread.h>

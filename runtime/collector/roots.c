@@ -27,7 +27,7 @@ static struct {
     struct range *first;
     struct range *cursor;
     size_t cursor_offset;
-} ranges = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} ranges = {.lock = OS_BRIEF_MUTEX};
 
 static _Atomic uint32_t *pins_of(const struct block *span)
 {

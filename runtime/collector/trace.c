@@ -180,7 +180,7 @@ void trace_flush(void)
     sanitizers_give(&trace->flushing);
     if (error) {
         atomic_store(&running, NULL);
-        os_say("MAYFLY_TRACE: the trace ends here: %s", strerrordesc_np(error));
+        os_say("MAYFLY_TRACE: the trace ends here: %s", os_error_text(error));
         return;
     }
     atomic_store_explicit(&trace->flushing, false, memory_order_release);

@@ -5,7 +5,7 @@
 #include "os/memory.h"
 
 /* Hot slots come early, so a short list holds them; the rest are shaded. */
-enum { CARDS = 8192, BATCH = 32, PIECE = 256, AHEAD = 16, RECENT = 128 };
+enum { CARDS = 8192, BATCH = 32, PIECE = 256, AHEAD = 16 };
 
 static struct list {
     _Alignas(CACHE_LINE) _Atomic uint32_t taken; /* may pass CARDS */
@@ -32,19 +32,18 @@ static bool take_batch(struct shader *shader, struct list *list)
 }
 
 /* A slot that is written once is cheaper to shade from while it is in cache. */
-static bool was_written_lately(size_t offset)
+static bool was_written_lately(struct recent_slots *recent, size_t offset)
 {
-    static __thread uint16_t recent[RECENT];
-    uint16_t *entry = &recent[offset / WORD % RECENT];
-    uint16_t tag = (uint16_t)(offset / WORD / RECENT) | 1U << 15;
+    uint16_t *entry = &recent->tags[offset / WORD % RECENT_SLOTS];
+    uint16_t tag = (uint16_t)(offset / WORD / RECENT_SLOTS) | 1U << 15;
     bool again = *entry == tag;
     *entry = tag;
     return again;
 }
 
-bool cards_add(struct shader *shader, unsigned young, size_t offset)
+bool cards_add(struct shader *shader, struct recent_slots *recent, unsigned young, size_t offset)
 {
-    if (!was_written_lately(offset))
+    if (!was_written_lately(recent, offset))
         return false;
     struct list *list = &lists[parity_of(young)];
     /* The runtime's own objects have slots that rely on the barrier and are not traced. */

@@ -11,9 +11,15 @@
 
 bool cards_start(void);
 
+/* A thread's notes of the slots that it wrote lately. Zero is empty. */
+enum { RECENT_SLOTS = 128 };
+struct recent_slots {
+    uint16_t tags[RECENT_SLOTS];
+};
+
 /* Makes a card of the slot at `offset`, in a black object. Returns false if the slot is not
  * hot, the list is full, or the object is not of a kind that allows it. The caller is busy. */
-bool cards_add(struct shader *shader, unsigned young, size_t offset);
+bool cards_add(struct shader *shader, struct recent_slots *recent, unsigned young, size_t offset);
 
 /* The program's globals are one more card, which has no bit. The cycle that condemns the colour
  * asks, and then scans them in step 4: a value that is taken out again must be seen in a stack. */

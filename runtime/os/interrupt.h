@@ -1,5 +1,5 @@
-/* The signal that makes a thread answer a handshake. It is number 33, which glibc keeps for
- * setuid: programs cannot block it, sigwait does not take it and gdb does not stop at it. */
+/* The signal that makes a thread answer a handshake. It is one that the C library keeps for
+ * setuid, so programs do not block it and sigwait does not take it. */
 #ifndef MAYFLY_OS_INTERRUPT_H
 #define MAYFLY_OS_INTERRUPT_H
 
@@ -12,9 +12,35 @@ struct os_interruption;
 
 typedef void os_handler_fn(int number, siginfo_t *info, void *context);
 
-/* The handler runs with all signals blocked. */
+/* For a function that the kernel calls. qemu-user does not align its stack on x86-64. */
+#if defined(__x86_64__)
+#define OS_HANDLER __attribute__((force_align_arg_pointer))
+#else
+#define OS_HANDLER
+#endif
+
+/* The handler runs with all signals blocked, on the thread's sigaltstack if it has one. */
 void os_on_interrupt(void (*handle)(struct os_interruption *));
-bool os_interrupt(int thread_id);
+/* One thread at a time may call these. They return an errno value. The second is for a thread that
+ * has blocked the usual signal, and borrows one that the program does not handle. */
+int os_interrupt(int thread_id);
+int os_interrupt_by_spare(int thread_id);
+bool os_needs_spare(const struct os_interruption *interruption);
+
+/* Whether the C library takes the usual signal out of the masks that a program sets. */
+#ifdef __GLIBC__
+#define OS_INTERRUPTS_CANNOT_BE_BLOCKED 1
+#else
+#define OS_INTERRUPTS_CANNOT_BE_BLOCKED 0
+#endif
+void os_allow_interrupts(sigset_t *blocked);
+
+/* The sigaltstack that a signal moved the thread to, and where the roots begin in the stack that it
+ * left. All NULL if it did not move. */
+struct os_stack_switch {
+    const char *low, *high, *left_at;
+};
+struct os_stack_switch os_stack_switch_of(const struct os_interruption *interruption);
 
 /* The address of the instruction that comes next. */
 uintptr_t os_interrupted_at(const struct os_interruption *interruption);

@@ -1,14 +1,15 @@
 /* Finds globals with dl_iterate_phdr, whose lock keeps a module mapped during a visit. */
 #include "os/modules.h"
 
-#include "os/cpu.h"
+#include "os/context.h"
+#include "os/linux/libc.h"
 #include "os/memory.h"
-#include "os/threads.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 /* The most that one piece reads of a big segment, and the most untouched memory that it skips. */
 #define PIECE_BYTES (256 * KIB)
@@ -122,8 +123,33 @@ static void visit_within_budget(const char *start, const char *end, void *contex
     pass->visited += (size_t)(end - start);
 }
 
+/* setenv may free the array at any moment, and then makes `environ` point to another. */
+UNSANITIZED static void visit_environment(const struct pass *pass, char *const *entries)
+{
+    char *const volatile *end = entries;
+    while (((end != entries && (uintptr_t)end % os_page_bytes()) || os_is_readable((void *)end)) &&
+           *end)
+        end++;
+    pass->visit((const char *)entries, (const char *)end, pass->context);
+}
+
+/* argv and the first environment lie between the main thread's frames and the kernel's random
+ * bytes. They count as globals, since any thread may change them, with no barrier. */
+UNSANITIZED static void visit_arguments(const struct pass *pass)
+{
+    const char *start = libc_main_stack_end(), *end = (const char *)getauxval(AT_RANDOM);
+    if (start < end)
+        pass->visit(start, end, pass->context);
+    for (char **seen = NULL, **now; (now = __atomic_load_n(&environ, __ATOMIC_RELAXED)) != seen;
+         seen = now)
+        if (now && ((const char *)now < start || (const char *)now >= end))
+            visit_environment(pass, now);
+}
+
 static void visit_piece(struct pass *pass)
 {
+    if (!pass->walk->small_done)
+        visit_arguments(pass);
     dl_iterate_phdr(meet_module, pass);
     pass->walk->small_done = true;
     struct segment next = pass->next;
@@ -178,35 +204,13 @@ bool os_is_imported(const char *name)
     return dl_iterate_phdr(imports, (void *)name);
 }
 
-/* The loader protects the pages that end inside the segment. */
-static int protects_page(struct dl_phdr_info *module, size_t size, void *page)
-{
-    (void)size;
-    for (int i = 0; i < module->dlpi_phnum; i++) {
-        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
-        uintptr_t last = (uintptr_t)page + os_page_bytes() - 1;
-        if (header->p_type == PT_GNU_RELRO &&
-            last - (module->dlpi_addr + header->p_vaddr) < header->p_memsz)
-            return 1;
-    }
-    return 0;
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
-void os_set_relocated_word(uintptr_t *word, uintptr_t value)
-{
-    void *page = (void *)round_down((uintptr_t)word, os_page_bytes());
-    if (!os_commit(word, sizeof *word))
-        return;
-    __atomic_store_n(word, value, __ATOMIC_RELEASE);
-    if (dl_iterate_phdr(protects_page, page))
-        mprotect(page, os_page_bytes(), PROT_READ);
-}
-
+/* musl unloads nothing. */
 void os_stay_loaded(void)
 {
+#if defined(__GLIBC__) && !defined(MAYFLY_STATIC)
     Dl_info place;
     struct link_map *module;
     if (dladdr1(&program_data, &place, (void **)&module, RTLD_DL_LINKMAP) && *module->l_name)
         dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
 }

@@ -31,8 +31,22 @@ struct os_range {
 };
 struct os_range os_program_globals(void);
 
-/* Writes to a word of a module that the loader may have made read-only after relocation. */
-void os_set_relocated_word(uintptr_t *word, uintptr_t value);
+/* The recursive lock of dl_iterate_phdr, where it can be had; elsewhere these do nothing. fork
+ * leaves it as it was, held by a thread that the child may not have. */
+bool os_modules_try_lock(void);
+void os_modules_unlock(void);
+void os_modules_reset_lock(void);
+
+/* The C library's definition of a function that Mayfly also defines, or NULL if it has none. */
+void *os_find_original(const char *name);
+
+/* Where that can be done, makes streams on file descriptors read or write by `replacement`, and
+ * sets `original` to what they called before. */
+struct os_stream_hook {
+    long (*replacement)(long stream, long buffer, long bytes);
+    void (*original)(void);
+};
+void os_hook_streams(struct os_stream_hook *reading, struct os_stream_hook *writing);
 
 /* Keeps dlclose from unloading the module that Mayfly is linked into. */
 void os_stay_loaded(void);

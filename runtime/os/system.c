@@ -15,6 +15,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -75,6 +76,14 @@ void os_yield(void)
     os_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
 }
 
+void os_back_off(unsigned tries)
+{
+    if (tries < 100)
+        os_yield();
+    else
+        os_sleep(100 * MICROSECOND);
+}
+
 void os_lock_awake(pthread_mutex_t *mutex)
 {
     enum { SPINS = 100, YIELDS = 200 };
@@ -113,6 +122,15 @@ unsigned os_shard(void)
     if (unlikely(!number))
         number = atomic_fetch_add_explicit(&dealt, 1, memory_order_relaxed) % SHARDS + 1;
     return number - 1;
+}
+
+const char *os_error_text(int error)
+{
+#ifdef __GLIBC__
+    return strerrordesc_np(error);
+#else
+    return strerror(error);
+#endif
 }
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
@@ -162,11 +180,11 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
 
 bool os_spawn_for_ever(void *(*run)(void *), void *argument)
 {
-    bool exiting = !glibc_counted_threads();
+    bool exiting = !os_count_threads(0);
     if (!os_spawn(run, argument, 256 * KIB))
         return false;
     /* The program's last thread may have ended while this one counted. */
-    if (!glibc_uncount_thread() && !exiting)
+    if (!os_count_threads(-1) && !exiting)
         exit(EXIT_SUCCESS); /* NOLINT(concurrency-mt-unsafe) */
     return true;
 }
@@ -182,5 +200,5 @@ void os_become_background(const char *name)
 
 void os_leave_background(void)
 {
-    glibc_recount_thread();
+    os_count_threads(1);
 }

@@ -36,6 +36,16 @@ void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
 void os_wake(_Atomic uint32_t *word, unsigned waiters);
 void os_sleep(uint64_t duration);
 void os_yield(void);
+/* For each turn of a loop that waits for another thread. It ends up sleeping, since a real-time
+ * thread yields to none of lower priority. */
+void os_back_off(unsigned tries);
+
+/* For a mutex that is held briefly: it spins before it sleeps, where the C library can. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define OS_BRIEF_MUTEX PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define OS_BRIEF_MUTEX PTHREAD_MUTEX_INITIALIZER
+#endif
 
 /* Takes a lock that is held briefly, and sleeps only as a last resort: a thread that is woken is
  * apt to be put on its waker's core. */
@@ -50,6 +60,9 @@ bool os_avoid_cores(const int *cores, size_t count);
  * thread turns to its own first: moving a cache line between cores can take hundreds of cycles. */
 enum { SHARDS = 16 };
 unsigned os_shard(void);
+
+/* For an errno value. Unlike strerror, it takes no lock. */
+const char *os_error_text(int error);
 
 /* Writes "mayfly: ", the text and a newline to stderr, in one piece. */
 __attribute__((format(printf, 1, 2))) void os_say(const char *format, ...);

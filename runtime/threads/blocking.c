@@ -1,6 +1,7 @@
 /* Parks a thread for the length of a blocking call. No signal is sent to a parked thread, so the
  * call is not cut short, and an idle thread costs a handshake next to nothing. */
 #include "os/interrupt.h"
+#include "os/modules.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
@@ -9,28 +10,22 @@
 /* syscall and __recvfrom_chk take seven words. The others ignore what they do not take. */
 typedef long seven_word_function(long, long, long, long, long, long, long);
 
-static void unpark_on_unwind(void *unused)
-{
-    (void)unused;
-    thread_unpark();
-}
-
-/* glibc tells which guards a jump passes by their addresses, so they must be on the real stack. */
+/* A longjmp tells which guards it passes by their addresses, so they must be on the real stack. */
 UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f, long g,
                                              seven_word_function *function)
 {
-    if (this_thread.busy || this_thread.shielded)
+    if (!thread_has_record() || this_thread.busy || this_thread.shielded)
         return function(a, b, c, d, e, f, g);
     /* An argument may be the last pointer to a buffer. */
     volatile long arguments[] = {a, b, c, d, e, f, g};
     struct os_cleanup guard;
-    os_cleanup_push(&guard, unpark_on_unwind);
+    struct os_cleanup *outer = thread_guard(&guard);
     SAVE_REGISTERS();
     thread_park();
     long result = function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                            arguments[5], arguments[6]);
     thread_unpark();
-    os_cleanup_pop(&guard);
+    thread_unguard(outer);
     return result;
 }
 
@@ -51,11 +46,16 @@ static seven_word_function *widened(struct original *original)
 /* The result goes where the asker looks for it, for no stack scan covers it on its way. */
 static int join_parked(long thread, long result, long c, long d, struct original *original)
 {
+    if (!thread_has_record())
+        return (int)widened(original)(thread, result, c, d, 0, 0, 0);
+    uint64_t known = os_thread_will_be_joined();
     int error = (int)call_parked(thread, result ? (long)&this_thread.joined : 0, c, d, 0, 0, 0,
                                  widened(original));
     if (!error && result)
         *(void *volatile *)result = this_thread.joined;
     this_thread.joined = NULL;
+    if (!error && os_threads_need_telling())
+        os_thread_was_joined((pthread_t)thread, known);
     return error;
 }
 
@@ -75,7 +75,7 @@ static long call_kernel(long number, long a, long b, long c, long d, long e, lon
     return -1;
 }
 
-MF_API __attribute__((weak)) seven_word_function interposed_syscall __asm__("syscall");
+MF_API __attribute__((weak)) seven_word_function interposed_syscall INTERPOSER_NAME(syscall);
 long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     return os_call_may_wait(number, b) ? call_parked(number, a, b, c, d, e, f, call_kernel)
@@ -83,29 +83,30 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
 }
 
 ORIGINAL(__recvfrom_chk)
-MF_API __attribute__((weak)) seven_word_function interposed_recvfrom_chk __asm__("__recvfrom_chk");
+MF_API __attribute__((weak))
+seven_word_function interposed_recvfrom_chk INTERPOSER_NAME(__recvfrom_chk);
 long interposed_recvfrom_chk(long a, long b, long c, long d, long e, long f, long g)
 {
     return call_parked(a, b, c, d, e, f, g, widened(&original___recvfrom_chk));
 }
 
-static struct original stream_read = {.name = "_IO_file_read"};
-static struct original stream_write = {.name = "_IO_file_write"};
+static struct os_stream_hook reading, writing;
 
 static long read_stream(long stream, long buffer, long bytes)
 {
-    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, widened(&stream_read));
+    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, (seven_word_function *)reading.original);
 }
 
 static long write_stream(long stream, long buffer, long bytes)
 {
-    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, widened(&stream_write));
+    return call_parked(stream, buffer, bytes, 0, 0, 0, 0, (seven_word_function *)writing.original);
 }
 
 void interpose_stdio(void)
 {
-    os_replace_in_stdio((uintptr_t)original_function(&stream_read), (uintptr_t)read_stream);
-    os_replace_in_stdio((uintptr_t)original_function(&stream_write), (uintptr_t)write_stream);
+    reading.replacement = read_stream;
+    writing.replacement = write_stream;
+    os_hook_streams(&reading, &writing);
 }
 
 /* clang-format off */

@@ -65,11 +65,11 @@ UNSANITIZED static void run_fiber(struct launch *launch)
         switch_to(launch->link, &original_setcontext, (long)launch->link, 0);
 }
 
-static struct original original_makecontext = {.name = "makecontext"};
+ORIGINAL(makecontext)
 
 MF_API __attribute__((weak)) void interposed_makecontext(ucontext_t *context,
-                                                         void (*function)(void), int count,
-                                                         ...) __asm__("makecontext");
+                                                         void (*function)(void), int count, ...)
+    INTERPOSER_NAME(makecontext);
 
 UNSANITIZED void interposed_makecontext(ucontext_t *context, void (*function)(void), int count, ...)
 {

@@ -19,7 +19,7 @@ static struct {
     struct mf_stack *free;
     struct mf_stack *shelves[SHELVES];
     _Alignas(CACHE_LINE) struct mf_stack *_Atomic listed;
-} fibers = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} fibers = {.lock = OS_BRIEF_MUTEX};
 
 static pthread_key_t exit_key;
 
@@ -233,7 +233,15 @@ static NOINLINE struct mf_stack *find_current(const char *here)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
     struct os_stack own = os_thread_stack(os_thread_self());
-    if (thread_fibers.own || here < own.low || here >= own.high)
+    bool inside = here >= own.low && here < own.high;
+    /* The main thread's stack has grown, into addresses where no other can be. */
+    if (inside && thread_fibers.own && here < thread_fibers.own->low &&
+        thread_fibers.current == thread_fibers.own) {
+        fibers_lock();
+        thread_fibers.own->low = own.low;
+        fibers_unlock();
+    }
+    if (thread_fibers.own || !inside)
         return fiber_find(here);
     pthread_setspecific(exit_key, &exit_key);
     if (!(thread_fibers.own = add(own, own.high, FIBER_RUNNING)))

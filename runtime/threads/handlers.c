@@ -12,9 +12,30 @@ static os_handler_fn *_Atomic handlers[NSIG];
 static _Atomic bool added_siginfo[NSIG];
 static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
 
-/* A handler of one parameter ignores the other two. */
-static void trampoline(int number, siginfo_t *info, void *context)
+/* It may never return, so the thread first forgets what it knows of the frames that it is in. A
+ * handler of one parameter ignores the other two. */
+static void run_handler(os_handler_fn *handler, int number, siginfo_t *info, void *context)
 {
+    struct os_stack_switch stack_switch = this_thread.stack_switch;
+    struct os_cleanup *guard = this_thread.guard, place;
+    this_thread.stack_switch = (struct os_stack_switch){0};
+    this_thread.guard = NULL;
+    if (guard)
+        os_cleanup_set_aside(guard, &place);
+    handler(number, info, context);
+    if (guard)
+        os_cleanup_put_back(&place);
+    this_thread.guard = guard;
+    this_thread.stack_switch = stack_switch;
+}
+
+OS_HANDLER static void trampoline(int number, siginfo_t *info, void *context)
+{
+    os_handler_fn *handler = atomic_load(&handlers[number]);
+    if (!thread_has_record()) {
+        handler(number, info, context);
+        return;
+    }
     if ((this_thread.busy || this_thread.shielded) &&
         os_put_off_signal(number, info, context, trampoline, &this_thread.signal_mask)) {
         this_thread.owes_signals = true;
@@ -23,8 +44,7 @@ static void trampoline(int number, siginfo_t *info, void *context)
     this_thread.ran_handler = true;
     uintptr_t interrupted_at = os_interrupted_at(context);
     struct parking parking = thread_interrupt_parking();
-    os_handler_fn *handler = atomic_load(&handlers[number]);
-    handler(number, info, context);
+    run_handler(handler, number, info, context);
     /* The call may restart, unless the handler has sent the thread elsewhere. */
     if (os_interrupted_at(context) == interrupted_at)
         thread_resume_parking(parking);
@@ -101,10 +121,34 @@ SETS_HANDLER(sysv_signal)
 SETS_HANDLER(bsd_signal)
 SETS_HANDLER(sigset)
 
+#if !OS_INTERRUPTS_CANNOT_BE_BLOCKED
+static long set_mask(struct original *original, long how, const sigset_t *set, long old)
+{
+    sigset_t allowed;
+    if (set) {
+        allowed = *set;
+        os_allow_interrupts(&allowed);
+    }
+    return original_function(original)(how, set ? (long)&allowed : 0, old, 0, 0, 0);
+}
+
+#define SETS_MASK(name)                                                                            \
+    INTERPOSE(name)                                                                                \
+    {                                                                                              \
+        (void)d, (void)e, (void)f;                                                                 \
+        return set_mask(&original_##name, a, (const sigset_t *)b, c);                              \
+    }
+
+SETS_MASK(pthread_sigmask)
+SETS_MASK(sigprocmask)
+#endif
+
 bool interposers_are_called(void)
 {
-    int (*first)(int, const struct sigaction *, struct sigaction *);
+    int (*first)(int, const struct sigaction *, struct sigaction *) = sigaction;
+#ifndef MAYFLY_STATIC
     *(void **)&first = dlsym(RTLD_DEFAULT, "sigaction");
+#endif
     struct sigaction action;
     probed = false;
     first(SIGURG, NULL, &action);

@@ -1,5 +1,5 @@
-/* Runs a round by walking glibc's list of threads. The round is over when one walk, which is
- * atomic with respect to the creation of threads, finds that all have answered. */
+/* Runs a round by walking the list of threads. The round is over when one walk, which misses
+ * no thread that is made meanwhile, finds that all have answered. */
 #include "threads/handshake.h"
 
 #include "threads/stop.h"
@@ -83,33 +83,22 @@ struct walk {
     bool met_idle; /* a thread that has not started, or has ended */
 };
 
-/* Threads lie far apart, and the atomics of one answer keep the next one's misses from starting. */
-static void prefetch_thread(struct os_thread *owner)
-{
-    if (!owner)
-        return;
-    os_thread_prefetch(owner);
-    __builtin_prefetch(os_thread_variable(owner, &mf_this_thread_), 1);
-    for (size_t at = 0; at < sizeof(struct thread); at += CACHE_LINE)
-        __builtin_prefetch((char *)thread_of(owner) + at, 1);
-}
-
 UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
 {
     struct walk found = {.all_answered = true};
     unsigned urged = 0;
     handshake.round.threads = handshake.round.running = 0;
     for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
-        struct thread *thread = thread_of(owner);
-        prefetch_thread(os_threads_next(owner));
+        /* Threads lie far apart, and the atomics of one answer hold up the next one's misses. */
+        os_threads_prefetch_next(owner, THREAD_HOT_BYTES, &mf_this_thread_);
         int id = os_thread_id(owner);
         if (!id) {
             thread_actions()->hand_over(*os_thread_argument(owner));
             thread_actions()->hand_over(*os_thread_result(owner));
-            thread_stop_awaiting(thread);
             found.met_idle = true;
             continue;
         }
+        struct thread *thread = thread_of(owner);
         if (atomic_load_explicit(&thread->background, memory_order_relaxed)) {
             thread_stop_awaiting(thread);
             continue;

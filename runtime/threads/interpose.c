@@ -1,25 +1,24 @@
 /* Finds the functions that the interposers stand in front of. */
 #include "threads/interpose.h"
 
-#include <dlfcn.h>
+#include "os/modules.h"
+
 #include <errno.h>
-#include <gnu/lib-names.h>
+
+/* For a call that is newer than the C library. Programs are ready for this, from an older kernel.
+ */
+static long lack_function(long a, long b, long c, long d, long e, long f)
+{
+    (void)a, (void)b, (void)c, (void)d, (void)e, (void)f;
+    errno = ENOSYS;
+    return -1;
+}
 
 word_function *interpose_find(struct original *original)
 {
-    int error = errno;
-    /* Before glibc 2.36, dlsym gave the oldest version of the condition variable's calls. */
-    bool condition = __builtin_strncmp(original->name, "pthread_cond_", 13) == 0;
-    void *address = dlsym(RTLD_NEXT, original->name);
-    void *newer = condition ? dlvsym(RTLD_NEXT, original->name, "GLIBC_2.3.2") : NULL;
-    /* In a library that is searched after the C library, and binds its own calls to these. */
-    if (!address)
-        address = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), original->name);
-    if (!address || (condition && !newer))
-        dlerror();
     word_function *function;
-    *(void **)&function = newer ? newer : address;
+    *(void **)&function = os_find_original(original->name);
+    function = function ? function : lack_function;
     atomic_store_explicit(&original->function, function, memory_order_relaxed);
-    errno = error;
     return function;
 }

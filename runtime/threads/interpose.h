@@ -22,19 +22,29 @@ static inline word_function *original_function(struct original *original)
     return function ? function : interpose_find(original);
 }
 
-/* Defines `original_name`, found at load time since a signal handler may make the first call. */
+/* ORIGINAL defines `original_name`. A static program has one namespace, so there the linker's
+ * --wrap leads calls here. Otherwise it is found at load time, as a handler may make the first
+ * call. */
+#ifdef MAYFLY_STATIC
+#define INTERPOSER_NAME(name) __asm__("__wrap_" #name)
+#define ORIGINAL(name)                                                                             \
+    MF_API __attribute__((weak)) word_function linked_##name __asm__("__real_" #name);             \
+    static struct original original_##name = {#name, linked_##name};
+#else
+#define INTERPOSER_NAME(name) __asm__(#name)
 #define ORIGINAL(name)                                                                             \
     static struct original original_##name = {#name, (word_function *)0};                          \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
         interpose_find(&original_##name);                                                          \
     }
+#endif
 
 /* Begins the definition that takes the place of `name`, with parameters a to f and the real one in
  * `original_name`. The definition is weak, so a program may have a function of the same name. */
 #define INTERPOSE(name)                                                                            \
     ORIGINAL(name)                                                                                 \
-    MF_API __attribute__((weak)) word_function interposed_##name __asm__(#name);                   \
+    MF_API __attribute__((weak)) word_function interposed_##name INTERPOSER_NAME(name);            \
     long interposed_##name(long a, long b, long c, long d, long e, long f)
 
 /* Parks threads that block inside stdio, whose calls no interposer sees. */

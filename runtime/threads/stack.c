@@ -20,6 +20,9 @@ static void visit_whole(struct os_stack stack, os_range_fn *visit, void *context
         while (low > stack.low && os_is_mapped(low - page))
             low -= page;
     }
+    /* Java keeps guard pages of its own inside a stack. */
+    while (low < stack.high && !os_is_readable(low))
+        low += page;
     os_visit_touched(low, stack.high, visit, context);
 }
 
@@ -59,9 +62,17 @@ static void visit_stacks(struct os_thread *owner, os_range_fn *visit, void *cont
     struct os_stack own = os_thread_stack(owner);
     /* A sigaltstack may be an array in the thread's own stack, with live frames below it. */
     const char *end = thread == &this_thread ? os_signal_stack_end() : thread->signal_stack_end;
+    struct os_stack_switch moved = thread->stack_switch;
+    if (unlikely(holds((struct os_stack){moved.low, moved.high}, pointer))) {
+        visit(pointer, moved.high, context);
+        pointer = moved.left_at;
+        end = NULL;
+    }
     if (unlikely(end)) {
         visit(pointer, end, context);
-        visit_whole(fiber ? (struct os_stack){fiber->low, fiber->high} : own, visit, context);
+        visit_whole(fiber != fibers->own && fiber ? (struct os_stack){fiber->low, fiber->high}
+                                                  : own,
+                    visit, context);
     } else if (unlikely(holds(fibers->left, pointer))) {
         visit(pointer, fibers->left.high, context);
         if (fiber)
@@ -90,5 +101,6 @@ bool thread_visit_roots(struct os_thread *owner, os_range_fn *visit_stack,
     if (unlikely(fake_stack))
         visit_stacks(owner, sanitizers_visit_fake_frames,
                      &(struct fake_frames){fake_stack, visit_stack, context});
-    return os_thread_visit_locals(owner, visit_locals, context);
+    visit_locals((const char *)thread, (const char *)thread + THREAD_HOT_BYTES, context);
+    return os_thread_visit_locals(owner, thread->interrupted, visit_locals, context);
 }

@@ -1,6 +1,7 @@
 /* Stops the world by having every thread park, and holding it. */
 #include "threads/stop.h"
 
+#include "os/modules.h"
 #include "threads/handshake.h"
 
 /* A thread that cannot stop yet may be waiting for a lock that a stopped one holds, such as

@@ -4,13 +4,22 @@
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
 #include "threads/fiber.h"
+#include "threads/launch.h"
 #include "threads/stop.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 enum { KEYS_IN_DESCRIPTOR = 32 };
 
-__thread struct thread this_thread;
+/* Each wait for a silent thread is twice the last: it gets a spare signal after 0.3 seconds, and is
+ * reported after 5. */
+#define FIRST_SILENCE (10 * MILLISECOND)
+enum { RESENDS_BEFORE_SPARE = 4, RESENDS_BEFORE_REPORT = 8 };
+
+/* The program's handlers run on top of a wait that is finished on a sigaltstack. */
+#define ROOM_FOR_HANDLERS (48 * KIB)
+
 /* Every store takes the slow path until the thread's first answer. */
 __thread struct mf_thread_ mf_this_thread_ = {.runs = (struct mf_run_ *)allocator_no_runs,
                                               .barrier = 1 << 24};
@@ -22,6 +31,14 @@ static pthread_key_t exit_key;
 static _Atomic bool parks_restarted_waits;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
+
+struct thread *thread_make_own(void)
+{
+    if (!os_make_own_record())
+        os_die("cannot record this thread: memory has run out, or it is the child of vfork or "
+               "_Fork");
+    return os_own_record;
+}
 
 const struct thread_actions *thread_actions(void)
 {
@@ -71,15 +88,57 @@ void thread_let_go(struct thread *thread)
     atomic_store_explicit(&thread->state, THREAD_PARKED, memory_order_release);
 }
 
-bool thread_signal(struct thread *thread, int id)
+static int send_signal(struct thread *thread, int id)
 {
-    if (!change_state(thread, THREAD_RUNNING, THREAD_SIGNALLING))
+    thread->signalled_at = os_now();
+    return atomic_load_explicit(&thread->needs_spare, memory_order_relaxed)
+               ? os_interrupt_by_spare(id)
+               : os_interrupt(id);
+}
+
+static void report_silence(int id, int error)
+{
+    if (id == OS_UNLISTED_THREADS)
+        os_say("cannot account for every thread (/proc/self/task: %s); nothing can be freed "
+               "meanwhile",
+               os_error_text(os_threads_error() ? os_threads_error() : EAGAIN));
+    else if (error)
+        os_say("thread %d cannot be signalled (%s); nothing can be freed until it calls Mayfly or "
+               "blocks",
+               id, os_error_text(error));
+    else
+        os_say("thread %d has taken no signal for 5 seconds: it blocks them all, or is stopped; "
+               "nothing can be freed until it does",
+               id);
+}
+
+/* The signal may have been refused, blocked or discarded. If the first one lands meanwhile, the
+ * state stays as it is, so that the thread does not park with the second on its way. */
+static bool signal_again(struct thread *thread, int id)
+{
+    unsigned resends = atomic_load_explicit(&thread->resends, memory_order_relaxed);
+    if (os_now() - thread->signalled_at < FIRST_SILENCE << MIN(resends, RESENDS_BEFORE_REPORT) ||
+        !change_state(thread, THREAD_SIGNALLED, THREAD_RESENDING))
         return false;
-    change_state(thread, THREAD_SIGNALLING, os_interrupt(id) ? THREAD_SIGNALLED : THREAD_RUNNING);
+    atomic_store_explicit(&thread->resends, resends + 1, memory_order_relaxed);
+    atomic_store_explicit(&thread->needs_spare, false, memory_order_relaxed);
+    int error = send_signal(thread, id);
+    if (resends >= RESENDS_BEFORE_SPARE)
+        os_interrupt_by_spare(id);
+    change_state(thread, THREAD_RESENDING, THREAD_SIGNALLED);
+    if (resends == RESENDS_BEFORE_REPORT)
+        report_silence(id, error);
     return true;
 }
 
-static __thread volatile bool took_signal __attribute__((tls_model("initial-exec")));
+bool thread_signal(struct thread *thread, int id)
+{
+    if (!change_state(thread, THREAD_RUNNING, THREAD_SIGNALLING))
+        return signal_again(thread, id);
+    send_signal(thread, id);
+    change_state(thread, THREAD_SIGNALLING, THREAD_SIGNALLED);
+    return true;
+}
 
 /* A signal that is on its way must land before the blocking call, which it would cut short. Once
  * it is sent, any system call delivers it, unless it is blocked. If it did land, the state may
@@ -89,11 +148,11 @@ static void become_parked(void)
     this_thread.rested = 0;
     this_thread.fake_stack = sanitizers_fake_stack();
     sanitizers_give(&this_thread.state);
-    while (!change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED)) {
-        took_signal = false;
+    for (unsigned tries = 0; !change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED); tries++) {
+        this_thread.took_signal = false;
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
-        os_yield();
-        if (sent && !took_signal)
+        os_back_off(tries);
+        if (sent && !this_thread.took_signal)
             change_state(&this_thread, THREAD_SIGNALLED, THREAD_RUNNING);
     }
 }
@@ -107,11 +166,8 @@ static bool is_parked(void)
 static void become_running(void)
 {
     for (unsigned tries = 0;
-         is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING);)
-        if (++tries < 100)
-            os_yield();
-        else
-            os_sleep(100 * MICROSECOND);
+         is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING); tries++)
+        os_back_off(tries);
     sanitizers_take(&this_thread.state);
 }
 
@@ -140,6 +196,8 @@ void thread_answer_for(struct os_thread *owner, enum answer_place place)
         !thread_actions()->answer(owner, (uint32_t)word, place))
         return;
     thread_stop_awaiting(thread);
+    if (place != WHILE_PARKED)
+        atomic_store_explicit(&thread->resends, 0, memory_order_relaxed);
     /* Pairs with the asker's load, and publishes the answer's work. */
     sanitizers_give(&thread->answered);
     atomic_store_explicit(&thread->answered, ticket, memory_order_release);
@@ -200,6 +258,11 @@ void thread_unlock(pthread_mutex_t *mutex)
     thread_unshield();
 }
 
+void thread_watch_for_end(void)
+{
+    pthread_setspecific(exit_key, &exit_key);
+}
+
 void thread_enter_slow(void)
 {
     /* A handler of the program's that Mayfly does not know of may have interrupted a parked call.
@@ -207,7 +270,7 @@ void thread_enter_slow(void)
     thread_unpark();
     if (!this_thread.enrolled && !this_thread.allocator.closed) {
         this_thread.enrolled = true;
-        pthread_setspecific(exit_key, &exit_key);
+        thread_watch_for_end();
     }
     while (!this_thread.allocator.young)
         answer_if_asked();
@@ -223,7 +286,7 @@ void thread_leave_slow(void)
         thread_set_busy(false);
     }
     answer_if_asked();
-    /* The kernel and glibc order its end before the round that no longer finds it. */
+    /* The kernel and the C library order its end before the round that no longer finds it. */
     if (this_thread.allocator.closed)
         sanitizers_give(&awaited);
     thread_deliver_signals();
@@ -239,6 +302,7 @@ static void on_thread_exit(void *unused)
         this_thread.enrolled = false;
         thread_leave();
     }
+    launch_note_end();
 }
 
 /* Destructors run in the order of their keys, for four rounds. A high key gets its turn even if the
@@ -252,9 +316,10 @@ void threads_prepare(void)
         if (exit_key >= KEYS_IN_DESCRIPTOR - 1) {
             while (count)
                 pthread_key_delete(lower[--count]);
-            return;
+            break;
         }
     }
+    launch_note_start();
 }
 
 static void park(struct parking parking)
@@ -328,18 +393,43 @@ void thread_sleep_parked(uint64_t duration)
 static void unpark_on_unwind(void *unused)
 {
     (void)unused;
+    this_thread.guard = NULL;
+    this_thread.stack_switch = (struct os_stack_switch){0};
     thread_unpark();
+}
+
+/* A handler of the program's must find the guard both pushed and noted, or neither. */
+struct os_cleanup *thread_guard(struct os_cleanup *guard)
+{
+    struct os_cleanup *outer = this_thread.guard;
+    if (outer)
+        return outer;
+    thread_shield();
+    os_cleanup_push(guard, unpark_on_unwind);
+    this_thread.guard = guard;
+    thread_unshield();
+    return NULL;
+}
+
+void thread_unguard(struct os_cleanup *outer)
+{
+    if (outer)
+        return;
+    thread_shield();
+    os_cleanup_pop(this_thread.guard);
+    this_thread.guard = NULL;
+    thread_unshield();
 }
 
 UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
 {
     struct os_cleanup guard;
-    os_cleanup_push(&guard, unpark_on_unwind);
+    struct os_cleanup *outer = thread_guard(&guard);
     thread_park();
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     os_finish_wait(interruption);
     thread_unpark();
-    os_cleanup_pop(&guard);
+    thread_unguard(outer);
 }
 
 /* If not, the asker sends another signal. */
@@ -351,25 +441,42 @@ UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *
     return found == PROGRAM_CODE;
 }
 
+static bool has_room_for_handlers(void)
+{
+    const char *low = this_thread.stack_switch.low;
+    return !low || (size_t)((const char *)__builtin_frame_address(0) - low) >= ROOM_FOR_HANDLERS;
+}
+
 UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
 {
-    took_signal = true;
-    uint32_t state = atomic_load(&this_thread.state);
+    struct thread *own = os_own_record ? os_own_record : os_make_own_record();
+    if (!own)
+        return;
+    own->took_signal = true;
+    atomic_store_explicit(&own->resends, 0, memory_order_relaxed);
+    atomic_store_explicit(&own->needs_spare, os_needs_spare(interruption), memory_order_relaxed);
+    uint32_t state = atomic_load(&own->state);
     while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
-           !atomic_compare_exchange_weak(&this_thread.state, &state, THREAD_RUNNING))
+           !atomic_compare_exchange_weak(&own->state, &state, THREAD_RUNNING))
         continue;
-    if (this_thread.busy || state >= THREAD_PARKED ||
+    if (own->busy || state >= THREAD_PARKED ||
         (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
         return;
+    struct os_stack_switch outer = own->stack_switch, made = os_stack_switch_of(interruption);
+    own->stack_switch = made.low ? made : outer;
+    own->interrupted = true;
     answer_if_asked();
+    own->interrupted = false;
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
     /* Parking delivers the signals that were put off, and this handler's return would block them
      * again. */
     if (!this_thread.owes_signals && !this_thread.shielded &&
         atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
-        os_can_finish_wait(interruption) && !os_call_off_wait(interruption))
+        os_can_finish_wait(interruption) && !os_call_off_wait(interruption) &&
+        has_room_for_handlers())
         finish_wait_parked(interruption);
+    own->stack_switch = outer;
 }
 
 void threads_park_restarted_waits(void)

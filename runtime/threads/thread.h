@@ -1,4 +1,4 @@
-/* A thread's own part in handshakes. Its record is a thread-local that starts as zeros, so any
+/* A thread's own part in handshakes. Its record starts as zeros, so any
  * thread can be asked without having been introduced.
  *
  * A thread answers by itself when it enters or leaves a slow path, is answered for while it is
@@ -7,8 +7,9 @@
 #ifndef MAYFLY_THREADS_THREAD_H
 #define MAYFLY_THREADS_THREAD_H
 
-#include "grey/shade.h"
+#include "grey/cards.h"
 #include "heap/allocator.h"
+#include "os/interrupt.h"
 #include "os/threads.h"
 
 #include <pthread.h>
@@ -17,6 +18,7 @@ enum thread_state {
     THREAD_RUNNING,
     THREAD_SIGNALLING, /* the asker is about to send the signal */
     THREAD_SIGNALLED,  /* it is sent, and may not have arrived */
+    THREAD_RESENDING,  /* the asker is about to send it again */
     THREAD_PARKED,
     THREAD_HELD, /* parked, and being answered for: the thread may not leave */
 };
@@ -33,6 +35,7 @@ struct thread {
     volatile unsigned
         shielded; /* unless 0, the program's signals must wait though it is not busy */
     volatile bool owes_signals; /* some are waiting, and signal_mask is the mask to go back to */
+    bool interrupted;           /* it is in the handler, so it may be inside the C library */
     bool enrolled;              /* its exit will be noticed */
     bool ran_handler;           /* one of the program's, so it may be on a sigaltstack */
     uint64_t signal_mask;
@@ -42,15 +45,42 @@ struct thread {
     const char *signal_stack_end; /* set while it is parked on a sigaltstack */
     char *const *told_stack_end;  /* see mf_set_stack_end_ */
     void *fake_stack;             /* AddressSanitizer's, as of when it parked */
-    /* Where a parked pthread_join puts the result, before glibc lets go of the ended thread. */
+    /* Where a parked pthread_join puts the result, before the C library lets go of the ended
+     * thread. */
     void *volatile joined;
     uint32_t scanned_in; /* the cycle that last scanned it while parked */
     uint32_t rested;     /* how many have, since it parked */
     struct allocator allocator;
     struct shader shader;
+
+    /* A handshake seldom needs the rest, which holds no roots. */
+    struct os_stack_switch stack_switch; /* that which its signal made, while the handler runs */
+    struct os_cleanup *guard;            /* unparks it if its blocking call is cancelled */
+    uint64_t signalled_at;               /* the asker's */
+    _Atomic unsigned resends;            /* since it last took a signal, or answered */
+    _Atomic bool needs_spare;            /* it has blocked the usual signal */
+    volatile bool took_signal;
+    struct recent_slots recent_slots;
 };
 
-extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+enum { THREAD_HOT_BYTES = offsetof(struct thread, stack_switch) };
+_Static_assert(sizeof(struct thread) <= OS_RECORD_BYTES, "a thread fits its record");
+
+/* Ends the program if it cannot. */
+__attribute__((cold, returns_nonnull)) struct thread *thread_make_own(void);
+
+ALWAYS_INLINE struct thread *thread_own(void)
+{
+    return likely(os_own_record) ? os_own_record : thread_make_own();
+}
+
+#define this_thread (*thread_own())
+
+/* For code that the program runs without knowing of Mayfly: whether it may use this_thread. */
+ALWAYS_INLINE bool thread_has_record(void)
+{
+    return likely(os_own_record) || os_make_own_record();
+}
 
 /* A ticket in the upper half and the collector's message in the lower. Only the asker writes it. */
 extern struct request {
@@ -84,7 +114,7 @@ const struct thread_actions *thread_actions(void);
 
 ALWAYS_INLINE struct thread *thread_of(struct os_thread *owner)
 {
-    return os_thread_variable(owner, &this_thread);
+    return os_thread_record(owner);
 }
 
 ALWAYS_INLINE bool thread_is_asked(void)
@@ -99,8 +129,9 @@ void thread_answer(enum answer_place place);
 /* The owner must be the caller and busy, or be held. */
 void thread_answer_for(struct os_thread *owner, enum answer_place place);
 
-/* For the asker, with glibc's lock on threads held. The first two act only on a thread that is
- * parked, and one that is running, and return whether they did. */
+/* For the asker, with the list of threads locked. The first two act only on a thread that is
+ * parked, and one that is running, and return whether they did. A thread that stays silent is
+ * signalled again at growing intervals, and is reported in the end. */
 bool thread_try_hold(struct thread *thread);
 bool thread_signal(struct thread *thread, int id);
 void thread_let_go(struct thread *thread);
@@ -110,6 +141,9 @@ void thread_await(struct thread *thread);
 void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
 void threads_forget_awaited(void);
+
+/* Sees to it that the thread's end is noticed. */
+void thread_watch_for_end(void);
 
 void thread_enter_slow(void);
 void thread_leave_slow(void);
@@ -169,6 +203,11 @@ void thread_roots_begin_here(void);
  * it had stored in memory before. It must not be busy. */
 void thread_park(void);
 void thread_unpark(void);
+
+/* Between these, cancellation unparks the thread. `guard` must be in the caller's frame. The second
+ * takes what the first returned. */
+struct os_cleanup *thread_guard(struct os_cleanup *guard);
+void thread_unguard(struct os_cleanup *outer);
 
 /* For a signal handler: unparks the thread, and parks it again as it was, if it was. */
 struct parking {

@@ -6,7 +6,7 @@ set_target_properties(pausing_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_
 target_link_libraries(pausing_objects PUBLIC mayfly_objects)
 target_compile_definitions(pausing_objects PUBLIC MAYFLY_PAUSE_POINTS)
 target_compile_options(pausing_objects PRIVATE $<TARGET_PROPERTY:mayfly_objects,COMPILE_OPTIONS>)
-list(FILTER sources INCLUDE REGEX "/threads/(handlers|interpose)\\.c$")
+get_target_property(sources mayfly_objects MAYFLY_UNSANITIZED)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 # The same sources would be linted twice.
 set_target_properties(pausing_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -53,7 +53,7 @@ static struct {
     _Atomic uint64_t total;
     _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
     _Alignas(CACHE_LINE) _Atomic uint64_t finished;
-} due = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} due = {.lock = OS_BRIEF_MUTEX};
 
 void due_lock(void)
 {

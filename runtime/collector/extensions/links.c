@@ -27,7 +27,7 @@ static struct {
     uint32_t free;
     _Atomic size_t count;
     _Atomic uint64_t weak_from; /* the number of a full cycle, or 0 */
-} table = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} table = {.lock = OS_BRIEF_MUTEX};
 
 /* The baton holder's. */
 static struct {

@@ -5,11 +5,10 @@
 #include "os/memory.h"
 #include "threads/fiber.h"
 
-#include <mayfly/detail/pieces.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIECE_BYTES = 8 * 1024, SHORT_COPY = 256, SORTED_ON_STACK = 1024 };
+enum { PIECE_BYTES = 8 * 1024, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
@@ -122,34 +121,6 @@ UNSANITIZED static bool brings_address(const char *to, const char *from, size_t 
         if ((*(const volatile unaligned_word *)(from + at) & mask) - base < top)
             return true;
     return false;
-}
-
-ALWAYS_INLINE void guard_edge(uintptr_t edge)
-{
-    const volatile mf_word_ *slot = (const mf_word_ *)mf_word_around_(edge);
-    if (edge % WORD && mf_may_point_into_heap_((uintptr_t)slot))
-        mf_guard_word_(slot, *slot);
-}
-
-UNSANITIZED static NOINLINE void *copy_and_guard_edges(char *to, const char *from, size_t bytes)
-{
-    /* Most copies are of short text. */
-    if (bytes <= SHORT_COPY && !brings_address(to, from, bytes))
-        memmove(to, from, bytes);
-    else
-        mf_copy(to, from, bytes);
-    guard_edge((uintptr_t)to);
-    guard_edge((uintptr_t)to + bytes);
-    return to;
-}
-
-void *mf_cc_memmove_(void *to, const void *from, size_t bytes)
-{
-    if (!bytes)
-        return to;
-    if (!runtime_has_started() || is_pointer_free(to))
-        return memmove(to, from, bytes);
-    return copy_and_guard_edges(to, from, bytes);
 }
 
 void(mf_assign)(void *slot, const void *value, size_t bytes)

@@ -10,7 +10,6 @@ enum {
     BUCKETS = 256,
     /* A layout of its own lets reports name a type, but costs a span per size in use. */
     NAMED_LAYOUTS = 256,
-    BLOCKS_PER_NAMED_STRUCT = 32,
     /* A cell is 9 to 16 times a power of two, so one span of up to 15 blocks fits it exactly. */
     MOST_SPAN_BLOCKS = 15,
     WASTE_SHARE = 32,
@@ -26,7 +25,7 @@ struct layout layout_raw = {
 
 /* Guarded by the heap lock. */
 static struct layout *buckets[BUCKETS];
-static size_t named_left = NAMED_LAYOUTS, named_structs;
+static size_t named_left = NAMED_LAYOUTS;
 static struct cell_class *classes;
 static uint32_t next_run = MF_RAW_RUNS_ + INLINE_CLASSES + 1;
 
@@ -69,15 +68,6 @@ static char *copy_text(char **space, const char *text)
     return copy;
 }
 
-static struct layout *describe_conservative(const char *name)
-{
-    struct layout *layout = malloc(sizeof *layout + strlen(name) + 1);
-    char *text = (char *)(layout + 1);
-    if (layout)
-        *layout = (struct layout){CONSERVATIVE_LAYOUT, .name = copy_text(&text, name)};
-    return layout;
-}
-
 /* One allocation, with the names copied: the type's module may be unloaded. */
 static struct layout *describe(const struct mf_type *type)
 {
@@ -118,15 +108,8 @@ static struct layout **bucket_of(const struct layout *layout)
 
 static bool same_shape(const struct layout *a, const struct layout *b)
 {
-    return a->conservative == b->conservative && a->head_words == b->head_words &&
-           a->period_words == b->period_words && memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
-}
-
-/* Such a layout differs from mf_alloc's only in its name, which a small heap cannot afford. */
-static bool can_name_struct(void)
-{
-    size_t most = MIN(pages_capacity() / BLOCK_BYTES / BLOCKS_PER_NAMED_STRUCT, NAMED_LAYOUTS);
-    return named_left > NAMED_LAYOUTS || named_structs < most;
+    return a->head_words == b->head_words && a->period_words == b->period_words &&
+           memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
 }
 
 static struct layout *intern(struct layout *wanted)
@@ -143,21 +126,15 @@ static struct layout *intern(struct layout *wanted)
     }
     if (shareable)
         return shareable;
-    if (!wanted->conservative) {
-        wanted->shared = !named_left;
-        named_left -= !wanted->shared;
-    } else if (can_name_struct()) {
-        named_structs++;
-    } else {
-        return &layout_any;
-    }
+    wanted->shared = !named_left;
+    named_left -= !wanted->shared;
     wanted->next = *bucket;
     return *bucket = wanted;
 }
 
 struct layout *layout_learn_type(const struct mf_type *type)
 {
-    struct layout *wanted = type->fields ? describe(type) : describe_conservative(type->name);
+    struct layout *wanted = describe(type);
     if (!wanted)
         return NULL;
     heap_lock();

@@ -46,7 +46,6 @@ static struct {
 
 static _Thread_local struct {
     unsigned depth, polls;
-    const void *disclaimed;
 } thread;
 
 static bool make_room(void)
@@ -216,50 +215,10 @@ void finalizers_cancel(void *object)
     take_finalizer(object);
 }
 
-bool finalizers_watch(void *object, mf_finalizer_fn *run, void *argument)
+bool finalizers_watch(void *object, struct mf_finalizer finalizer)
 {
     count_registration();
-    return mf_on_finalize(object, run, argument) == 0 || errno != ENOMEM;
-}
-
-static void disclaim(void *object, void *function)
-{
-    GC_disclaim_proc procedure;
-    *(void **)&procedure = function;
-    GC_alloc_lock();
-    thread.disclaimed = object;
-    bool keeps = procedure(object);
-    thread.disclaimed = NULL;
-    GC_alloc_unlock();
-    if (keeps)
-        finalizers_disclaim(object, procedure);
-}
-
-bool finalizers_disclaim(void *object, GC_disclaim_proc procedure)
-{
-    return finalizers_watch(object, disclaim, *(void **)&procedure);
-}
-
-const void *finalizers_disclaimed(void)
-{
-    return thread.disclaimed;
-}
-
-static int run_own_closure(void *base)
-{
-    const struct GC_finalizer_closure **words = base;
-    words[0]->proc(words + 1, words[0]->cd);
-    return false;
-}
-
-/* The closure's address is the word before the object. */
-void *GC_finalized_malloc(size_t bytes, const struct GC_finalizer_closure *closure)
-{
-    const void **words = GC_malloc(MIN(bytes, SIZE_MAX / 2) + sizeof *words);
-    if (!words)
-        return NULL;
-    words[0] = closure;
-    return GC_get_find_leak() || finalizers_disclaim(words, run_own_closure) ? words + 1 : NULL;
+    return mf_swap_finalizer(object, &finalizer, NULL) == 0 || errno != ENOMEM;
 }
 
 /* ---- Running ---- */

@@ -18,13 +18,9 @@ MF_INLINE_ void finalizers_poll(void)
 
 /* Gives the object a finalizer of the library's own, which runs at the first poll after its death
  * even if the program runs its own on demand. Returns false if memory runs out. */
-bool finalizers_watch(void *object, mf_finalizer_fn *run, void *argument);
-/* The same for a disclaim procedure. */
-bool finalizers_disclaim(void *object, GC_disclaim_proc procedure);
+bool finalizers_watch(void *object, struct mf_finalizer finalizer);
 void finalizers_cancel(void *object);
 
-/* The object whose disclaim procedure this thread is in, or NULL. */
-const void *finalizers_disclaimed(void);
 /* The number that are waiting to be invoked. */
 size_t finalizers_waiting(void);
 

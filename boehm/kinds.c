@@ -3,8 +3,9 @@
 
 #include "allocation.h"
 #include "descriptors.h"
-#include "finalizers.h"
+#include "disclaim.h"
 #include "objects.h"
+#include "roots.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ enum {
 
 static struct kind {
     struct mf_kind_ *objects; /* NULL for the kinds that are built in */
-    GC_disclaim_proc disclaim;
+    struct disclaimer disclaimer;
     GC_describe_type_fn describe;
 } kinds[MOST_KINDS];
 static unsigned kinds_made = BUILT_IN_KINDS;
@@ -80,7 +81,8 @@ static NOINLINE void *allocate_special(size_t bytes, int number)
         return GC_malloc_atomic_uncollectable(bytes);
     const struct kind *kind = kind_numbered(number);
     void *object = allocate(&(struct request){.bytes = bytes, .kind = GET(kind->objects)});
-    if (unlikely(GET(kind->disclaim)) && !finalizers_disclaim(object, GET(kind->disclaim)))
+    if (unlikely(GET(kind->disclaimer.procedure)) && !GC_get_find_leak() &&
+        !disclaim_watch(object, &kind->disclaimer))
         return allocation_failed(bytes);
     return object;
 }
@@ -152,13 +154,32 @@ void *GC_gcj_malloc(size_t bytes, void *table)
 
 ALIAS(GC_gcj_malloc_ignore_off_page, GC_gcj_malloc);
 
-/* What a dead object reaches is always kept for the procedure. */
 void GC_register_disclaim_proc(int number, GC_disclaim_proc procedure, int keep_what_it_reaches)
 {
-    (void)keep_what_it_reaches;
     if (number < BUILT_IN_KINDS)
         die("GC_register_disclaim_proc: the kind %d is not from GC_new_kind", number);
-    SET(kind_numbered(number)->disclaim, procedure);
+    struct disclaimer *disclaimer = &kind_numbered(number)->disclaimer;
+    SET(disclaimer->order, keep_what_it_reaches ? MF_ORDERED : MF_UNORDERED);
+    SET(disclaimer->procedure, procedure);
+}
+
+/* In a stop, it keeps what the object points to as well. Elsewhere it only has a
+ * use in taking an object back from its disclaim procedure. */
+void GC_set_mark_bit(const void *object)
+{
+    if (roots_are_being_pushed()) {
+        mf_mark_range_(&object, &object + 1);
+        return;
+    }
+    const struct disclaimer *disclaimer = &kinds[GC_get_kind_and_size(object, NULL)].disclaimer;
+    if (GET(disclaimer->procedure) && !mf_look_up_(object).has_finalizer)
+        disclaim_watch((void *)object, disclaimer);
+}
+
+/* An object is marked again before its disclaim procedure is called. */
+int GC_is_marked(const void *object)
+{
+    return object != disclaim_current() && mf_is_marked_(object);
 }
 
 void GC_register_describe_type_fn(int number, GC_describe_type_fn describe)

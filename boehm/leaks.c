@@ -43,7 +43,7 @@ void *leaks_watch(void *object, const char *file, int line)
     struct site *site = file ? mf_alloc_data(sizeof *site) : NULL;
     if (site)
         *site = (struct site){file, line};
-    finalizers_watch(object, report, site);
+    finalizers_watch(object, (struct mf_finalizer){report, site, MF_UNORDERED});
     return object;
 }
 

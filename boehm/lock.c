@@ -4,7 +4,7 @@
 enum { TRIES = 1000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned depth;
+static _Thread_local volatile unsigned depth;
 
 static __attribute__((constructor)) void prepare_for_fork(void)
 {
@@ -19,8 +19,14 @@ void GC_alloc_lock(void)
 
 void GC_alloc_unlock(void)
 {
-    if (--depth == 0)
+    if (depth == 1)
         pthread_mutex_unlock(&mutex);
+    depth--;
+}
+
+bool lock_is_ours(void)
+{
+    return depth;
 }
 
 bool lock_try(void)

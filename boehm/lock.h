@@ -11,5 +11,7 @@
 
 /* Takes the lock, unless another thread holds it for more than a moment. */
 bool lock_try(void);
+/* Whether this thread holds it, or is waiting for it. Safe in a signal handler. */
+bool lock_is_ours(void);
 
 #endif

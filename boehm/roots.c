@@ -23,7 +23,7 @@ struct ranges {
 static struct ranges added, excluded;
 
 static GC_has_static_roots_func has_static_roots;
-static bool ignores_pushes;
+static int pushers;
 
 /* The runtime scans the threads' stacks by itself. */
 static void push_nothing(void)
@@ -125,18 +125,11 @@ static void mark_range(const char *start, const char *end, void *unused)
     mf_mark_range_(start, end);
 }
 
-static void push_others(void)
+void roots_call_hook(void)
 {
     GC_push_other_roots_proc push = GC_get_push_other_roots();
     if (push)
         push();
-}
-
-void roots_push_in_vain(void)
-{
-    SET(ignores_pushes, true);
-    push_others();
-    SET(ignores_pushes, false);
 }
 
 void roots_mark(void)
@@ -145,17 +138,29 @@ void roots_mark(void)
         visit_unless_excluded(added.at[i], mark_range, NULL);
     finalizers_mark();
     toggles_mark();
-    push_others();
+    roots_expect_pushes(true);
+    roots_call_hook();
+    roots_expect_pushes(false);
 }
 
-bool roots_are_pushed(void)
+void roots_expect_pushes(bool expected)
+{
+    ADD(pushers, expected ? 1 : -1);
+}
+
+bool roots_are_being_pushed(void)
+{
+    return GET(pushers);
+}
+
+bool roots_have_hook(void)
 {
     return GC_get_push_other_roots() != push_nothing;
 }
 
 void GC_push_all(void *start, void *end)
 {
-    if (!GET(ignores_pushes))
+    if (roots_are_being_pushed())
         mf_mark_range_(start, end);
 }
 
@@ -165,18 +170,6 @@ void GC_push_conditional(void *start, void *end, int even_if_unchanged)
 {
     (void)even_if_unchanged;
     GC_push_all(start, end);
-}
-
-/* It keeps what the object points to as well. */
-void GC_set_mark_bit(const void *object)
-{
-    GC_push_all(&object, &object + 1);
-}
-
-/* An object is marked again before its disclaim procedure is called. */
-int GC_is_marked(const void *object)
-{
-    return object != finalizers_disclaimed() && mf_is_marked_(object);
 }
 
 /* Boehm calls the globals of modules temporary roots, since it looks them up anew each time. */

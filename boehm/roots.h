@@ -9,9 +9,12 @@ void roots_mark(void);
 void roots_sift_globals(const char *module, const char *start, const char *end, mf_range_fn_ *keep,
                         void *context);
 
-/* Whether the program has a hook that pushes roots. */
-bool roots_are_pushed(void);
-/* With the allocation lock held: calls that hook, and ignores what it pushes. */
-void roots_push_in_vain(void);
+/* The program's hook that pushes roots. */
+bool roots_have_hook(void);
+void roots_call_hook(void);
+
+/* Pushes count only between these calls, which nest, and which need the world stopped. */
+void roots_expect_pushes(bool expected);
+bool roots_are_being_pushed(void);
 
 #endif

@@ -73,9 +73,8 @@ static void tell(GC_EventType event)
 static void tell_of_threads(GC_EventType event)
 {
     GC_on_thread_event_proc listener = GC_get_on_thread_event();
-    for (struct thread *thread = threads_first(); listener && thread; thread = thread->next)
-        if (!pthread_equal(thread->id, pthread_self()))
-            listener(event, (void *)thread->id);
+    for (struct thread *thread = NULL; listener && (thread = threads_next_other(thread));)
+        listener(event, (void *)thread->id);
 }
 
 void stops_publish_heap(void)
@@ -104,7 +103,7 @@ static void before_stopping(bool full)
     stop.is_marking = true;
     stop.has_stopped = false;
     GC_start_callback_proc callback = GC_get_start_callback();
-    if (callback && ((is_first && stop.counts) || roots_are_pushed()))
+    if (callback && ((is_first && stop.counts) || roots_have_hook()))
         callback();
     toggles_ask();
     tell(GC_EVENT_PRE_STOP_WORLD);
@@ -112,7 +111,7 @@ static void before_stopping(bool full)
 
 static void on_stopped(void)
 {
-    stop.has_stopped = true;
+    roots_expect_pushes(true);
     tell_of_threads(GC_EVENT_THREAD_SUSPENDED);
     tell(GC_EVENT_POST_STOP_WORLD);
     tell(GC_EVENT_MARK_START);
@@ -129,6 +128,8 @@ static void on_marking_ended(void)
 
 static void before_resuming(void)
 {
+    stop.has_stopped = true;
+    roots_expect_pushes(false);
     tell(GC_EVENT_MARK_END);
     tell(GC_EVENT_PRE_START_WORLD);
     tell_of_threads(GC_EVENT_THREAD_UNSUSPENDED);
@@ -148,7 +149,7 @@ static void on_resumed(bool full)
 {
     if (!stop.has_stopped) {
         if (GC_get_start_callback())
-            roots_push_in_vain();
+            roots_call_hook();
         tell(GC_EVENT_POST_STOP_WORLD);
         tell(GC_EVENT_PRE_START_WORLD);
     }

@@ -4,84 +4,103 @@
 #include "lock.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 char *GC_stackbottom;
 
 static struct thread *first;
-static _Thread_local struct thread self;
+static _Thread_local struct thread *self;
 static pthread_key_t exit_key;
 
-struct thread *threads_first(void)
+struct thread *threads_next_other(struct thread *thread)
 {
-    return first;
+    thread = thread ? thread->next : first;
+    while (thread && (thread == self || thread->state != REGISTERED))
+        thread = thread->next;
+    return thread;
+}
+
+struct thread *threads_find(pthread_t id)
+{
+    struct thread *thread = first;
+    while (thread && !pthread_equal(thread->id, id))
+        thread = thread->next;
+    return thread;
 }
 
 struct thread *threads_self(void)
 {
-    return &self;
+    return self;
 }
 
-static void link_self(void)
+static struct thread *own_record(void)
 {
-    self.next = first;
-    self.previous = &first;
-    if (first)
-        first->previous = &self.next;
-    first = &self;
+    struct thread *thread = threads_find(pthread_self());
+    if (thread)
+        return thread;
+    if (!(thread = malloc(sizeof *thread)))
+        die("no memory to register a thread");
+    *thread = (struct thread){.id = pthread_self(), .next = first};
+    return first = thread;
 }
 
-static void enrol(char **stack_end)
+/* With NULL, the end of its stack is kept in GC_stackbottom. */
+static void enrol(const struct GC_stack_base *base)
 {
-    pthread_setspecific(exit_key, &self);
     GC_alloc_lock();
-    self.id = pthread_self();
-    self.stack_end = stack_end;
-    sem_init(&self.resumed, 0, 0);
-    link_self();
+    self = own_record();
+    self->state = REGISTERED;
+    self->suspenders = 0;
+    self->is_waiting = false;
+    self->own_stack_end = base ? base->mem_base : NULL;
+    self->stack_end = base ? &self->own_stack_end : &GC_stackbottom;
+    sem_init(&self->resumed, 0, 0);
     GC_alloc_unlock();
-    mf_set_stack_end_(stack_end);
+    pthread_setspecific(exit_key, self);
+    mf_set_stack_end_(self->stack_end);
+}
+
+static void leave(enum thread_state state)
+{
+    if (!self)
+        return;
+    mf_set_stack_end_(NULL);
+    GC_alloc_lock();
+    self->state = state;
+    self = NULL;
+    GC_alloc_unlock();
 }
 
 int GC_thread_is_registered(void)
 {
     GC_init();
-    return self.stack_end != NULL;
+    return self != NULL;
 }
 
 int GC_register_my_thread(const struct GC_stack_base *base)
 {
     if (GC_thread_is_registered())
         return GC_DUPLICATE;
-    self.own_stack_end = base->mem_base;
-    enrol(&self.own_stack_end);
+    enrol(base);
     return GC_SUCCESS;
 }
 
 int GC_unregister_my_thread(void)
 {
-    if (!self.stack_end)
-        return GC_SUCCESS;
-    mf_set_stack_end_(NULL);
-    GC_alloc_lock();
-    *self.previous = self.next;
-    if (self.next)
-        self.next->previous = self.previous;
-    self.stack_end = NULL;
-    GC_alloc_unlock();
+    leave(UNREGISTERED);
     return GC_SUCCESS;
 }
 
 static void on_thread_exit(void *unused)
 {
     (void)unused;
-    GC_unregister_my_thread();
+    leave(ENDED);
 }
 
 static void forget_other_threads(void)
 {
-    first = NULL;
-    if (self.stack_end)
-        link_self();
+    for (struct thread *thread = NULL; (thread = threads_next_other(thread));)
+        thread->state = UNREGISTERED;
 }
 
 void threads_start(void)
@@ -94,7 +113,7 @@ void threads_start(void)
         GC_get_stack_base(&base);
         GC_stackbottom = base.mem_base;
     }
-    enrol(&GC_stackbottom);
+    enrol(NULL);
 }
 
 int GC_get_stack_base(struct GC_stack_base *base)
@@ -133,7 +152,7 @@ static char **own_stack_end(void)
         GC_get_stack_base(&base);
         GC_register_my_thread(&base);
     }
-    return self.stack_end;
+    return self->stack_end;
 }
 
 /* A thread's handle is the place where the end of its stack is kept. */

@@ -74,6 +74,10 @@ struct mf_finalizer {
 MF_API int mf_swap_finalizer(void *object, const struct mf_finalizer *finalizer,
                              struct mf_finalizer *old);
 
+/* Tells of memory outside the heap that collected objects own: a positive `delta` when one gets
+ * some, and a negative one when its finalizer frees that. It brings cycles as allocation does. */
+MF_API void mf_external_bytes(ptrdiff_t delta);
+
 /* Returns when those that are already due have run; inside a finalizer, at once. */
 MF_API void mf_await_finalizers(void);
 

@@ -88,6 +88,12 @@ void schedule_set_least_goal(size_t bytes)
     set(&told.least_goal, bytes);
 }
 
+void schedule_hasten(void)
+{
+    if (!shown.manual)
+        set(&shown.due_total, 0);
+}
+
 void schedule_disable(void)
 {
     atomic_fetch_add(&told.disabled, 1);

@@ -38,6 +38,8 @@ void schedule_set_least_goal(size_t bytes);
 bool schedule_is_manual(void);
 enum trigger schedule_due(void);
 
+/* Makes the planned cycle due now, unless one is running. */
+void schedule_hasten(void);
 /* Asks for a full cycle that begins after this call. Returns a ticket for it. */
 uint64_t schedule_full(enum trigger trigger);
 uint64_t schedule_fulls_begun(void);

@@ -4,6 +4,7 @@
 #include "collector/assist.h"
 #include "collector/cycle.h"
 #include "collector/extensions/extensions.h"
+#include "collector/extensions/finalizers.h"
 #include "collector/extensions/suspended.h"
 #include "collector/extensions/trie.h"
 #include "collector/roots.h"
@@ -186,7 +187,10 @@ UNSANITIZED void world_visit_edges(size_t object,
 UNSANITIZED struct ephemeron world_ephemeron_of(size_t object)
 {
     const struct trie_entry *entry = (const struct trie_entry *)(heap.base + object);
-    if (world_layout_of(object) != &layout_entry || !entry->map)
+    if (world_layout_of(object) != &layout_entry)
+        return (struct ephemeron){object, world_object_of(finalizers_arg_of(object)),
+                                  (const void *)entry};
+    if (!entry->map)
         return (struct ephemeron){0};
     return (struct ephemeron){world_object_of(entry->key), world_object_of(entry->value),
                               &entry->value};

@@ -37,7 +37,8 @@ void world_visit_objects(void (*visit)(size_t object, void *context), void *cont
 void world_visit_edges(size_t object, void (*visit)(size_t word, size_t target, void *context),
                        void *context);
 
-/* An entry of a weak map holds its value only while its key is reachable. */
+/* An entry of a weak map holds its value only while its key is reachable. The argument of a
+ * finalizer counts as a value, whose entry and key are the object. */
 struct ephemeron {
     size_t key;   /* 0 if it is not collected, and so never dies */
     size_t value; /* 0 if the object is no entry, or its value is not collected */

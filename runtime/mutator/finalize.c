@@ -3,51 +3,9 @@
 #include "collector/extensions/due.h"
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/finalizers.h"
+#include "mutator/pressure.h"
 
 #include <errno.h>
-
-/* How far to search an argument for a way back to its object. */
-enum { SEARCHED_OBJECTS = 8, SEARCHED_WORDS = 32 };
-/* On average, one registration in this many may pause. */
-enum { PACE_PERIOD = 64 };
-
-/* An argument that leads back to its object would keep it alive for ever if it were a root. It is
- * the value of its object in this map instead. */
-static struct mf_weak_map *tied_args;
-
-/* A word may be stale, or changing, so this trusts nothing that it reads. */
-static bool leads_to(uintptr_t arg, size_t object)
-{
-    uintptr_t queue[SEARCHED_OBJECTS] = {arg};
-    size_t object_bytes = span_object_bytes(heap_span_at(object));
-    for (size_t head = 0, tail = 1; head < tail; head++) {
-        size_t at = heap_object_of(queue[head]);
-        size_t bytes = at ? MIN(span_object_bytes(heap_span_at(at)), heap_top() - at) : 0;
-        for (size_t i = 0; i < MIN(bytes / WORD, SEARCHED_WORDS); i++) {
-            if (!(heap_block_at(at)->pointers >> i & 1))
-                continue;
-            uintptr_t word = peek(heap.base + at + i * WORD);
-            if (heap_offset_of(word) - object < object_bytes)
-                return true;
-            if (heap_offset_of(word) < heap_top() && tail < SEARCHED_OBJECTS)
-                queue[tail++] = word;
-        }
-    }
-    return false;
-}
-
-static bool tie(size_t object, void *arg)
-{
-    if (!mf_load(&tied_args)) {
-        struct mf_weak_map *none = NULL;
-        struct mf_weak_map *map = mf_weak_map_new();
-        if (!map)
-            return false;
-        if (mf_cas(&tied_args, &none, map))
-            mf_pin(map);
-    }
-    return mf_weak_map_put(mf_load(&tied_args), heap.base + object, arg) == 0;
-}
 
 static int fail(int error)
 {
@@ -63,16 +21,14 @@ ALWAYS_INLINE int swap(void *pointer, struct mf_finalizer *finalizer)
         return fail(EINVAL);
     extensions_use(FINALIZERS);
     void *arg = finalizer->arg = finalizer->run ? finalizer->arg : NULL;
-    size_t held = heap_object_of((uintptr_t)arg);
-    bool in_map = held && held != object && leads_to((uintptr_t)arg, object);
-    bool tied = in_map || held == object;
-    if ((in_map && !tie(object, arg)) || !finalizers_swap(object, finalizer, &tied))
+    bool registers = finalizer->run;
+    if (!finalizers_swap(object, finalizer))
         return fail(ENOMEM);
-    if (tied && !in_map && mf_load(&tied_args))
-        mf_weak_map_remove(mf_load(&tied_args), heap.base + object);
     coordinator_expect_garbage();
-    if (object * UINT64_C(0x9e3779b97f4a7c15) < UINT64_MAX / PACE_PERIOD)
+    if (registers) {
         due_pace();
+        pressure_check_descriptors();
+    }
     due_run_if_refused();
     mf_keep_alive(pointer);
     mf_keep_alive(arg);

@@ -2,8 +2,11 @@
 #include "helpers.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 
 TestSuite(finalizers, .timeout = 300);
 
@@ -185,6 +188,121 @@ Test(finalizers, an_argument_that_leads_to_the_object_does_not_keep_it)
     expect_runs(2);
 }
 
+static void count_owned(void *object, void *arg)
+{
+    check(is_pair(arg, 8));
+    count(object, (void *)7);
+}
+
+/* Each way back is made after registering: at once, along a list, and through a weak map. */
+static void *drop_with_owners(void *unused)
+{
+    struct node *nodes[3], *owners[3];
+    for (int i = 0; i < 3; i++)
+        mf_on_finalize(nodes[i] = new_pair(7), count_owned, owners[i] = new_pair(8));
+    mf_store(&owners[0]->right, nodes[0]);
+    struct node *last = owners[1];
+    for (int i = 0; i < COUNT; i++)
+        last = mf_store(&last->right, new_node(0));
+    mf_store(&last->right, nodes[1]);
+    mf_store(&map, mf_weak_map_new());
+    mf_weak_map_put(map, owners[2], nodes[2]);
+    return unused;
+}
+
+Test(finalizers, any_way_back_from_the_argument_is_found)
+{
+    elsewhere(drop_with_owners);
+    expect_runs(3);
+}
+
+static void *drop_crossed_owners(void *unused)
+{
+    struct node *a = new_pair(7), *b = new_pair(7), *of_a = new_pair(8), *of_b = new_pair(8);
+    mf_on_finalize(a, count_owned, of_a);
+    mf_on_finalize(b, count_owned, of_b);
+    mf_store(&of_a->right, b);
+    mf_store(&of_b->right, a);
+    return unused;
+}
+
+Test(finalizers, a_young_cycle_finds_a_way_back_through_another_argument)
+{
+    go_manual();
+    elsewhere(drop_crossed_owners);
+    young_cycle();
+    cr_assert(mf_run_finalizers() == 2 && !race_faults);
+}
+
+/* The owner and its first part form a ring. Its second part's argument leads nowhere. */
+static void *drop_owner_with_a_log(void *unused)
+{
+    struct node *owner = new_pair(8), *log = new_pair(8);
+    mf_on_finalize(mf_store(&owner->right, new_pair(7)), count_owned, owner);
+    mf_on_finalize(mf_store(&owner->left->right, new_pair(7)), count_owned, log);
+    mf_on_finalize(log, count, (void *)8);
+    mf_store(&weak_arg, mf_weak_new(log));
+    return unused;
+}
+
+Test(finalizers, an_argument_that_does_not_lead_back_outlives_the_call)
+{
+    go_manual();
+    elsewhere(drop_owner_with_a_log);
+    expect_runs(2);
+    elsewhere(check_closure);
+    clear_stack();
+    expect_runs(3);
+}
+
+enum { CHAIN = SCALED(100000) };
+
+/* Each object is the argument of the one before, which lies after it. */
+static void *make_chain_of_args(void *unused)
+{
+    struct node *next = new_pair(8);
+    mf_store(&weak_arg, mf_weak_new(next));
+    for (size_t i = 0; i < CHAIN; i++) {
+        struct node *node = new_pair(7);
+        mf_on_finalize(node, count_owned, next);
+        next = node;
+    }
+    mf_store(&kept, next);
+    return unused;
+}
+
+/* A pass for each link would take minutes. */
+Test(finalizers, a_chain_of_arguments_lives_by_its_first_object)
+{
+    elsewhere(make_chain_of_args);
+    expect_runs(0);
+    expect_runs(0);
+    elsewhere(check_closure);
+    struct mf_census census;
+    cr_assert(mf_census_take(&census, MF_ROOTS_ALL) == 0 && census.reachable.count > 2 * CHAIN);
+    mf_census_free(&census);
+    cr_assert(!race_faults);
+}
+
+static void *give_the_old_a_young_arg(void *unused)
+{
+    struct node *arg = new_pair(8);
+    mf_store(&weak_arg, mf_weak_new(arg));
+    mf_on_finalize(kept, count_owned, arg);
+    return unused;
+}
+
+Test(finalizers, a_young_cycle_keeps_the_argument_of_an_old_object)
+{
+    go_manual();
+    mf_store(&kept, new_pair(7));
+    mf_collect();
+    elsewhere(give_the_old_a_young_arg);
+    young_cycle();
+    elsewhere(check_closure);
+    cr_assert(!race_faults);
+}
+
 static void resurrect(void *object, void *arg)
 {
     mf_store(&kept, object);
@@ -283,6 +401,117 @@ Test(finalizers, what_they_resurrect_does_not_make_the_heap_grow)
     cr_assert(read_stats().goal_bytes < 120 << 20, "%zu", read_stats().goal_bytes);
 }
 
+static void count_slowly(void *object, void *arg)
+{
+    usleep(200);
+    count_only(object, arg);
+}
+
+/* The handles are small, but what they keep alive is not. */
+Test(finalizers, slow_ones_hold_back_the_thread_that_makes_their_objects)
+{
+    enum { BYTES = 100 << 10, MADE = 3000 };
+    for (size_t made = 0; made < MADE; made++) {
+        struct node *handle = new_node(0);
+        mf_store(&handle->left, mf_alloc_raw(BYTES));
+        mf_on_finalize(handle, count_slowly, NULL);
+        if (made - runs > MADE / 2)
+            cr_assert_fail("%zu of %zu have run", (size_t)runs, made);
+    }
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void count_when_unlocked(void *object, void *arg)
+{
+    pthread_mutex_lock(&lock);
+    count_only(object, arg);
+    pthread_mutex_unlock(&lock);
+}
+
+Test(finalizers, one_that_wants_the_makers_lock_does_not_stop_the_maker)
+{
+    enum { MADE = 50000 };
+    pthread_mutex_lock(&lock);
+    for (size_t made = 0; made < MADE; made++)
+        mf_on_finalize(mf_alloc_raw(1000), count_when_unlocked, NULL);
+    pthread_mutex_unlock(&lock);
+    collect_and_finalize();
+    cr_assert(runs > MADE - 10);
+}
+
+static void close_file(void *object, void *arg)
+{
+    (void)arg;
+    close(*(int *)object);
+}
+
+/* Every tenth file lives long enough to get old. */
+Test(finalizers, descriptors_do_not_run_out)
+{
+    static int *recent[20];
+    cr_assert(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}) == 0);
+    for (int i = 0; i < SCALED(30000); i++) {
+        int *file = mf_alloc_data(sizeof *file);
+        if ((*file = open("/dev/null", O_RDONLY)) < 0)
+            cr_assert_fail("file %d: %s", i, strerror(errno));
+        mf_on_finalize(file, close_file, NULL);
+        if (i % 10 == 0)
+            mf_store(&recent[i / 10 % 20], file);
+    }
+}
+
+Test(finalizers, descriptors_that_stay_open_bring_few_cycles)
+{
+    cr_assert(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}) == 0);
+    for (int i = 0; i < 10000; i++) {
+        if (i < 450)
+            cr_assert(open("/dev/null", O_RDONLY) >= 0);
+        mf_on_finalize(new_node(0), count_only, NULL);
+    }
+    cr_assert(read_stats().cycles < 30, "%lu cycles", read_stats().cycles);
+}
+
+enum { OWNED_BYTES = 1 << 20 };
+
+static void disown(void *object, void *arg)
+{
+    count_only(object, arg);
+    mf_external_bytes(-OWNED_BYTES);
+}
+
+static struct node *new_owner(void)
+{
+    struct node *owner = new_node(0);
+    mf_on_finalize(owner, disown, NULL);
+    mf_external_bytes(OWNED_BYTES);
+    return owner;
+}
+
+Test(finalizers, external_bytes_of_young_and_old_objects_stay_bounded)
+{
+    static struct node *recent[10];
+    for (size_t made = 0; made < SCALED(20000); made++) {
+        struct node *owner = new_owner();
+        if (made % 2)
+            mf_store(&recent[made / 2 % 10], owner);
+        if (made - runs > 400)
+            cr_assert_fail("%zu MiB are outstanding", made - runs);
+    }
+}
+
+Test(finalizers, external_bytes_that_stay_alive_bring_few_cycles)
+{
+    struct node *list = NULL;
+    for (size_t made = 0; made < 10000; made++) {
+        struct node *owner = new_owner();
+        mf_store(&owner->left, list);
+        list = owner;
+    }
+    cr_assert(read_stats().cycles < 100 && !runs, "%lu cycles", read_stats().cycles);
+    mf_keep_alive(list);
+}
+
 static bool finalizes(void)
 {
     size_t before = runs;
@@ -301,7 +530,6 @@ Test(finalizers, they_run_in_the_child_of_a_fork)
 }
 
 static atomic_size_t registered;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void count_under_lock(void *object, void *arg)
 {
@@ -320,7 +548,9 @@ static void *register_many(void *number)
         if (locks)
             pthread_mutex_lock(&lock);
         struct node *node = new_pair(step);
-        mf_on_finalize(node, count_under_lock, new_pair(step));
+        struct node *arg = new_pair(step);
+        mf_on_finalize(node, count_under_lock, arg);
+        mf_store(&arg->right, step % 3 ? NULL : node);
         atomic_fetch_add(&registered, 1);
         churn(4096);
         if (locks)

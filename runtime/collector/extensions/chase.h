@@ -1,16 +1,15 @@
-/* A slow marker that knows which entries of weak maps wait for each object that it marks. It takes
- * a chain of any length in one go, and spares the fast marker a test. For the holder of the baton.
- */
+/* A slow marker that follows all of an object's edges (edges.h). It takes a chain of weak maps'
+ * entries or finalizers' arguments of any length in one go, and spares the fast marker a test. For
+ * the holder of the baton. */
 #ifndef MAYFLY_COLLECTOR_CHASE_H
 #define MAYFLY_COLLECTOR_CHASE_H
 
-#include "collector/extensions/trie.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Returns false if there is no memory for an index of that many entries. */
-bool chase_begin(size_t entries);
-void chase_await(uintptr_t key, const struct trie_entry *entry);
-/* Marks what `word` points to, if that is condemned. */
-void chase_from(uintptr_t word);
+/* Marks a condemned object; 0 is none. */
+void chase_from(size_t object);
 /* Returns true when the chase is over. */
 bool chase_some(uint64_t deadline);
 

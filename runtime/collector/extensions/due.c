@@ -16,8 +16,12 @@
 #define STACK_BYTES (8 * MIB)
 #define PAUSE (100 * MICROSECOND)
 
-/* A backlog of this many, left over from earlier cycles, slows the program down. */
-enum { BATCH_CALLS = 512, LONGEST_BACKLOG = 64 * 1024 };
+/* A finalizer that has not ended by now may be waiting for a lock that the waiting thread holds. */
+#define PATIENCE (50 * MILLISECOND)
+/* A backlog that keeps this much alive, left over from earlier cycles, slows the program down. */
+#define LONGEST_BACKLOG (4 * MIB)
+
+enum { BATCH_CALLS = 512, CALLS_PER_REGISTRATION = 2 };
 
 struct call {
     void *object, *arg;
@@ -39,6 +43,8 @@ struct batches {
 /* The baton holder's. */
 static struct batches found;
 static size_t found_count;
+static size_t unweighed;      /* the calls that the last cycle published */
+static size_t bytes_per_call; /* what one keeps alive, lately */
 
 static struct {
     pthread_mutex_t lock; /* guards the next four */
@@ -52,6 +58,7 @@ static struct {
     _Atomic bool refused; /* the last try to make the thread failed */
     _Atomic uint64_t total;
     _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
+    _Atomic uint64_t pace_next;  /* of `finished`: what the next registration waits for */
     _Alignas(CACHE_LINE) _Atomic uint64_t finished;
 } due = {.lock = OS_BRIEF_MUTEX};
 
@@ -257,12 +264,22 @@ void due_run_if_refused(void)
         due_run();
 }
 
+void due_weigh(size_t bytes)
+{
+    if (unweighed)
+        bytes_per_call = bytes / unweighed + sizeof(struct call);
+    unweighed = 0;
+}
+
 void due_publish(void)
 {
     uint64_t earlier = due_total();
     if (found.first) {
-        bool lags = due_has_thread() && earlier - due_finished() > LONGEST_BACKLOG;
-        atomic_store(&due.pace_until, lags ? earlier : 0);
+        uint64_t finished = due_finished();
+        bool lags = due_has_thread() && (earlier - finished) * bytes_per_call > LONGEST_BACKLOG;
+        atomic_store(&due.pace_next, finished);
+        atomic_store(&due.pace_until, lags ? earlier + found_count : 0);
+        unweighed = found_count;
         due_lock();
         append(&due.batches, found);
         atomic_store(&due.total, earlier + found_count);
@@ -298,16 +315,52 @@ bool due_await(uint64_t patience)
     return false;
 }
 
-/* The pause is bounded, since a finalizer may be waiting for a lock that this thread holds. */
+/* Returns false if no finalizer ends for PATIENCE. Calls that end make no news, so it polls. */
+static bool await_progress(uint64_t finished)
+{
+    for (uint64_t start = os_now(); due_finished() == finished;) {
+        if (os_now() - start > PATIENCE)
+            return false;
+        await_news(atomic_load(&due.news), PAUSE);
+    }
+    return true;
+}
+
+/* Waits until that many have finished. After each wait in vain the thread is excused from four
+ * times as many, so a lock that it shares with a finalizer costs it little in all. */
+static void hold_back(uint64_t goal)
+{
+    static __thread size_t excused, excuses_left;
+    if (due_finished() >= goal || is_runner() || !due_has_thread() || atomic_load(&due.refused))
+        return;
+    if (excuses_left) {
+        excuses_left--;
+        return;
+    }
+    for (uint64_t finished; (finished = due_finished()) < goal; excused /= 4) {
+        if (!await_progress(finished)) {
+            excuses_left = excused = MIN(4 * excused + 1, UINT32_MAX);
+            return;
+        }
+    }
+    excused = 0;
+}
+
+void due_catch_up(void)
+{
+    hold_back(due_total());
+}
+
 void due_pace(void)
 {
     uint64_t until = atomic_load_explicit(&due.pace_until, memory_order_relaxed);
-    if (likely(!until) || is_runner())
+    if (likely(!until))
         return;
+    uint64_t goal = atomic_fetch_add(&due.pace_next, CALLS_PER_REGISTRATION);
     if (due_finished() >= until)
         atomic_store(&due.pace_until, 0);
     else
-        await_news(atomic_load(&due.news), PAUSE);
+        hold_back(MIN(goal, until));
 }
 
 void due_rewind(void)

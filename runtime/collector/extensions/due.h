@@ -9,6 +9,8 @@
 /* Returns false if memory runs out. Nothing runs before due_publish. */
 bool due_add(void *object, mf_finalizer_fn *run, void *arg);
 void due_publish(void);
+/* Tells how many bytes the calls of the last cycle kept alive. */
+void due_weigh(size_t bytes);
 
 /* In a full cycle: the queue is a root. The second returns true when it has shaded all. */
 void due_rewind(void);
@@ -26,6 +28,9 @@ void due_run_if_refused(void);
 bool due_await(uint64_t patience);
 /* Slows a thread that makes finalizable objects faster than they are finalized. */
 void due_pace(void);
+/* Waits for those that are due. Like due_pace, it gives up on a finalizer that makes no progress.
+ */
+void due_catch_up(void);
 
 /* How many have become due since the start, and how many of those have run. */
 uint64_t due_total(void);

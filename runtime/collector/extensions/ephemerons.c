@@ -1,21 +1,29 @@
-/* Passes over the entries, found through their spans. A pass resolves at least one link of a chain
- * in which each value leads to the next key. So when passes keep finding values, the next one
- * indexes the entries that wait, and the chase follows the chains to their ends. */
+/* Passes over the entries and the finalizers, found through their spans. A pass resolves at least
+ * one link of a chain in which each value leads to the next key. So when passes keep finding
+ * values, the next one indexes the entries that wait, and the chase follows the chains to their
+ * ends. When a pass finds none, the arguments that are left belong to objects that seem to be dead.
+ */
 #include "collector/extensions/ephemerons.h"
 
+#include "collector/extensions/arguments.h"
 #include "collector/extensions/chase.h"
+#include "collector/extensions/edges.h"
+#include "collector/extensions/extensions.h"
+#include "collector/extensions/finalizers.h"
 #include "collector/extensions/lingering.h"
-#include "collector/extensions/trie.h"
 
 enum { CELLS_PER_PIECE = 256, PLAIN_PASSES = 2 };
 
 static struct {
     struct walk walk;
     struct shader shader;
-    enum { WANTED, PASSING, CHASING, SETTLED } state;
+    enum { WANTED, AT_ENTRIES, AT_ARGS, CHASING, DECIDING, SETTLED } state;
     bool indexing, found;
+    bool wants_index; /* for deciding about arguments */
+    bool decided;
     unsigned fruitful_passes;
-    size_t open; /* entries whose value was condemned; none is added during a cycle */
+    /* Those that this pass left condemned. Whoever adds one during a cycle shades it. */
+    size_t open_values, open_args;
     unsigned wanted_colours;
     void (*visit)(const struct trie_entry *entry, unsigned colour, unsigned condemned);
 } passes;
@@ -34,62 +42,118 @@ static size_t visit_piece(const struct block *span, size_t cell)
     return cell < cells ? cell : 0;
 }
 
+static void keep(uintptr_t word)
+{
+    passes.found = true;
+    if (passes.indexing)
+        chase_from(condemned_object_of(word));
+    else
+        shade_condemned(&passes.shader, word);
+}
+
 static void shade_value(const struct trie_entry *entry, unsigned colour, unsigned condemned)
 {
     uintptr_t value = peek(&entry->value);
     if (!points_to_colour(value, condemned))
         return;
     uintptr_t key = peek(&entry->key);
-    bool ready = !(colour & condemned) && !points_to_colour(key, condemned);
-    passes.found |= ready;
-    passes.open += !ready;
+    if (!(colour & condemned) && !points_to_colour(key, condemned)) {
+        keep(value);
+        return;
+    }
+    passes.open_values++;
     if (passes.indexing)
-        ready ? chase_from(value) : chase_await(key, entry);
-    else if (ready)
-        shade_condemned(&passes.shader, value);
+        edges_add_waiter(key, entry);
+}
+
+/* If there is no memory to decide about an argument, it is kept. */
+static void shade_arg(size_t object, uintptr_t arg)
+{
+    unsigned condemned = condemned_in(marking_word());
+    if (!points_to_colour(arg, condemned))
+        return;
+    if (heap_paint_at(object) & condemned && (passes.decided || arguments_add(object)))
+        passes.open_args++;
+    else
+        keep(arg);
 }
 
 void ephemerons_begin_cycle(void)
 {
     passes.state = WANTED;
     passes.fruitful_passes = 0;
+    passes.wants_index = passes.decided = false;
+}
+
+static bool any_are_open(void)
+{
+    return passes.open_values || passes.open_args;
 }
 
 void ephemerons_look_again(void)
 {
-    if (passes.state == SETTLED && passes.open)
+    if (passes.state == SETTLED && any_are_open())
         passes.state = WANTED;
 }
 
 static void begin_pass(void)
 {
     unsigned word = marking_word();
-    passes.indexing = passes.fruitful_passes >= PLAIN_PASSES && chase_begin(passes.open);
-    passes.found = false;
-    passes.open = 0;
+    passes.indexing = passes.fruitful_passes >= PLAIN_PASSES || passes.wants_index;
+    passes.found = passes.wants_index = false;
+    passes.open_values = passes.open_args = 0;
     passes.wanted_colours = black_in(word) | condemned_in(word);
     passes.visit = shade_value;
-    passes.state = PASSING;
+    passes.state = AT_ENTRIES;
 }
 
-static void end_pass(void)
+static void end_pass(bool again)
 {
+    edges_forget_waiters();
+    arguments_forget();
     passes.fruitful_passes += passes.found;
-    passes.state = passes.found && passes.open ? WANTED : SETTLED;
+    passes.state = again ? WANTED : SETTLED;
+}
+
+/* An argument may lead back to its object through a weak map, so deciding needs the index. */
+static void after_chase(void)
+{
+    if (passes.found || passes.decided || !passes.open_args)
+        end_pass(passes.found && any_are_open());
+    else if (passes.indexing || !passes.open_values)
+        passes.state = DECIDING;
+    else
+        end_pass(passes.wants_index = true);
+}
+
+/* Once marking has ended, the arguments that are left are resurrected with their objects. */
+static bool has_args_to_look_at(void)
+{
+    return extensions_use_any(TIED_ARGS) && !(marking_word() & MARKING_DONE);
+}
+
+static void take_step(uint64_t deadline)
+{
+    if (passes.state == WANTED)
+        begin_pass();
+    if (passes.state == AT_ENTRIES &&
+        (!extensions_use_any(WEAK_MAPS) ||
+         walk_condemned(&passes.walk, &layout_entry, visit_piece, deadline)))
+        passes.state = AT_ARGS;
+    if (passes.state == AT_ARGS &&
+        (!has_args_to_look_at() || finalizers_visit_some_args(shade_arg, deadline)))
+        passes.state = CHASING;
+    if (passes.state == CHASING && chase_some(deadline))
+        after_chase();
+    if (passes.state == DECIDING && arguments_shade_some(&passes.shader, deadline))
+        end_pass(passes.decided = true);
 }
 
 enum step ephemerons_shade_some(uint64_t deadline)
 {
     if (passes.state == SETTLED)
         return STEP_NONE_LEFT;
-    if (passes.state == WANTED)
-        begin_pass();
-    if (passes.state == CHASING) {
-        if (chase_some(deadline))
-            end_pass();
-    } else if (walk_condemned(&passes.walk, &layout_entry, visit_piece, deadline)) {
-        passes.indexing ? (void)(passes.state = CHASING) : end_pass();
-    }
+    take_step(deadline);
     shader_report(&passes.shader);
     return STEP_TAKEN;
 }

@@ -1,5 +1,6 @@
-/* The entries of weak maps: a value is marked once its entry and its key are. All of these calls
- * are for the holder of the baton. */
+/* What lives only as long as something else does. A value in a weak map is marked once its entry
+ * and its key are, and a finalizer's argument once its object is. All of these calls are for the
+ * holder of the baton. */
 #ifndef MAYFLY_COLLECTOR_EPHEMERONS_H
 #define MAYFLY_COLLECTOR_EPHEMERONS_H
 

@@ -11,6 +11,7 @@
 #include "collector/extensions/weak.h"
 #include "collector/overflow.h"
 #include "grey/marker.h"
+#include "heap/sweep.h"
 #include "threads/fiber.h"
 
 _Atomic unsigned extensions_in_use;
@@ -32,7 +33,7 @@ struct stage {
 /* A full cycle's. What is added to them later is shaded by whoever adds it (rule 6). */
 static const struct stage roots[] = {
     {FINALIZERS, due_shade_some},
-    {COLLECTED_ARGS, finalizers_shade_some_args},
+    {ROOT_ARGS, finalizers_shade_some_args},
     {LINKS, links_shade_some},
     {0},
 };
@@ -116,6 +117,7 @@ void extensions_begin_cycle(bool full)
     cycle.full = full;
     cycle.next_root = cycle.next_stage = 0;
     ephemerons_begin_cycle();
+    due_weigh(lingering_bytes(sweep_black_bytes()));
     lingering_begin_cycle();
     suspended_begin_cycle(full);
     if (atomic_load_explicit(&weak_rounds, memory_order_relaxed))
@@ -138,7 +140,7 @@ enum step extensions_shade_some(uint64_t deadline)
         step = suspended_shade_some(deadline);
     if (step == STEP_TAKEN)
         ephemerons_look_again();
-    if (step == STEP_NONE_LEFT && extensions_use_any(WEAK_MAPS))
+    if (step == STEP_NONE_LEFT && extensions_use_any(WEAK_MAPS | TIED_ARGS))
         step = ephemerons_shade_some(deadline);
     return step;
 }

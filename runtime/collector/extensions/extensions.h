@@ -10,8 +10,9 @@ enum extension {
     WEAK_MAPS = 2,
     FINALIZERS = 4,
     ORDERED_FINALIZERS = 8,
-    COLLECTED_ARGS = 16, /* of finalizers */
+    ROOT_ARGS = 16, /* collected arguments of finalizers, under plain stores */
     LINKS = 32,
+    TIED_ARGS = 64, /* the same otherwise: they live as long as their objects */
 };
 
 extern _Atomic unsigned extensions_in_use;

@@ -2,6 +2,7 @@
  * program while its object lives, and to the collector when that is dead. */
 #include "collector/extensions/finalizers.h"
 
+#include "collector/cycle.h"
 #include "collector/extensions/due.h"
 #include "collector/extensions/extensions.h"
 #include "heap/spans.h"
@@ -9,29 +10,27 @@
 
 #include <stdlib.h>
 
-/* A record's kind is its order, plus this if its argument is no root. */
-enum { TIED = 4 };
-
 struct record {
     mf_finalizer_fn *_Atomic run;
     void *_Atomic arg;
 };
 
 struct group {
-    _Atomic uint8_t kinds[FINALIZER_GROUP];
+    _Atomic uint8_t orders[FINALIZER_GROUP];
     struct record records[];
 };
 
 /* One record, and the object that it is for. */
 struct place {
     struct record *record;
-    _Atomic uint8_t *kind;
+    _Atomic uint8_t *order;
     size_t object;
 };
 
 /* The baton holder's. */
 static struct walk walk;
 static struct shader shader;
+static arg_fn *arg_visitor;
 
 /* The CAS pairs with the loads of whoever finds the memory there. */
 static NOINLINE void *install(void *_Atomic *slot, size_t bytes)
@@ -62,50 +61,84 @@ ALWAYS_INLINE struct group *group_of(const struct block *span, size_t cell, bool
 ALWAYS_INLINE struct place place_in(struct group *group, size_t cell, size_t object)
 {
     size_t index = cell % FINALIZER_GROUP;
-    return (struct place){&group->records[index], &group->kinds[index], object};
+    return (struct place){&group->records[index], &group->orders[index], object};
 }
 
 #define GET(field) atomic_load_explicit(field, memory_order_relaxed)
 #define SET(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
 
+/* A young cycle looks at the finalizers of young objects alone, so any other argument is shaded as
+ * a stored pointer would be. */
+static void guard_new_arg(size_t object, uintptr_t arg)
+{
+    bool is_root = cycle_has_plain_stores();
+    extensions_use(is_root ? ROOT_ARGS : TIED_ARGS);
+    thread_enter();
+    if (is_root || !points_to_colour(arg, heap_paint_at(object) & this_thread.allocator.young))
+        shade_new_root(&this_thread.shader, arg);
+    thread_leave();
+}
+
+/* The caller gets the old argument, which the running cycle may not have come to yet. */
+static void guard_old_arg(uintptr_t arg)
+{
+    thread_enter();
+    if (points_to_colour(arg, condemned_in(marking_word())))
+        shade_new_root(&this_thread.shader, arg);
+    thread_leave();
+}
+
+/* Whether the argument is a collected object other than its own. */
+static bool needs_keeping(size_t object, const void *arg)
+{
+    size_t offset = heap_offset_of((uintptr_t)arg);
+    return offset < heap_top() && offset - object >= span_object_bytes(heap_span_at(object));
+}
+
 /* The thread's next answer publishes the record, and no cycle finds the object dead before that. */
-bool finalizers_swap(size_t object, struct mf_finalizer *finalizer, bool *tied)
+bool finalizers_swap(size_t object, struct mf_finalizer *finalizer)
 {
     const struct block *span = heap_span_at(object);
     size_t cell = cell_index(span, object);
     struct group *group = group_of(span, cell, finalizer->run);
     struct mf_finalizer wanted = *finalizer;
-    unsigned kind = wanted.order | (*tied ? TIED : 0);
     *finalizer = (struct mf_finalizer){0};
-    *tied = false;
     if (!group)
         return !wanted.run;
     struct place place = place_in(group, cell, object);
-    if (GET(&place.record->run)) {
+    if (GET(&place.record->run))
         *finalizer = (struct mf_finalizer){GET(&place.record->run), GET(&place.record->arg),
-                                           GET(place.kind) & ~TIED};
-        *tied = GET(place.kind) & TIED;
-    }
+                                           GET(place.order)};
+    if (needs_keeping(object, finalizer->arg))
+        guard_old_arg((uintptr_t)finalizer->arg);
     if (unlikely(wanted.order))
         extensions_use(ORDERED_FINALIZERS);
-    SET(place.kind, (uint8_t)kind);
+    SET(place.order, (uint8_t)wanted.order);
     SET(&place.record->arg, wanted.arg);
     SET(&place.record->run, wanted.run);
-    if (heap_offset_of((uintptr_t)wanted.arg) < heap_top() && !(kind & TIED)) {
-        extensions_use(COLLECTED_ARGS);
-        thread_enter();
-        shade_new_root(&this_thread.shader, (uintptr_t)wanted.arg);
-        thread_leave();
-    }
+    if (needs_keeping(object, wanted.arg))
+        guard_new_arg(object, (uintptr_t)wanted.arg);
     return true;
 }
 
-bool finalizers_has(size_t object)
+static struct record *record_in_force(size_t object)
 {
     const struct block *span = heap_span_at(object);
     size_t cell = cell_index(span, object);
     struct group *group = group_of(span, cell, false);
-    return group && GET(&place_in(group, cell, object).record->run);
+    struct record *record = group ? place_in(group, cell, object).record : NULL;
+    return record && GET(&record->run) ? record : NULL;
+}
+
+bool finalizers_has(size_t object)
+{
+    return record_in_force(object);
+}
+
+uintptr_t finalizers_arg_of(size_t object)
+{
+    struct record *record = record_in_force(object);
+    return record ? (uintptr_t)GET(&record->arg) : 0;
 }
 
 /* Visits the records in force of one group, for a walk. */
@@ -133,26 +166,39 @@ static bool pass(piece_fn *visit, uint64_t deadline)
     return over;
 }
 
-static void shade_arg(struct place place, unsigned condemned)
+static void visit_arg(struct place place, unsigned condemned)
 {
     (void)condemned;
-    if (!(GET(place.kind) & TIED))
-        shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
+    void *arg = GET(&place.record->arg);
+    if (needs_keeping(place.object, arg))
+        arg_visitor(place.object, (uintptr_t)arg);
 }
 
-static size_t shade_args_piece(const struct block *span, size_t cell)
+static size_t args_piece(const struct block *span, size_t cell)
 {
-    return visit_group(span, cell, shade_arg);
+    return visit_group(span, cell, visit_arg);
+}
+
+bool finalizers_visit_some_args(arg_fn *visit, uint64_t deadline)
+{
+    arg_visitor = visit;
+    return pass(args_piece, deadline);
+}
+
+static void shade_arg(size_t object, uintptr_t arg)
+{
+    (void)object;
+    shade_condemned(&shader, arg);
 }
 
 bool finalizers_shade_some_args(uint64_t deadline)
 {
-    return pass(shade_args_piece, deadline);
+    return finalizers_visit_some_args(shade_arg, deadline);
 }
 
 UNSANITIZED static void shade_children(struct place place, unsigned condemned)
 {
-    unsigned order = GET(place.kind) & ~TIED;
+    unsigned order = GET(place.order);
     const struct block *span = heap_span_at(place.object);
     if (order == MF_UNORDERED || !span->pointers || !(heap_paint_at(place.object) & condemned))
         return;
@@ -185,13 +231,12 @@ ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
     shade(&shader, marking_word() & ~(unsigned)MARKING_DONE, place.object, colour);
 }
 
-/* What ties an argument to its object goes with the weak references, also if an ordered finalizer
- * then keeps the object waiting. */
+/* An argument that is still condemned leads back to its object. It is needed also if an ordered
+ * finalizer keeps the object waiting. */
 ALWAYS_INLINE void select_or_keep(struct place place, unsigned condemned)
 {
     select_if_dead(place, condemned);
-    if (unlikely(GET(place.kind) & TIED))
-        shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
+    shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
 }
 
 static size_t select_piece(const struct block *span, size_t cell)
@@ -206,13 +251,13 @@ bool finalizers_select_some(uint64_t deadline)
 
 void finalizers_visit_args(os_range_fn *visit, void *context)
 {
-    for (size_t index = 1; extensions_use_any(COLLECTED_ARGS) && index < heap_top() / BLOCK_BYTES;
+    for (size_t index = 1; extensions_use_any(ROOT_ARGS) && index < heap_top() / BLOCK_BYTES;
          index++) {
         const struct block *span = &heap.blocks[index];
         for (size_t cell = 0; GET(&span->finalizers) && cell < span->class->span_cells; cell++) {
             struct group *group = group_of(span, cell, false);
             struct place place = group ? place_in(group, cell, 0) : (struct place){0};
-            if (group && GET(&place.record->run) && !(GET(place.kind) & TIED))
+            if (group && GET(&place.record->run))
                 visit((const char *)&place.record->arg, (const char *)(place.record + 1), context);
         }
     }

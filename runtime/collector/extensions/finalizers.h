@@ -5,16 +5,20 @@
 
 #include "collector/extensions/walk.h"
 
-/* Exchanges the object's finalizer, and whether its argument is `tied`: kept alive by some other
- * means while the object is, and no root. The caller keeps the object alive and is not busy.
- * Returns false if memory runs out. */
-bool finalizers_swap(size_t object, struct mf_finalizer *finalizer, bool *tied);
+/* Exchanges the object's finalizer. The caller keeps the object and the new argument alive, and is
+ * not busy. Returns false if memory runs out. */
+bool finalizers_swap(size_t object, struct mf_finalizer *finalizer);
 
+/* 0 if the object has no finalizer. */
+uintptr_t finalizers_arg_of(size_t object);
 bool finalizers_has(size_t object);
 
 /* ---- With the baton. Each returns true when its pass is over. ---- */
 
-/* In a full cycle: the arguments are roots. */
+/* Visits the collected arguments of the objects in spans that may hold a condemned one. */
+typedef void arg_fn(size_t object, uintptr_t arg);
+bool finalizers_visit_some_args(arg_fn *visit, uint64_t deadline);
+/* In a full cycle under plain stores: the arguments are roots, as in Boehm's collector. */
 bool finalizers_shade_some_args(uint64_t deadline);
 /* After marking has ended: resurrects what dead objects with ordered finalizers point to. */
 bool finalizers_order_some(uint64_t deadline);

@@ -33,8 +33,6 @@ UNSANITIZED static size_t count_span(const struct block *span, size_t done)
 
 bool lingering_count_some(uint64_t deadline)
 {
-    if (!(condemned_in(marking_word()) & ANY_BLACK))
-        return true;
     return tally.counted = walk_condemned(&tally.walk, NULL, count_span, deadline);
 }
 

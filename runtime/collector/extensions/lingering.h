@@ -1,5 +1,6 @@
-/* What a full cycle marks and yet knows to be garbage: resurrected objects, and the entries that it
- * takes out of weak maps. Were the heap's goal to grow with those, it could grow without end. */
+/* What a cycle marks and yet knows to be garbage: resurrected objects, their finalizers' arguments,
+ * and the entries that it takes out of weak maps. Were the heap's goal to grow with those, it could
+ * grow without end. */
 #ifndef MAYFLY_COLLECTOR_LINGERING_H
 #define MAYFLY_COLLECTOR_LINGERING_H
 

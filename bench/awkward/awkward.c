@@ -13,10 +13,12 @@ TYPE(box_type, struct box, next);
 
 static void replace_slot(struct box **slot, uint64_t word)
 {
-    for (struct box *box = *slot, *next; PEER_FREES && box; box = next) {
+#if PEER_FREES
+    for (struct box *box = *slot, *next; box; box = next) {
         next = box->next;
         FREE(box);
     }
+#endif
     struct box *list = NULL;
     for (size_t i = 0; i < BOXES; i++) {
         struct box *box = NEW(box_type);

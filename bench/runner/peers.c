@@ -56,7 +56,7 @@ static const char *version_from(const struct command *command)
 {
     char *output = process_output(command, NULL);
     char *number = output ? strpbrk(output, "0123456789") : NULL;
-    return number ? strsep(&number, " \n") : "of unknown version";
+    return number ? strsep(&number, " -\n") : "of unknown version";
 }
 
 /* These return NULL, or why the peer cannot run. */

@@ -34,8 +34,10 @@ void print_real_programs(FILE *out, const struct plan *plan)
 static void print_peer_row(const struct selection by_threads[2], enum peer peer,
                            const char *version)
 {
-    bool is_ours = peer == MAYFLY || peer == RUN;
-    cell("%s%s%s", peer_title(peer), is_ours ? "" : " ", is_ours ? "" : version);
+    if (peer == MAYFLY || peer == RUN)
+        cell("%s", peer == RUN ? "Boehm's binary under `mayfly run`" : peer_title(peer));
+    else
+        cell("%s %s", peer_title(peer), version);
     for (int i = 0; i < 2; i++)
         figure_cell(ratio(&by_threads[i], peer, MAYFLY, "wall_s"), "x");
     for (int i = 0; i < 2; i++)

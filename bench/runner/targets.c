@@ -106,9 +106,12 @@ static void add_memory_bound(const char *where, struct selection selection)
               MAYFLY, at_most(32, " MiB"));
 }
 
-static void add_explicit_barriers(const char *where, const struct plan *plan, unsigned threads)
+static void add_explicit_barriers(const struct plan *plan, unsigned threads)
 {
     struct selection all = select_trials(plan, "core,more", threads);
+    char where[48];
+    snprintf(where, sizeof where, "%zu workloads, %u thread%s", all.count, threads,
+             threads > 1 ? "s" : "");
     add_row(where, "speed against the last release", ratio(&all, RELEASE, MAYFLY, "wall_s"),
             at_least(1.3));
     add_worst(where, "speed against the last release", &all, speed_against, RELEASE, at_least(1));
@@ -203,8 +206,8 @@ static void add_specials(const struct plan *plan)
 void print_targets(FILE *out, const struct plan *plan)
 {
     heading("where,Mayfly's,measured,target,reached");
-    add_explicit_barriers("1 thread", plan, 1);
-    add_explicit_barriers("2 threads", plan, 2);
+    add_explicit_barriers(plan, 1);
+    add_explicit_barriers(plan, 2);
     add_many_threads(plan);
     add_real_programs("mayfly run, real programs", plan);
     add_core_under_run("mayfly run, core, 1 thread", plan, 1);

@@ -167,8 +167,10 @@ static void execute(struct server *server, struct string **words, size_t count)
 static const char *read_number(const char *text, const char *end, size_t *number)
 {
     char *after;
-    *number = text < end ? strtoul(text + 1, &after, 10) : 0;
-    return text < end && end - after >= 2 ? after + 2 : NULL;
+    if (text == end)
+        return NULL;
+    *number = strtoul(text + 1, &after, 10);
+    return end - after >= 2 ? after + 2 : NULL;
 }
 
 /* Serves the command at `text`, and returns its end; or NULL if it has not all arrived. */

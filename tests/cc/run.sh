@@ -39,6 +39,8 @@ replaces() {
     is_served_quietly ./script
     LD_PRELOAD=libm.so.6 "$MAYFLY" run printenv LD_PRELOAD 2>/dev/null |
         grep -q '/libmayfly.so.*/libgc.so.1:libm.so.6$' || fail "the preloads are out of order"
+    "$COMPILER" -fsanitize=address main.c use.c "${with_rpath[@]}" -o sanitized
+    is_served_quietly ./sanitized
     rm other/libgc.so*
     is_served_quietly ./direct
 }

@@ -54,11 +54,14 @@ static struct request translate(const struct words *arguments, struct words *tra
     return request;
 }
 
-/* People also use the preprocessor alone on text that is not C, which must stay as it is. */
-static void add_compiling(struct words *command, const struct layout *layout,
-                          struct request request)
+/* These follow the user's, since a precompiled header must be the first to be included. */
+static void add_headers(struct words *command, const struct layout *layout, struct request request)
 {
-    ADD_WORDS(command, "-isystem", formatted("%s/include", layout->prefix));
+    /* Naming the usual folder would move it forward, and break the headers that use include_next.
+     */
+    if (strcmp(layout->headers, "/usr/include") != 0)
+        ADD_WORDS(command, "-isystem", layout->headers);
+    /* People also use the preprocessor alone on text that is not C, which must stay as it is. */
     if (request.has_source || !request.only_preprocesses)
         ADD_WORDS(command, "-include", formatted("%s/mayfly/detail/cc.h", layout->headers));
 }
@@ -90,14 +93,11 @@ struct words compiler_command(const char *compiler, const struct layout *layout,
     add_word(&added, FIRST_ARGUMENT);
     if (MATCHES(compiler, "*clang*"))
         add_word(&added, "-Qunused-arguments");
-    add_compiling(&added, layout, request);
+    ADD_WORDS(&added, "-isystem", formatted("%s/include", layout->prefix));
     if (links)
         add_runtime(&added, layout);
     add_list(&added, translated.at);
-    /* Naming the usual folder would move it forward, and break the headers that use include_next.
-     */
-    if (strcmp(layout->headers, "/usr/include") != 0)
-        ADD_WORDS(&added, "-isystem", layout->headers);
+    add_headers(&added, layout, request);
     /* The library that is named last starts first. So libgc has chosen plain stores before another
      * library's constructor can allocate. */
     if (links) {

@@ -65,14 +65,14 @@ static bool examine(const char *name, const char *path)
     return linkage != BUNDLES_BOEHM;
 }
 
-/* Takes over `paths`. */
-static void prepend(const char *variable, char *paths)
+/* Takes over `first`. */
+static void prepend(const char *variable, char *first)
 {
     const char *others = getenv(variable);
-    char *value = others && *others ? new_text("%s:%s", paths, others) : new_text("%s", paths);
+    char *value = others && *others ? new_text("%s:%s", first, others) : new_text("%s", first);
     setenv(variable, value, true);
     free(value);
-    free(paths);
+    free(first);
 }
 
 /* libmayfly is named too, since it must come before libc to wrap blocking calls. */
@@ -83,6 +83,9 @@ static void preload(const struct layout *layout)
                  layout->libraries);
         exit(EXIT_CANNOT_PRELOAD);
     }
+    /* AddressSanitizer would end a program at the sight of any preload. Mayfly leaves malloc to it.
+     */
+    prepend("ASAN_OPTIONS", new_text("verify_asan_link_order=0"));
     if (!strchr(layout->prefix, ' ')) {
         prepend("LD_PRELOAD", new_text("%s/" MAYFLY_SONAME ":%s/lib/libgc.so.1", layout->libraries,
                                        layout->prefix));

@@ -47,7 +47,8 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
     struct thread *thread = thread_of(owner);
     const char *joined = (const char *)&thread->joined;
     shade_roots(joined, joined + sizeof thread->joined, &thread->shader);
-    if ((thread->rested && thread->scanned_in == cycle) || (thread->rested >= 2 && !full))
+    if ((thread->rested && thread->scanned_in == cycle) ||
+        (thread->rested >= RESTED_ENOUGH && !full))
         return true;
     if (!scan_roots(owner))
         return false;
@@ -55,7 +56,7 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
     if (thread->allocator.young & condemned_in(marking_word()))
         return true;
     thread->scanned_in = cycle;
-    thread->rested = MIN(thread->rested + 1, 2);
+    thread->rested = MIN(thread->rested + 1, RESTED_ENOUGH);
     return true;
 }
 

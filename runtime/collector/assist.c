@@ -8,9 +8,10 @@
 #include "collector/workers.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
-#include "threads/thread.h"
+#include "threads/handshake.h"
 
-#define SLICE (40 * MICROSECOND) /* for each 64 KiB, or less, that a thread claims */
+#define SLICE (40 * MICROSECOND)  /* for each 64 KiB, or less, that a thread claims */
+#define LONGEST_SLICE (5 * SLICE) /* a large object leaves the rest as debt */
 #define TOO_SHORT_TO_COUNT MICROSECOND
 #define YIELDING (200 * MICROSECOND)
 
@@ -35,7 +36,7 @@ static bool take_steps(uint64_t deadline)
         !cycle_try_lock())
         return false;
     bool stepped = false;
-    while (cycle_step(deadline, false)) {
+    while (!(handshake_will_wait() && coordinator_take_step()) && cycle_step(deadline, false)) {
         stepped = true;
         if (cycle_phase() == PHASE_IDLE || os_now() >= deadline)
             break;
@@ -61,7 +62,7 @@ static bool help(uint64_t deadline, size_t quota, unsigned helping)
         thread_answer(AT_ALLOCATION);
         bool worked = take_steps(deadline);
         enum phase phase = cycle_phase();
-        if (phase == PHASE_IDLE)
+        if (phase == PHASE_IDLE || !cycle_wants_steps())
             return true;
         if (phase == PHASE_SWEEP) {
             bool own = sweep_own();
@@ -87,12 +88,20 @@ static bool help(uint64_t deadline, size_t quota, unsigned helping)
 }
 
 /* Whoever holds things up may need this thread's core. */
-static void wait_for_others(uint64_t waited)
+static void wait_for_others(uint64_t since, uint64_t deadline)
 {
-    if (waited < YIELDING)
+    uint64_t now = os_now();
+    if (now >= deadline)
+        return;
+    if (schedule_is_crowded() && cycle_try_lock()) {
+        handshake_make_way();
+        cycle_unlock();
+    }
+    uint64_t nap = MIN(MIN((now - since) / 4, MILLISECOND), deadline - now);
+    if (now - since < YIELDING)
         os_yield();
     else
-        thread_sleep_parked(MIN(waited / 4, MILLISECOND));
+        thread_sleep_parked(nap);
 }
 
 static size_t quota_for(struct progress progress)
@@ -103,16 +112,22 @@ static size_t quota_for(struct progress progress)
     return progress.debt ? MAX(progress.debt, LEAST_WORK) : 0;
 }
 
+/* A thread that sleeps may miss the gap between two cycles, so the phase does not tell. */
+static bool is_past_goal(void)
+{
+    return cycle_phase() != PHASE_IDLE && cycle_wants_steps() && schedule_progress().overrun;
+}
+
 /* The heap is well past its goal. Returns whether the thread had to wait, for lack of work. */
 static bool help_until(uint64_t start, uint64_t deadline)
 {
     bool waited = false;
-    for (uint64_t now; cycle_phase() != PHASE_IDLE && (now = os_now()) < deadline;) {
-        if (!help(deadline, SIZE_MAX, 0)) {
-            wait_for_others(now - start);
+    do {
+        if (!help(MIN(os_now() + LONGEST_SLICE, deadline), SIZE_MAX, 0)) {
+            wait_for_others(start, deadline);
             waited = true;
         }
-    }
+    } while (is_past_goal() && os_now() < deadline);
     return waited;
 }
 
@@ -123,7 +138,7 @@ static void begin_cycle(uint64_t start, uint64_t slice)
     for (uint64_t now = start; cycle_phase() == PHASE_IDLE && schedule_due() &&
                                now < start + slice * STRETCH && !take_steps(start + slice);
          now = os_now())
-        wait_for_others(now - start);
+        wait_for_others(start, start + slice * STRETCH);
 }
 
 static NOINLINE void assist(size_t bytes)
@@ -131,7 +146,7 @@ static NOINLINE void assist(size_t bytes)
     SAVE_REGISTERS();
     thread_roots_begin_here();
     uint64_t start = events_begin();
-    uint64_t slice = SLICE * MAX(bytes / BYTES_PER_SLICE, 1);
+    uint64_t slice = MIN(SLICE * MAX(bytes / BYTES_PER_SLICE, 1), LONGEST_SLICE);
     begin_cycle(start, slice);
 
     struct progress progress = schedule_progress();
@@ -146,7 +161,7 @@ static NOINLINE void assist(size_t bytes)
         slice += slice * 3 * progress.overrun / slack;
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
             (progress.overrun || schedule_is_crowded()))
-            wait_for_others(0);
+            os_yield();
     }
     this_thread.stack_pointer = NULL;
 
@@ -179,7 +194,7 @@ static void help_or_wait(uint64_t *idle_since)
     }
     if (!*idle_since)
         *idle_since = start;
-    wait_for_others(start - *idle_since);
+    wait_for_others(*idle_since, FOREVER);
 }
 
 NOINLINE void assist_full_cycle(bool out_of_memory)
@@ -212,25 +227,41 @@ NOINLINE void assist_end_marking(uint64_t duration)
     for (uint64_t now = start; !(marking_word() & MARKING_DONE) && now < start + duration;
          now = os_now())
         if (!help(now + SLICE / 4, SIZE_MAX, 1))
-            wait_for_others(now - start);
+            wait_for_others(start, start + duration);
     this_thread.stack_pointer = NULL;
     events_delay(DELAY_ASSIST, start, os_now());
 }
 
-NOINLINE void assist_take_baton(bool between_cycles)
+static NOINLINE void take_baton_when(bool (*is_time)(void))
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
     for (uint64_t idle_since = 0, start = os_now();;) {
         if (cycle_try_lock()) {
-            if (!between_cycles || cycle_phase() == PHASE_IDLE)
+            if (!is_time || is_time())
                 break;
             cycle_unlock();
             help_or_wait(&idle_since);
         } else {
             thread_answer(AT_ALLOCATION);
-            wait_for_others(os_now() - start);
+            wait_for_others(start, FOREVER);
         }
     }
     this_thread.stack_pointer = NULL;
+}
+
+/* Under plain stores, a cycle that is disabled rests before its next stop. */
+static bool is_between_cycles(void)
+{
+    return cycle_phase() == PHASE_IDLE || !cycle_wants_steps();
+}
+
+void assist_take_baton(bool between_cycles)
+{
+    take_baton_when(between_cycles ? is_between_cycles : NULL);
+}
+
+void assist_take_baton_for_fork(void)
+{
+    take_baton_when(cycle_can_fork);
 }

@@ -22,5 +22,7 @@ void assist_end_marking(uint64_t duration);
 
 /* Returns with the baton. With `between_cycles`, it first helps the running cycle to its end. */
 void assist_take_baton(bool between_cycles);
+/* The same, at a point where a child could carry the cycle on. */
+void assist_take_baton_for_fork(void);
 
 #endif

@@ -13,6 +13,7 @@
 #include "heap/sweep.h"
 #include "os/limits.h"
 #include "os/modules.h"
+#include "threads/dormant.h"
 #include "threads/interpose.h"
 
 #include <pthread.h>
@@ -37,13 +38,13 @@ static bool interposing;
 /* Holds neither while it waits for the other, since other threads take them in both orders. */
 static void take_baton_and_modules(void)
 {
-    for (assist_take_baton(true); !os_modules_try_lock(); assist_take_baton(true)) {
+    for (assist_take_baton_for_fork(); !os_modules_try_lock(); assist_take_baton_for_fork()) {
         cycle_unlock();
         os_sleep(100 * MICROSECOND);
     }
 }
 
-/* The child gets a heap that is between cycles, and whose tables nobody is changing. */
+/* The child gets a heap whose tables nobody is changing, and carries on any marking. */
 static void before_fork(void)
 {
     pthread_mutex_lock(&start_lock);
@@ -51,6 +52,7 @@ static void before_fork(void)
         return;
     thread_enter();
     take_baton_and_modules();
+    cycle_pause_markers();
     extensions_lock();
     roots_lock();
     heap_lock();
@@ -65,6 +67,7 @@ static void after_fork(void)
     heap_unlock();
     roots_unlock();
     extensions_unlock();
+    cycle_resume_markers();
     cycle_unlock();
     thread_leave();
 }
@@ -86,6 +89,7 @@ static void after_fork_in_child(void)
         workers_forget_after_fork();
         faults_forget_after_fork();
         assist_forget_after_fork();
+        dormant_forget_list();
         extensions_forget_after_fork();
         if (!schedule_is_manual())
             coordinator_allow();

@@ -35,6 +35,7 @@ enum {
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint32_t bell;
+    _Atomic bool owes_step;
     _Atomic bool dozing; /* it will not look in at the next tick */
     _Atomic bool still;  /* none of the program's threads has run since an idle cycle began */
     _Atomic enum presence presence;
@@ -60,6 +61,15 @@ void coordinator_rouse(void)
 {
     if (unlikely(atomic_load(&shared.dozing)))
         coordinator_ring();
+}
+
+bool coordinator_take_step(void)
+{
+    if (atomic_load(&shared.presence) != PRESENT)
+        return false;
+    atomic_store(&shared.owes_step, true);
+    coordinator_ring();
+    return true;
 }
 
 static bool has_much_to_drop(void)
@@ -102,6 +112,15 @@ static void drive_cycle(uint64_t total)
         if (misses)
             os_sleep(MIN(misses * 20 * MICROSECOND, TICK));
     }
+}
+
+static void take_owed_step(void)
+{
+    for (unsigned tries = 0; !cycle_try_lock(); tries++)
+        os_back_off(tries);
+    if (handshake_will_wait())
+        cycle_step(FOREVER, true);
+    cycle_unlock();
 }
 
 static uint64_t idle_period(struct history history)
@@ -160,6 +179,8 @@ static void release_memory(const struct watch *watch, bool quiet)
 static uint64_t look(struct watch *watch, uint64_t now)
 {
     workers_spawn();
+    if (atomic_exchange(&shared.owes_step, false))
+        take_owed_step();
     uint64_t total = allocator_total();
     bool active = total != watch->total;
     if (atomic_exchange(&shared.expects_garbage, false) || active) {

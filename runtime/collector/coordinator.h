@@ -25,6 +25,8 @@ void coordinator_expect_garbage(void);
 
 /* These are safe in a signal handler. */
 void coordinator_ring(void);
+/* Leaves it a step that would keep a thread of the program's waiting. False if it is not there. */
+bool coordinator_take_step(void);
 /* Rings if it is not already looking in now and then. */
 void coordinator_rouse(void);
 /* A thread came back from a blocking call, and may drop what it held without allocating. */

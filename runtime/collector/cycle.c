@@ -111,13 +111,34 @@ void cycle_observe(void (*observer)(enum cycle_point point))
     cycle.observer = observer;
 }
 
+/* A child could not finish a round, or the sweep of spans that another thread had claimed. */
+bool cycle_can_fork(void)
+{
+    enum phase phase = cycle_phase();
+    return phase == PHASE_IDLE || phase == PHASE_ROOTS || phase == PHASE_MARK ||
+           phase == PHASE_STOP || phase == PHASE_WRITTEN;
+}
+
+void cycle_pause_markers(void)
+{
+    markers_dismiss();
+    while (!markers_have_left())
+        os_yield();
+}
+
+void cycle_resume_markers(void)
+{
+    if (cycle_phase() == PHASE_ROOTS || cycle_phase() == PHASE_MARK)
+        markers_admit(marking_word() | (shown.plain_stores ? MARKING_BESIDE_ALLOCATION : 0));
+}
+
 void cycle_distrust_grey_set(void)
 {
     cycle.grey_is_whole = false;
     markers_forget_after_fork();
     written_forget_after_fork();
     if (!(marking_word() & MARKING_DONE))
-        grey_overflow(parity_of(marking_word()));
+        overflow_after_fork(parity_of(marking_word()), !shown.plain_stores);
 }
 
 static void observe(enum cycle_point point)
@@ -153,7 +174,7 @@ bool cycle_start(const struct mf_options *options, unsigned cores)
 
 static bool ask(enum phase phase, uint32_t actions)
 {
-    handshake_ask(message(actions));
+    handshake_ask(message(actions), !cycle.full);
     return enter(phase);
 }
 

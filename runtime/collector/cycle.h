@@ -41,6 +41,12 @@ void cycle_begin_young(void);
 /* False if some objects that are painted black are grey without being in any chunk. */
 bool cycle_knows_all_grey(void);
 
+/* Whether the child of a fork could carry the cycle on from here. No marker may be in the midst of
+ * an object then, so the other two enclose the fork. */
+bool cycle_can_fork(void);
+void cycle_pause_markers(void);
+void cycle_resume_markers(void);
+
 /* Some of the grey set is lost, as in the child of a fork: the next cycle must be full. */
 void cycle_distrust_grey_set(void);
 

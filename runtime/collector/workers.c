@@ -12,6 +12,7 @@ enum { WORK_WORTH_A_WAKE = 192 * 1024 };
 
 #define SLICE (100 * MICROSECOND)
 #define SPIN (50 * MICROSECOND)
+#define PATIENCE (2 * MILLISECOND)
 #define NAP (50 * MICROSECOND)
 
 static struct {
@@ -78,11 +79,17 @@ bool workers_work_once(void)
     return mark_or_sweep(start + SLICE) || worked;
 }
 
+/* Under plain stores, only a thread of the program's can begin the next stop. */
+static bool has_waited_in_vain(uint64_t idle_since)
+{
+    return idle_since && !cycle_wants_steps() && os_now() - idle_since > PATIENCE;
+}
+
 static void work_while_wanted(uint32_t number)
 {
     uint64_t idle_since = 0;
     while (number < atomic_load_explicit(&workers.wanted, memory_order_relaxed)) {
-        if (cycle_phase() == PHASE_IDLE) {
+        if (cycle_phase() == PHASE_IDLE || has_waited_in_vain(idle_since)) {
             atomic_store(&workers.wanted, 0);
         } else if (workers_work_once()) {
             idle_since = 0;

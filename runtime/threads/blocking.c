@@ -142,5 +142,14 @@ PARKED(send, 4) PARKED(sendto, 6) PARKED(sendmsg, 3) PARKED(sendmmsg, 4)
 PARKED(sendfile, 4) PARKED(sendfile64, 4) PARKED(splice, 6) PARKED(vmsplice, 4) PARKED(tee, 4)
 PARKED(copy_file_range, 6) PARKED(getrandom, 3) PARKED(tcdrain, 1)
 
+/* No signal cuts these short, but a round would wait for the disk. */
+PARKED(pread, 4) PARKED(pread64, 4) PARKED(__pread_chk, 5) PARKED(__pread64_chk, 5)
+PARKED(pwrite, 4) PARKED(pwrite64, 4) PARKED(preadv, 4) PARKED(preadv64, 4)
+PARKED(pwritev, 4) PARKED(pwritev64, 4) PARKED(readahead, 3)
+PARKED(fsync, 1) PARKED(fdatasync, 1) PARKED(sync, 0) PARKED(syncfs, 1) PARKED(sync_file_range, 4)
+PARKED(msync, 3) PARKED(fallocate, 4) PARKED(fallocate64, 4)
+PARKED(posix_fallocate, 3) PARKED(posix_fallocate64, 3) PARKED(ftruncate, 2) PARKED(ftruncate64, 2)
+PARKED(unlink, 1) PARKED(unlinkat, 3) PARKED(rename, 2) PARKED(renameat, 4)
+
 PARKED(wait, 1) PARKED(waitpid, 3) PARKED(waitid, 4) PARKED(wait3, 3) PARKED(wait4, 4)
 /* NOLINTEND(misc-redundant-expression) */

@@ -2,20 +2,24 @@
  * no thread that is made meanwhile, finds that all have answered. */
 #include "threads/handshake.h"
 
+#include "threads/dormant.h"
 #include "threads/stop.h"
 
 /* A thread that allocates answers well within this; one that does not is signalled after it. */
 #define PATIENCE (100 * MICROSECOND)
 #define SHORTEST_PAUSE (20 * MICROSECOND)
 #define HOLD_PER_SPOILED_ROUND (2 * MILLISECOND)
+#define FIRST_LATENESS (500 * MICROSECOND)
+#define MAKING_WAY (500 * MICROSECOND)
 
 enum { SPOILED_ROUNDS_TO_BEAR = 2 };
 
 static struct {
     _Alignas(CACHE_LINE) uint32_t message;
-    bool published;
+    bool published, skips_dormant;
     unsigned spoiled; /* rounds in a row with this message that may have lost a thread */
     uint64_t published_at, next_walk;
+    uint64_t lateness; /* at which the others next make way */
     struct round round, last;
 } handshake;
 
@@ -36,12 +40,14 @@ void handshake_start(uint32_t message)
     publish(message);
 }
 
-void handshake_ask(uint32_t message)
+void handshake_ask(uint32_t message, bool skips_dormant)
 {
     bool again = message == handshake.message && handshake.last.lost_thread;
     handshake.spoiled = again ? handshake.spoiled + 1 : 0;
     handshake.message = message;
     handshake.published = false;
+    handshake.skips_dormant = skips_dormant;
+    handshake.lateness = FIRST_LATENESS;
     handshake.next_walk = 0;
     handshake.round = (struct round){0};
 }
@@ -60,6 +66,9 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
         thread_answer(AT_ALLOCATION);
     } else if (thread_try_hold(thread)) {
         thread_answer_for(owner, WHILE_PARKED);
+        /* One that is busy would go on from its sleep without answering. */
+        if (thread->rested >= RESTED_ENOUGH && !thread->busy)
+            atomic_store_explicit(&thread->dormant, true, memory_order_relaxed);
         thread_let_go(thread);
     } else {
         thread_await(thread);
@@ -88,10 +97,13 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
     struct walk found = {.all_answered = true};
     unsigned urged = 0;
     handshake.round.threads = handshake.round.running = 0;
-    for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
+    dormant_begin_walk(handshake.skips_dormant);
+    for (struct os_thread *owner = NULL; (owner = dormant_walk_next(owner));) {
         /* Threads lie far apart, and the atomics of one answer hold up the next one's misses. */
         os_threads_prefetch_next(owner, THREAD_HOT_BYTES, &mf_this_thread_);
         int id = os_thread_id(owner);
+        if (!id || !atomic_load(&thread_of(owner)->dormant))
+            dormant_note_other(owner);
         if (!id) {
             thread_actions()->hand_over(*os_thread_argument(owner));
             thread_actions()->hand_over(*os_thread_result(owner));
@@ -131,18 +143,27 @@ static void end_round(void)
     handshake.last = handshake.round;
 }
 
+bool handshake_will_wait(void)
+{
+    return !handshake.published && handshake.spoiled > SPOILED_ROUNDS_TO_BEAR;
+}
+
 bool handshake_poll(uint64_t deadline, bool impatient)
 {
     uint64_t now = os_now();
+    bool holds = handshake_will_wait();
     if ((now < handshake.next_walk && threads_awaited()) || !os_threads_try_lock())
         return false;
-    /* A thread may be made, end and be joined between two walks, with the only pointer. */
-    handshake.round.lost_thread |= os_threads_changed() && handshake.published;
+    if (os_threads_changed()) {
+        dormant_forget_list();
+        /* A thread may be made, end and be joined between two walks, with the only pointer. */
+        handshake.round.lost_thread |= handshake.published;
+    }
     if (!handshake.published) {
         publish(handshake.message);
         handshake.published = true;
         handshake.published_at = now;
-        if (handshake.spoiled > SPOILED_ROUNDS_TO_BEAR)
+        if (holds)
             walk_without_letting_go(now);
     }
     impatient |= now - handshake.published_at > PATIENCE;
@@ -158,6 +179,25 @@ bool handshake_poll(uint64_t deadline, bool impatient)
         handshake.next_walk = end + MAX(end - now, SHORTEST_PAUSE);
     }
     return found.all_answered;
+}
+
+/* The laggard may want something else than a core, so each try waits twice as long as the last. */
+void handshake_make_way(void)
+{
+    uint64_t now = os_now();
+    if (!handshake.published || !threads_awaited() ||
+        now - handshake.published_at < handshake.lateness || !os_threads_try_lock())
+        return;
+    handshake.lateness = 2 * (now - handshake.published_at);
+    threads_make_way_until(now + MAKING_WAY);
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
+        struct thread *thread = thread_of(owner);
+        /* Those that allocate are waiting already, or soon will be. */
+        if (thread != &this_thread && has_answered(thread) && handshake_finds_running(thread) &&
+            atomic_load_explicit(&thread->needs_signal, memory_order_relaxed))
+            thread_signal(thread, os_thread_id(owner));
+    }
+    os_threads_unlock();
 }
 
 struct round handshake_last_round(void)

@@ -15,12 +15,20 @@ struct round {
 /* Sets the message for threads that have not yet been asked anything. */
 void handshake_start(uint32_t message);
 
-/* Begins a round in which every thread answers `message`. */
-void handshake_ask(uint32_t message);
+/* Begins a round in which every thread answers `message`, or all but the dormant ones. */
+void handshake_ask(uint32_t message, bool skips_dormant);
+
+/* Whether the next poll is that exception, and keeps threads from coming and going meanwhile. */
+bool handshake_will_wait(void);
 
 /* Answers for parked threads until `deadline`, and signals those that are late, or all that have
  * not answered if `impatient`. Returns true once every thread has answered. */
 bool handshake_poll(uint64_t deadline, bool impatient);
+
+/* For when there are more threads than cores, and the heap has to wait for the round. If the round
+ * is late, threads that have answered give up their cores for a moment. Only that gets one to a
+ * laggard of low priority, since raising its priority takes a privilege. */
+void handshake_make_way(void);
 
 /* Of the last round that ended. */
 struct round handshake_last_round(void);

@@ -3,6 +3,7 @@
 
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
+#include "threads/dormant.h"
 #include "threads/fiber.h"
 #include "threads/launch.h"
 #include "threads/stop.h"
@@ -29,6 +30,7 @@ struct request request;
 static const struct thread_actions *_Atomic actions;
 static pthread_key_t exit_key;
 static _Atomic bool parks_restarted_waits;
+static _Atomic uint64_t make_way_until;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
 
@@ -162,13 +164,20 @@ static bool is_parked(void)
     return atomic_load_explicit(&this_thread.state, memory_order_relaxed) >= THREAD_PARKED;
 }
 
-/* A signal handler may do this in the midst of it, so it ends on any state of a running thread. */
-static void become_running(void)
+/* A signal handler may do this in the midst of it, so it ends on any state of a running thread.
+ * Returns whether the thread was dormant. */
+static bool become_running(void)
 {
     for (unsigned tries = 0;
          is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING); tries++)
         os_back_off(tries);
     sanitizers_take(&this_thread.state);
+    bool dormant = atomic_load_explicit(&this_thread.dormant, memory_order_relaxed);
+    if (unlikely(dormant)) {
+        atomic_store(&this_thread.dormant, false);
+        dormant_note_waking();
+    }
+    return dormant;
 }
 
 /* A shielded thread may hold a lock that the stop needs, unless it is collecting or waiting. */
@@ -358,8 +367,11 @@ void thread_unpark(void)
         return;
     }
     thread_set_busy(true);
-    become_running();
+    bool was_dormant = become_running();
     this_thread.stack_pointer = NULL;
+    /* Its state may be cycles old, so not even a handler of the program's may come first. */
+    if (was_dormant)
+        thread_answer(ANYWHERE);
     thread_set_busy(false);
     answer_if_asked();
     if (thread_actions())
@@ -447,6 +459,26 @@ static bool has_room_for_handlers(void)
     return !low || (size_t)((const char *)__builtin_frame_address(0) - low) >= ROOM_FOR_HANDLERS;
 }
 
+void threads_make_way_until(uint64_t time)
+{
+    atomic_store_explicit(&make_way_until, time, memory_order_relaxed);
+}
+
+/* Parked, so that the rounds of that time need no more of this thread. */
+static NOINLINE void make_way(void)
+{
+    uint64_t until = atomic_load_explicit(&make_way_until, memory_order_relaxed), now = os_now();
+    if (now >= until || this_thread.shielded)
+        return;
+    thread_set_busy(true);
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    thread_sleep_parked(until - now);
+    this_thread.stack_pointer = NULL;
+    thread_set_busy(false);
+    answer_if_asked();
+}
+
 UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
 {
     struct thread *own = os_own_record ? os_own_record : os_make_own_record();
@@ -466,6 +498,8 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
     own->stack_switch = made.low ? made : outer;
     own->interrupted = true;
     answer_if_asked();
+    if (!os_was_blocked(interruption))
+        make_way();
     own->interrupted = false;
     atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);

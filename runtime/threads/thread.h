@@ -31,6 +31,7 @@ struct thread {
     _Atomic bool background;   /* one of the collector's own, which holds no roots */
     _Atomic bool needs_signal; /* its last answer was in the handler */
     _Atomic bool blocked;      /* and found it asleep in a system call */
+    _Atomic bool dormant;      /* set by the asker while it is held; see dormant.h */
     volatile bool busy;
     volatile unsigned
         shielded; /* unless 0, the program's signals must wait though it is not busy */
@@ -63,6 +64,8 @@ struct thread {
     struct recent_slots recent_slots;
 };
 
+/* After so many scans, all that a parked thread holds is black. */
+enum { RESTED_ENOUGH = 2 };
 enum { THREAD_HOT_BYTES = offsetof(struct thread, stack_switch) };
 _Static_assert(sizeof(struct thread) <= OS_RECORD_BYTES, "a thread fits its record");
 
@@ -141,6 +144,9 @@ void thread_await(struct thread *thread);
 void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
 void threads_forget_awaited(void);
+
+/* For the asker: until then, a thread that takes the signal stays off its core. */
+void threads_make_way_until(uint64_t time);
 
 /* Sees to it that the thread's end is noticed. */
 void thread_watch_for_end(void);

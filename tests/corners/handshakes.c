@@ -174,7 +174,7 @@ Test(handshakes, a_thread_that_comes_and_goes_between_two_walks_is_noticed)
     pthread_t laggard = spawn(end_unheard);
     await_stage(1);
     for (int with_thread = 0; with_thread < 2; with_thread++) {
-        handshake_ask((uint32_t)request.word);
+        handshake_ask((uint32_t)request.word, false);
         thread_enter();
         cr_assert_not(handshake_poll(FOREVER, false));
         thread_leave();
@@ -198,7 +198,7 @@ Test(handshakes, a_walk_that_runs_out_of_time_still_notices_who_ends_unheard)
     for (size_t i = 0; i < 40; i++)
         await_parked(sleepers[i] = spawn(sleep_until_woken));
     uint32_t before = record_of(sleepers[39])->answered;
-    handshake_ask((uint32_t)request.word);
+    handshake_ask((uint32_t)request.word, false);
     while (record_of(sleepers[39])->answered == before)
         cr_assert_not(handshake_poll(0, false));
     stage = 2;

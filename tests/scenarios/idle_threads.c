@@ -129,3 +129,45 @@ SCENARIO(short_threads_leak_nothing)
     mf_collect();
     CHECK(read_stats().used_bytes < MIB);
 }
+
+static struct node *mailbox;
+static sem_t posted, fetched;
+
+/* It sleeps through many young cycles, and on waking at once stores and takes pointers. */
+static void *fetch_after_long_sleeps(void *own)
+{
+    for (uintptr_t round = 0; round < 12; round++) {
+        struct node *holder = new_node(0);
+        sem_wait(&posted);
+        mf_store(&holder->left, new_treasure(round));
+        void *taken = mf_exchange(&mailbox, NULL);
+        sem_post(&fetched);
+        sem_wait(&posted);
+        check_treasure(holder->left, round);
+        check_treasure(taken, round + 100);
+        check_treasure(own, 7);
+        sem_post(&fetched);
+    }
+    return NULL;
+}
+
+static void churn_through_cycles(uint64_t count)
+{
+    for (uint64_t end = read_stats().cycles + count; read_stats().cycles < end;)
+        churn(256 * KIB);
+}
+
+SCENARIO(dormant_threads_wake_up_to_date)
+{
+    CHECK(sem_init(&posted, 0, 0) == 0 && sem_init(&fetched, 0, 0) == 0);
+    pthread_t thread = start_thread(fetch_after_long_sleeps, new_treasure(7));
+    for (uintptr_t round = 0; round < 12; round++) {
+        for (int half = 0; half < 2; half++) {
+            churn_through_cycles(3 + round % 3);
+            mf_store(&mailbox, new_treasure(round + 100));
+            sem_post(&posted);
+            sem_wait(&fetched);
+        }
+    }
+    join_thread(thread);
+}

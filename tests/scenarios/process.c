@@ -3,6 +3,8 @@
 
 #include "support/nodes.h"
 
+#include <mayfly/inspect.h>
+
 #include <fcntl.h>
 #include <link.h>
 #include <stdatomic.h>
@@ -274,4 +276,28 @@ SCENARIO(huge_bss)
     for (size_t i = 1; i <= 16; i++)
         check_treasure(big_table[COUNT(big_table) / 16 * i - 1], i);
     CHECK(resident_bytes() < sizeof big_table);
+}
+
+/* The child starts with no grey set, and must find again what was in it. */
+SCENARIO(fork_leaves_the_marking_to_both)
+{
+    enum { TREASURES = 1000 };
+    CHECK(mf_init(&(struct mf_options){.manual = true}) == 0);
+    void **table = mf_alloc(TREASURES * sizeof *table);
+    for (uintptr_t i = 0; i < TREASURES; i++)
+        mf_store(&table[i], new_treasure(i));
+    while (mf_step() != MF_MARKING)
+        continue;
+    for (int i = 0; i < 10; i++)
+        mf_step();
+    pid_t child = fork();
+    CHECK(mf_current_phase() == MF_MARKING);
+    while (mf_step())
+        continue;
+    churn(MIB);
+    for (uintptr_t i = 0; i < TREASURES; i++)
+        check_treasure(table[i], i);
+    if (!child)
+        _exit(EXIT_SUCCESS);
+    expect_success(child);
 }

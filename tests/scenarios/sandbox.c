@@ -78,7 +78,7 @@ SCENARIO(only_the_listed_system_calls_are_needed)
         SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigreturn,
         SYS_rt_tgsigqueueinfo, SYS_sigaltstack, SYS_clock_gettime, SYS_prlimit64, SYS_sysinfo,
         SYS_getrandom, SYS_openat, SYS_read, SYS_write, SYS_close, SYS_fstat, SYS_newfstatat,
-        SYS_getdents64, SYS_lseek,
+        SYS_getdents64, SYS_lseek, SYS_fcntl, SYS_tgkill, SYS_readlinkat,
     };
     /* clang-format on */
     filter_calls(needed, COUNT(needed), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
@@ -280,6 +280,7 @@ static void *scan_unset_words(void *unused)
 /* It also runs under Valgrind, which must find no error and no leak. */
 SCENARIO(unset_words_are_scanned)
 {
+    CHECK(mf_init(&(struct mf_options){.heap_limit = 256 * MIB}) == 0);
     pthread_t thread = start_thread(scan_unset_words, NULL);
     scan_unset_words(NULL);
     join_thread(thread);

@@ -28,6 +28,7 @@
 #include "collector/events.h"
 #include "collector/extensions/chase.h"
 #include "collector/extensions/extensions.h"
+#include "collector/extensions/suspended.h"
 #include "collector/overflow.h"
 #include "collector/plain.h"
 #include "collector/roots.h"
@@ -335,7 +336,9 @@ static bool after_rescan(void)
 
 static bool start_sweep(void)
 {
-    if (!shown.plain_stores)
+    if (shown.plain_stores)
+        suspended_remove_dead();
+    else
         observe(SWEEP_BEGINS);
     sweep_begin(condemned_in(marking_word()), pages_taken_bytes() > pages_capacity() / 4 * 3);
     return enter(PHASE_SWEEP);

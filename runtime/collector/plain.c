@@ -17,6 +17,7 @@
 #include "heap/freed.h"
 #include "heap/written.h"
 #include "os/assert.h"
+#include "threads/fiber.h"
 #include "threads/stack.h"
 #include "threads/stop.h"
 
@@ -62,6 +63,7 @@ static struct {
 
 bool plain_start(const struct mf_options *options, unsigned cores)
 {
+    fibers_allow_weak();
     settings.cores = cores;
     settings.often_resumes = options->manual || options->torture;
     return written_start(!options->no_tracking, settings.often_resumes || options->verify);
@@ -207,6 +209,7 @@ static bool scan_all_roots(void)
     bool whole = scan_threads();
     shader_flush(&cycle.shader);
     suspended_visit(scan_stack, NULL);
+    suspended_visit_reached(scan_roots, NULL);
     for (struct os_globals_walk globals = {0}; !os_visit_globals(&globals, scan_roots, NULL);)
         continue;
     roots_visit_all_ranges(scan_roots, NULL);
@@ -261,6 +264,17 @@ static void mark_through_weak_maps(void)
         mark_until(FOREVER);
 }
 
+/* A weak stack may lead to a key, and a value to a weak stack. */
+static void mark_through_weak_things(void)
+{
+    mark_through_weak_maps();
+    while (suspended_visit_reached(scan_roots, NULL)) {
+        shader_flush(&cycle.shader);
+        mark_until(FOREVER);
+        mark_through_weak_maps();
+    }
+}
+
 static uint64_t deadline_of_stop(size_t pages)
 {
     /* If the only thread is waiting for the cycle anyway, letting it go gains nothing. */
@@ -287,7 +301,7 @@ bool plain_mark_while_stopped(void)
     bool ended = scan_all_roots() && (mark_until(deadline_of_stop(pages)) ||
                                       (!written_can_track() && mark_until(FOREVER)));
     if (ended)
-        mark_through_weak_maps();
+        mark_through_weak_things();
     dismiss_markers();
     cycle.rescans = 0;
     cycle.pages = SIZE_MAX;

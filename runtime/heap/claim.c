@@ -128,7 +128,9 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
         return (struct claim){0};
 
     size_t granules = stop - start;
-    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse;
+    /* A mark procedure may be called for a cell in a run, and must then find zeros. */
+    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse &&
+                   !span->class->layout->procedure;
     if (chained) {
         stop = MIN(end, start + CHAIN_CELLS * cell);
         /* The commonest sizes get loops of their own. */

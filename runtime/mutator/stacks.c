@@ -13,7 +13,7 @@ struct mf_stack *mf_add_stack(void *start, size_t bytes)
         return NULL;
     }
     const char *high = (const char *)start + bytes;
-    struct mf_stack *stack = fiber_add(start, high, high - FIRST_FRAME_BYTES);
+    struct mf_stack *stack = fiber_add(start, high, high - FIRST_FRAME_BYTES, false);
     if (!stack)
         errno = ENOMEM;
     return stack;

@@ -2,7 +2,6 @@
 #include "os/memory.h"
 
 #include "os/context.h"
-#include "os/cpu.h"
 #include "os/valgrind.h"
 
 #include <errno.h>
@@ -10,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <sys/uio.h>
 
 size_t os_page_bytes(void)
 {
@@ -118,6 +118,20 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted)
 }
 
 /* An asynchronous msync only checks its range. If it is refused, reading tells nearly as much. */
+UNSANITIZED bool os_copy_if_readable(void *to, const void *from, size_t bytes)
+{
+    long result = os_calls_are_filtered()
+                      ? -EPERM
+                      : os_syscall(SYS_process_vm_readv, os_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0),
+                                   (long)&(struct iovec){to, bytes}, 1,
+                                   (long)&(struct iovec){(void *)from, bytes}, 1, 0);
+    if (result >= 0 || result == -EFAULT || !os_is_readable((void *)round_down((uintptr_t)from, 8)))
+        return result == (long)bytes;
+    for (size_t i = 0; i < bytes; i++)
+        ((char *)to)[i] = ((const volatile char *)from)[i];
+    return true;
+}
+
 bool os_is_mapped(const void *address)
 {
     uintptr_t page = round_down((uintptr_t)address, os_page_bytes());

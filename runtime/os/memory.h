@@ -41,6 +41,11 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 /* In doubt, it is true of whatever can be read. Safe in a signal handler. */
 bool os_is_mapped(const void *address);
 
+enum { OS_SMALLEST_PAGE = 4096 };
+/* Copies from within one page, or returns false if that cannot be read. Where the system allows,
+ * it is safe even if another thread unmaps the page meanwhile. */
+bool os_copy_if_readable(void *to, const void *from, size_t bytes);
+
 /* Visits the range, leaving out pages that were never touched, where that can be told. The range
  * must be anonymous memory. Safe in a signal handler. */
 void os_visit_touched(const char *start, const char *end, os_range_fn *visit, void *context);

@@ -95,7 +95,8 @@ UNSANITIZED void interposed_makecontext(ucontext_t *context, void (*function)(vo
     ((void (*)(ucontext_t *, void (*)(void), int, ...))original)(context, (void (*)(void))run_fiber,
                                                                  1, launch);
     context->uc_stack = stack;
-    const struct mf_stack *fiber = fiber_add(stack.ss_sp, high, (const char *)launch);
+    const struct mf_stack *fiber =
+        fiber_add(stack.ss_sp, high, (const char *)launch, fiber_should_be_weak(stack.ss_sp));
     if (!fiber)
         os_die("makecontext: no memory to record the stack at %p", stack.ss_sp);
     context->uc_flags = HINT + fiber->number;

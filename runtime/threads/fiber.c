@@ -18,6 +18,7 @@ static struct {
     void *index;          /* by `low` */
     struct mf_stack *free;
     struct mf_stack *shelves[SHELVES];
+    bool may_be_weak; /* fixed once the collector has started */
     _Alignas(CACHE_LINE) struct mf_stack *_Atomic listed;
 } fibers = {.lock = OS_BRIEF_MUTEX};
 
@@ -173,7 +174,8 @@ void fiber_remove(const char *low)
         free_record(fiber);
 }
 
-static struct mf_stack *add(struct os_stack stack, const char *pointer, enum fiber_state state)
+static struct mf_stack *add(struct os_stack stack, const char *pointer, enum fiber_state state,
+                            bool is_weak)
 {
     fiber_remove(stack.low);
     fibers_lock();
@@ -191,15 +193,29 @@ static struct mf_stack *add(struct os_stack stack, const char *pointer, enum fib
     fiber->pointer = pointer;
     fiber->clean_for = 0;
     fiber->rested = false;
+    fiber->is_weak = is_weak;
     atomic_store(&fiber->fake_stack, NULL);
     atomic_store(&fiber->state, state);
     fiber_list(fiber);
     return fiber;
 }
 
-struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer)
+struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer, bool is_weak)
 {
-    return add((struct os_stack){low, high}, pointer, FIBER_SUSPENDED);
+    return add((struct os_stack){low, high}, pointer, FIBER_SUSPENDED, is_weak);
+}
+
+void fibers_allow_weak(void)
+{
+    fibers.may_be_weak = true;
+}
+
+/* Those are what Boehm's calls give, and his programs abandon coroutines without a word. */
+bool fiber_should_be_weak(const char *low)
+{
+    size_t object = heap_object_of((uintptr_t)low);
+    const struct layout *layout = object ? heap_span_at(object)->class->layout : NULL;
+    return (layout == &layout_any || layout == &layout_raw) && fibers.may_be_weak;
 }
 
 static void on_thread_exit(void *unused)
@@ -244,7 +260,7 @@ static NOINLINE struct mf_stack *find_current(const char *here)
     if (thread_fibers.own || !inside)
         return fiber_find(here);
     pthread_setspecific(exit_key, &exit_key);
-    if (!(thread_fibers.own = add(own, own.high, FIBER_RUNNING)))
+    if (!(thread_fibers.own = add(own, own.high, FIBER_RUNNING, false)))
         os_die("cannot switch stacks: no memory to record the thread's own");
     return thread_fibers.current = thread_fibers.own;
 }

@@ -26,8 +26,10 @@ struct mf_stack {
     struct mf_stack *next_listed, *next_free;
     uint32_t number;
     _Atomic uint32_t state;
-    uint32_t clean_for; /* the ticket of a request since which it has been scanned */
-    bool rested;        /* it holds only black objects, or did before a full cycle began */
+    uint32_t clean_for;  /* the ticket of a request since which it has been scanned */
+    bool rested;         /* it holds only black objects, or did before a full cycle began */
+    bool is_weak;        /* it is no root, and lasts only while the object that holds it does */
+    bool is_passed_over; /* by this stop so far; only stops use it */
     _Atomic bool listed;
 };
 
@@ -46,8 +48,11 @@ ALWAYS_INLINE bool fiber_holds(const struct mf_stack *fiber, const char *pointer
 /* ---- For a program's thread that is not busy ---- */
 
 /* A suspended stack, in place of any that began at `low`. Returns NULL if memory runs out. */
-struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer);
+struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer, bool is_weak);
 void fiber_remove(const char *low);
+/* From now on, a stack that makecontext finds in an object of mf_alloc or mf_alloc_raw is weak. */
+void fibers_allow_weak(void);
+bool fiber_should_be_weak(const char *low);
 /* The innermost stack that holds the address, or NULL. */
 struct mf_stack *fiber_find(const char *pointer);
 /* The stack that the caller is on, or NULL if that is unknown. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 TestSuite(fibers, .timeout = 300);
 
@@ -448,4 +449,44 @@ Test(fibers, a_switch_to_a_removed_stack_is_refused, .signal = SIGABRT)
     mf_remove_stack(memory);
     close(STDERR_FILENO);
     mf_switch_stack(stack, hand_jump, NULL);
+}
+
+static void go_deep_and_yield(struct fiber *fiber, struct node *unused)
+{
+    volatile char buffer[STACK_BYTES / 2];
+    buffer[0] = unused != NULL;
+    yield(fiber);
+    (void)buffer[0];
+}
+
+/* A library that knows nothing of Mayfly unmaps its stacks at any moment, and a guard page may then
+ * come to lie in the midst of one. */
+Test(fibers, a_stack_may_vanish_without_a_word)
+{
+    struct mf_stats stats;
+    mf_keep_alive(mf_alloc(1));
+    for (int turn = 0; turn < 200; turn++) {
+        char *stack =
+            mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        struct fiber *fiber = new_fiber(go_deep_and_yield, stack, NULL);
+        resume(fiber);
+        churn(1 << 16);
+        cr_assert(mprotect(stack, STACK_BYTES - (size_t)getpagesize(), PROT_NONE) == 0);
+        if (turn % 20 == 0)
+            mf_collect();
+        cr_assert(munmap(stack, STACK_BYTES) == 0);
+        free(fiber);
+    }
+    mf_stats(&stats);
+    cr_assert(stats.full_cycles >= 10);
+}
+
+Test(fibers, under_plain_stores_a_raw_stack_is_scanned_while_it_is_reachable)
+{
+    cr_assert(mf_init(&(struct mf_options){.plain_stores = true}) == 0);
+    void **holder = mf_alloc(sizeof *holder);
+    struct fiber *fiber = new_fiber(hold_two, *holder = mf_alloc_raw(STACK_BYTES), new_pair(1));
+    run_with_cycles_between(fiber);
+    mf_keep_alive(holder);
+    free(fiber);
 }

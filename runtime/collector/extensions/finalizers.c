@@ -5,7 +5,9 @@
 #include "collector/cycle.h"
 #include "collector/extensions/due.h"
 #include "collector/extensions/extensions.h"
+#include "collector/hooks.h"
 #include "heap/spans.h"
+#include "os/memory.h"
 #include "threads/thread.h"
 
 #include <stdlib.h>
@@ -196,18 +198,31 @@ bool finalizers_shade_some_args(uint64_t deadline)
     return finalizers_visit_some_args(shade_arg, deadline);
 }
 
-UNSANITIZED static void shade_children(struct place place, unsigned condemned)
+UNSANITIZED static void shade_child(const struct place *place, const mf_word_ *word)
 {
-    unsigned order = GET(place.order);
+    size_t bytes = span_object_bytes(heap_span_at(place->object));
+    if (GET(place->order) == MF_ORDERED || heap_offset_of(*word) - place->object >= bytes)
+        shade_condemned(&shader, *word);
+}
+
+static void shade_children_in(const char *start, const char *end, void *place)
+{
+    for (size_t at = round_up((uintptr_t)start, WORD); at + WORD <= (uintptr_t)end; at += WORD)
+        shade_child(place, (const mf_word_ *)at);
+}
+
+static void shade_children(struct place place, unsigned condemned)
+{
     const struct block *span = heap_span_at(place.object);
-    if (order == MF_UNORDERED || !span->pointers || !(heap_paint_at(place.object) & condemned))
+    if (GET(place.order) == MF_UNORDERED || !span->pointers ||
+        !(heap_paint_at(place.object) & condemned))
         return;
+    if (span->class->layout->procedure)
+        hooks_visit_edges(place.object, shade_children_in, &place);
     const mf_word_ *words = (const mf_word_ *)(heap.base + place.object);
-    size_t bytes = span_object_bytes(span);
-    for (size_t i = 0; i < bytes / WORD; i++)
-        if (layout_traces(span->class->layout, i) &&
-            (order == MF_ORDERED || heap_offset_of(words[i]) - place.object >= bytes))
-            shade_condemned(&shader, words[i]);
+    for (size_t i = 0, count = span_object_bytes(span) / WORD; i < count; i++)
+        if (layout_traces(span->class->layout, i))
+            shade_child(&place, &words[i]);
 }
 
 static size_t order_piece(const struct block *span, size_t cell)

@@ -3,8 +3,11 @@
 #include "collector/extensions/suspended.h"
 
 #include "heap/spans.h"
+#include "os/context.h"
 #include "os/memory.h"
 #include "threads/fiber.h"
+
+#include <string.h>
 
 enum { STACKS_PER_CLOCK = 8 };
 
@@ -42,11 +45,29 @@ UNSANITIZED static void shade_all(const char *start, const char *end, void *shad
     valgrind_ignore_errors(false);
 }
 
-/* A program may have unmapped an unfinished fiber's stack without telling. */
-static void visit_if_mapped(const struct mf_stack *fiber, os_range_fn *visit, void *context)
+/* A program may unmap an unfinished fiber's stack without telling, and map something else there. */
+static bool may_vanish(const struct mf_stack *fiber)
 {
-    if (os_is_mapped(fiber->high - 1))
-        fiber_visit(fiber, visit, context);
+    return heap_offset_of((uintptr_t)fiber->low) >= heap_top();
+}
+
+/* Other threads are running, so a stack may go even while it is read. */
+static void shade_copy(const char *start, const char *end, void *fiber)
+{
+    if (!fiber_holds(fiber, start) || !may_vanish(fiber)) {
+        shade_all(start, end, &scans.shader);
+        return;
+    }
+    /* On no stack, since that may be small, and wiped, since globals are roots. */
+    static _Alignas(WORD) char copy[OS_SMALLEST_PAGE];
+    for (const char *next; start < end; start = next) {
+        next = MIN(end, (const char *)round_up((uintptr_t)start + 1, sizeof copy));
+        char *to = copy + (uintptr_t)start % sizeof copy;
+        if (!os_copy_if_readable(to, start, (size_t)(next - start)))
+            return;
+        shade_all(to, to + (next - start), &scans.shader);
+        memset(to, 0, (size_t)(next - start));
+    }
 }
 
 /* Until the next cycle, stores into such an object go unguarded. */
@@ -67,7 +88,7 @@ static bool scan(struct mf_stack *fiber, bool even_if_rested)
     if (marking_word() & MARKING_CLEAN && fiber->clean_for == ticket && !fiber->rested) {
         fiber_list(fiber);
     } else if (!fiber->rested || even_if_rested) {
-        visit_if_mapped(fiber, shade_all, &scans.shader);
+        fiber_visit(fiber, shade_copy, fiber);
         fiber->rested = !lies_in_newborn(fiber);
         if (!fiber->rested)
             fiber_list(fiber);
@@ -112,9 +133,67 @@ enum step suspended_shade_some(uint64_t deadline)
     return first;
 }
 
+static bool is_suspended(const struct mf_stack *fiber)
+{
+    return atomic_load(&fiber->state) == FIBER_SUSPENDED;
+}
+
+static bool is_readable(const struct mf_stack *fiber)
+{
+    const char *page = (const char *)round_down((uintptr_t)fiber->pointer, os_page_bytes());
+    while (page < fiber->high && os_is_readable(page))
+        page += os_page_bytes();
+    return page >= fiber->high;
+}
+
+static bool is_unreached(const struct mf_stack *fiber)
+{
+    return fiber->is_weak && points_to_colour((uintptr_t)fiber->low, condemned_in(marking_word()));
+}
+
+/* The marker sees to a weak stack that is traced. */
+static bool needs_scan(const struct mf_stack *fiber)
+{
+    if (may_vanish(fiber))
+        return is_readable(fiber);
+    return !fiber->is_weak || !heap_block_at(heap_offset_of((uintptr_t)fiber->low))->pointers;
+}
+
+bool suspended_visit_reached(os_range_fn *visit, void *context)
+{
+    bool any = false;
+    for (size_t i = 0; i < fibers_count(); i++) {
+        struct mf_stack *fiber = fiber_numbered(i);
+        if (!fiber->is_passed_over || is_unreached(fiber))
+            continue;
+        fiber->is_passed_over = false;
+        fiber_visit(fiber, visit, context);
+        any = true;
+    }
+    return any;
+}
+
 void suspended_visit(os_range_fn *visit, void *context)
 {
-    for (size_t i = 0; i < fibers_count(); i++)
-        if (atomic_load(&fiber_numbered(i)->state) == FIBER_SUSPENDED)
-            visit_if_mapped(fiber_numbered(i), visit, context);
+    for (size_t i = 0; i < fibers_count(); i++) {
+        struct mf_stack *fiber = fiber_numbered(i);
+        bool wanted = is_suspended(fiber) && needs_scan(fiber);
+        fiber->is_passed_over = wanted && fiber->is_weak;
+        if (wanted && !fiber->is_weak)
+            fiber_visit(fiber, visit, context);
+    }
+}
+
+/* Nothing can resume a dead one, or reuse its memory before the sweep. */
+void suspended_remove_dead(void)
+{
+    for (size_t i = 0; i < fibers_count(); i++) {
+        struct mf_stack *fiber = fiber_numbered(i);
+        if (fiber_try_hold(fiber) != FIBER_SUSPENDED)
+            continue;
+        const char *dead = is_unreached(fiber) ? fiber->low : NULL;
+        fiber_let_go(fiber);
+        if (dead)
+            fiber_remove(dead);
+    }
 }

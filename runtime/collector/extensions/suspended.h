@@ -9,7 +9,14 @@ void suspended_begin_cycle(bool full);
 void suspended_look_again(void);
 enum step suspended_shade_some(uint64_t deadline);
 
-/* With the world stopped. */
+/* With the world stopped: visits all but the weak ones. */
 void suspended_visit(os_range_fn *visit, void *context);
+
+/* Then, as often as needed: visits the weak ones whose objects marking has reached since, and
+ * returns whether there were any. A stack holds its own start, which is just past another object,
+ * so such words must not count here. */
+bool suspended_visit_reached(os_range_fn *visit, void *context);
+/* With the baton, between the last stop and the sweep: forgets the weak stacks that are dead. */
+void suspended_remove_dead(void);
 
 #endif

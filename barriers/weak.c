@@ -8,9 +8,6 @@
 
 #define FIRST_HELP (50 * MICROSECOND)
 
-/* The request that this thread had last answered when it last began to help. */
-static __thread uint32_t helped_after __attribute__((tls_model("initial-exec")));
-
 void weak_store_slow(uintptr_t *slot, uintptr_t value)
 {
     struct shader spare = {0};
@@ -42,11 +39,12 @@ static void help_if_stuck(void)
 {
     uint64_t rounds = atomic_load_explicit(&weak_rounds, memory_order_relaxed);
     uint32_t ticket = atomic_load_explicit(&this_thread.answered, memory_order_relaxed);
-    if (rounds < TOLERATED_ROUNDS || helped_after == ticket || marking_word() & MARKING_DONE)
+    if (rounds < TOLERATED_ROUNDS || this_thread.helped_after == ticket ||
+        marking_word() & MARKING_DONE)
         return;
     rounds -= TOLERATED_ROUNDS - 1;
     assist_end_marking(rounds * rounds * FIRST_HELP);
-    helped_after = ticket;
+    this_thread.helped_after = ticket;
 }
 
 uintptr_t weak_load_slow(const uintptr_t *slot)

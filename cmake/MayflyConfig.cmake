@@ -1,5 +1,5 @@
-# Defines Mayfly::mayfly, and Mayfly::static if liburcu's development files are there to link it
-# with. `find_package(Mayfly COMPONENTS static)` insists on that.
+# Defines Mayfly::mayfly, and Mayfly::static and Mayfly::fully_static if liburcu's development files
+# are there to link them with. `find_package(Mayfly COMPONENTS static)` insists on that.
 include(${CMAKE_CURRENT_LIST_DIR}/MayflyShared.cmake)
 
 find_package(Threads QUIET)

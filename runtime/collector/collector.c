@@ -33,7 +33,6 @@ static const struct thread_actions actions = {
 /* Keeps a fork and the start apart. */
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t started_limit;
-static bool interposing;
 
 /* Holds neither while it waits for the other, since other threads take them in both orders. */
 static void take_baton_and_modules(void)
@@ -103,8 +102,8 @@ static void prepare_once(void)
     os_stay_loaded();
     os_threads_start();
     threads_prepare();
-    interposing = interposers_are_called();
-    if (interposing)
+    interposers_probe();
+    if (interposers_are_called())
         interpose_stdio();
     /* The first handlers to be registered are the innermost. The program's own may then allocate,
      * or wait for a thread that does. */
@@ -114,8 +113,8 @@ static void prepare_once(void)
 /* At load time, because dlsym waits for a dlopen, whose constructors may wait for the start. */
 __attribute__((constructor(101))) static void prepare(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_once);
+    static struct os_once once;
+    os_once(&once, prepare_once);
 }
 
 static struct pacer_settings pacer_settings_for(const struct mf_options *options)
@@ -160,7 +159,7 @@ static size_t start_parts(const struct mf_options *options)
     if (options->grey_threshold)
         coordinator_summon();
     threads_start(&actions);
-    if (interposing)
+    if (interposers_are_called())
         threads_park_restarted_waits();
     bool started = cycle_start(options, machine.cores);
     cycle_unlock();

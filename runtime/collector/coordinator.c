@@ -13,6 +13,7 @@
 #include "heap/sweep.h"
 #include "os/valgrind.h"
 #include "threads/handshake.h"
+#include "threads/interpose.h"
 
 #define TICK (10 * MILLISECOND)
 #define QUIET SECOND /* without allocation for this long, the program is idle */
@@ -133,8 +134,9 @@ static uint64_t idle_period(struct history history)
 static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
 {
     bool ran = watch->allocated || (!atomic_load(&shared.still) && has_much_to_drop());
-    /* Under plain stores, only the program's own calls can end a cycle. */
-    if (!ran || schedule_is_disabled() || cycle_has_plain_stores() ||
+    /* Under plain stores, only the program's own calls can end a cycle. Without the interposers, a
+     * handshake would cut short the very calls in which an idle program waits. */
+    if (!ran || !interposers_are_called() || schedule_is_disabled() || cycle_has_plain_stores() ||
         (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
         return FOREVER;
     struct history history = schedule_history();

@@ -23,7 +23,7 @@ struct runtime runtime;
 /* Whichever comes first chooses: the start, or code that has no barrier. */
 static _Atomic enum way { UNCHOSEN, ON_THE_FLY, PLAIN_STORES } way;
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct os_once once;
 /* What mf_init passes to start, if its thread is the one that runs it. It is then cleared. */
 static __thread const struct mf_options *offered __attribute__((tls_model("initial-exec")));
 
@@ -60,7 +60,7 @@ void runtime_start_slow(void)
     /* Starting reads files, and no call of Mayfly's is a cancellation point. */
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    pthread_once(&once, start);
+    os_once(&once, start);
     pthread_setcancelstate(cancellation, NULL);
 }
 

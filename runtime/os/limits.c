@@ -49,7 +49,7 @@ struct numbers {
 
 static struct numbers read_numbers(const char *directory, const char *name)
 {
-    char path[PATH_MAX + 32];
+    static char path[PATH_MAX + 32];
     char text[64] = "";
     snprintf(path, sizeof path, "%s/%s", directory, name);
     FILE *file = fopen(path, "re");
@@ -100,7 +100,7 @@ static void read_cpu_controller(struct os_limits *limits, const char *directory)
 static void climb(struct os_limits *limits, const char *root, const char *controller,
                   const char *group, void (*read_group)(struct os_limits *, const char *))
 {
-    char directory[PATH_MAX];
+    static char directory[PATH_MAX];
     int top = snprintf(directory, sizeof directory, "%s/sys/fs/cgroup%s", root, controller);
     snprintf(directory + top, sizeof directory - (size_t)top, "%s", group[1] ? group : "");
     for (;;) {
@@ -142,7 +142,7 @@ struct os_limits os_read_limits(const char *root)
                                        : (unsigned)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1),
     };
 
-    char line[PATH_MAX];
+    static char line[PATH_MAX];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
     FILE *file = fopen(line, "re");
     if (file) {

@@ -19,7 +19,8 @@ struct os_limits {
     unsigned cores;       /* the affinity mask's, or the cgroup's quota if that is less */
 };
 
-/* `root` goes in front of /proc and /sys: "" for the real ones. */
+/* `root` goes in front of /proc and /sys: "" for the real ones. One thread at a time may call it:
+ * its buffers are static, since the first caller may have the smallest of stacks. */
 struct os_limits os_read_limits(const char *root);
 
 #endif

@@ -179,6 +179,7 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
 }
 
 /* A static program has none. */
+extern ElfW(Dyn) _DYNAMIC[]; /* NOLINT(readability-redundant-declaration): musl has none */
 #pragma weak _DYNAMIC
 
 static int imports(struct dl_phdr_info *module, size_t size, void *name)

@@ -33,7 +33,7 @@ static struct {
 
 static void find_race_checker(void)
 {
-#if __GLIBC_PREREQ(2, 35)
+#ifdef DLFO_EH_SEGMENT_TYPE /* from glibc 2.35 */
     struct dl_find_object module;
     if (_dl_find_object((void *)(uintptr_t)__tsan_acquire, &module) == 0) {
         race_checker.start = (uintptr_t)module.dlfo_map_start;

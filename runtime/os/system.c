@@ -98,6 +98,26 @@ void os_lock_awake(pthread_mutex_t *mutex)
     pthread_mutex_lock(mutex);
 }
 
+/* While it runs, the state is the id of the process that it runs in. */
+void os_once(struct os_once *once, void (*run)(void))
+{
+    const uint32_t done = UINT32_MAX;
+    for (uint32_t state; (state = atomic_load(&once->state)) != done;) {
+        uint32_t process = (uint32_t)getpid();
+        if (state != process && atomic_compare_exchange_strong(&once->state, &state, process)) {
+            atomic_store(&once->runner, pthread_self());
+            run();
+            atomic_store(&once->state, done);
+            os_wake(&once->state, UINT_MAX);
+        } else if (state == process && atomic_load(&once->runner) == pthread_self()) {
+            os_die("called while starting: malloc cannot be defined as mf_alloc, since the "
+                   "collector needs the real one");
+        } else {
+            os_wait(&once->state, process, FOREVER);
+        }
+    }
+}
+
 int os_current_core(void)
 {
     return sched_getcpu();

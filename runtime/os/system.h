@@ -51,6 +51,14 @@ void os_back_off(unsigned tries);
  * apt to be put on its waker's core. */
 void os_lock_awake(pthread_mutex_t *mutex);
 
+/* Like pthread_once, but the child of a fork starts over if its parent had not finished, and a call
+ * from inside `run` ends the program with a message. Zero is the start. */
+struct os_once {
+    _Atomic uint32_t state;
+    _Atomic pthread_t runner;
+};
+void os_once(struct os_once *once, void (*run)(void));
+
 int os_current_core(void);
 /* Confines the calling thread to the process's other cores, if it has any. Returns false if threads
  * may not be moved at all. */

@@ -84,6 +84,13 @@ bool os_thread_ends(void);
 uint64_t os_thread_will_be_joined(void);
 void os_thread_was_joined(pthread_t thread, uint64_t known);
 
+/* A thread can set this many pthread keys without a call of malloc. */
+#ifdef __GLIBC__
+enum { OS_CHEAP_KEYS = 32 };
+#else
+enum { OS_CHEAP_KEYS = 128 };
+#endif
+
 /* The process ends with the last thread that the C library counts. This adds to the count, and
  * returns it. Where the list needs telling there is no such count, and it returns 1. */
 unsigned os_count_threads(int more);

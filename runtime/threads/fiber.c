@@ -10,7 +10,6 @@
 /* Each shelf of records is twice the last, so that none ever moves. */
 enum { FIRST_SHELF_LOG = 6, SHELVES = 32 - FIRST_SHELF_LOG };
 
-__thread struct fibers_of_thread thread_fibers;
 _Atomic size_t fibers_made;
 
 static struct {

@@ -33,12 +33,7 @@ struct mf_stack {
     _Atomic bool listed;
 };
 
-/* A thread's part. `left` covers the moment between telling of a switch and making it. */
-struct fibers_of_thread {
-    struct mf_stack *current, *own;
-    struct os_stack left;
-};
-extern __thread struct fibers_of_thread thread_fibers __attribute__((tls_model("initial-exec")));
+#define thread_fibers (this_thread.fibers)
 
 ALWAYS_INLINE bool fiber_holds(const struct mf_stack *fiber, const char *pointer)
 {

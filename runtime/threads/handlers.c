@@ -10,7 +10,8 @@
 
 static os_handler_fn *_Atomic handlers[NSIG];
 static _Atomic bool added_siginfo[NSIG];
-static __thread volatile bool probed __attribute__((tls_model("initial-exec")));
+static _Atomic pthread_t prober;
+static _Atomic bool is_called;
 
 /* It may never return, so the thread first forgets what it knows of the frames that it is in. A
  * handler of one parameter ignores the other two. */
@@ -73,7 +74,8 @@ INTERPOSE(sigaction)
 {
     word_function *original = original_function(&original_sigaction);
     int number = (int)a;
-    probed = true;
+    if (atomic_load(&prober) == pthread_self())
+        atomic_store(&is_called, true);
     if (!is_signal(number))
         return original(a, b, c, d, e, f);
     os_handler_fn *before = atomic_load(&handlers[number]);
@@ -143,14 +145,19 @@ SETS_MASK(pthread_sigmask)
 SETS_MASK(sigprocmask)
 #endif
 
-bool interposers_are_called(void)
+void interposers_probe(void)
 {
     int (*first)(int, const struct sigaction *, struct sigaction *) = sigaction;
 #ifndef MAYFLY_STATIC
     *(void **)&first = dlsym(RTLD_DEFAULT, "sigaction");
 #endif
     struct sigaction action;
-    probed = false;
+    atomic_store(&prober, pthread_self());
     first(SIGURG, NULL, &action);
-    return probed;
+    atomic_store(&prober, 0);
+}
+
+bool interposers_are_called(void)
+{
+    return atomic_load(&is_called);
 }

@@ -51,7 +51,8 @@ static inline word_function *original_function(struct original *original)
 void interpose_stdio(void);
 
 /* Whether the program's calls come to these definitions. They do not if Mayfly was loaded by
- * dlopen, or after the C library. */
+ * dlopen, or after the C library. The first finds out, at load time. */
+void interposers_probe(void);
 bool interposers_are_called(void);
 
 #endif

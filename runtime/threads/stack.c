@@ -56,7 +56,7 @@ static const char *told_end(const struct thread *thread, struct os_stack own, co
 static void visit_stacks(struct os_thread *owner, os_range_fn *visit, void *context)
 {
     const struct thread *thread = thread_of(owner);
-    const struct fibers_of_thread *fibers = os_thread_variable(owner, &thread_fibers);
+    const struct fibers_of_thread *fibers = &thread->fibers;
     const struct mf_stack *fiber = fibers->current;
     const char *pointer = thread->stack_pointer;
     struct os_stack own = os_thread_stack(owner);

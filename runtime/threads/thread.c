@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <pthread.h>
 
-enum { KEYS_IN_DESCRIPTOR = 32 };
-
 /* Each wait for a silent thread is twice the last: it gets a spare signal after 0.3 seconds, and is
  * reported after 5. */
 #define FIRST_SILENCE (10 * MILLISECOND)
@@ -318,11 +316,11 @@ static void on_thread_exit(void *unused)
  * thread's first call comes from another in the last round; a higher one would need malloc. */
 void threads_prepare(void)
 {
-    pthread_key_t lower[KEYS_IN_DESCRIPTOR];
+    pthread_key_t lower[OS_CHEAP_KEYS];
     for (size_t count = 0;; lower[count++] = exit_key) {
         if (pthread_key_create(&exit_key, on_thread_exit))
             os_die("cannot start: the program has used up all pthread keys");
-        if (exit_key >= KEYS_IN_DESCRIPTOR - 1) {
+        if (exit_key >= OS_CHEAP_KEYS - 1) {
             while (count)
                 pthread_key_delete(lower[--count]);
             break;

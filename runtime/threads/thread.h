@@ -23,6 +23,13 @@ enum thread_state {
     THREAD_HELD, /* parked, and being answered for: the thread may not leave */
 };
 
+/* A thread's part in fiber.h. `left` covers the moment between telling of a switch and making it.
+ */
+struct fibers_of_thread {
+    struct mf_stack *current, *own;
+    struct os_stack left;
+};
+
 /* Unless a field says otherwise, it belongs to the thread, or to the asker while it is held. */
 struct thread {
     _Atomic uint32_t state;    /* an enum thread_state, changed by CAS */
@@ -53,6 +60,7 @@ struct thread {
     uint32_t rested;     /* how many have, since it parked */
     struct allocator allocator;
     struct shader shader;
+    struct fibers_of_thread fibers;
 
     /* A handshake seldom needs the rest, which holds no roots. */
     struct os_stack_switch stack_switch; /* that which its signal made, while the handler runs */
@@ -61,6 +69,7 @@ struct thread {
     _Atomic unsigned resends;            /* since it last took a signal, or answered */
     _Atomic bool needs_spare;            /* it has blocked the usual signal */
     volatile bool took_signal;
+    uint32_t helped_after; /* the request that it had answered when a weak read last helped */
     struct recent_slots recent_slots;
 };
 

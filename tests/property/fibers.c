@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
+/* musl only declares it. */
+#ifndef __GLIBC__
+#pragma weak getcontext
+#endif
+
 enum { FIBERS = 6, STACK_BYTES = 256 * 1024, LONGEST_TURN = 16 };
 
 /* From malloc, so that their saved registers are not among the globals. */

@@ -10,8 +10,8 @@ TestSuite(property, .timeout = 500);
 TestSuite(tracked, .timeout = 500);
 TestSuite(untracked, .timeout = 500);
 
-/* Sanitizers do not follow a fiber from thread to thread. */
-#ifdef TESTS_ARE_SLOWED
+/* Sanitizers do not follow a fiber from thread to thread, and musl has no makecontext. */
+#if defined(TESTS_ARE_SLOWED) || !defined(__GLIBC__)
 #define EVERYTHING .weak = true
 #else
 #define EVERYTHING .weak = true, .fibers = true

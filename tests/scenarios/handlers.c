@@ -163,9 +163,13 @@ SCENARIO(signals_that_wait_arrive_once)
     struct sigaction action = {.sa_sigaction = take_value};
     action.sa_flags = (int)(SA_SIGINFO | SA_RESETHAND | SA_NODEFER);
     pthread_t thread = start_thread(collect_until_signalled, NULL);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGRTMIN);
+    pthread_sigmask(SIG_BLOCK, &one, NULL);
     for (unsigned i = 0; i < QUEUED_SIGNALS; i++) {
         CHECK(sigaction(SIGRTMIN, &action, NULL) == 0);
-        CHECK(pthread_sigqueue(thread, SIGRTMIN, (union sigval){.sival_int = (int)i}) == 0);
+        CHECK(sigqueue(getpid(), SIGRTMIN, (union sigval){.sival_int = (int)i}) == 0);
         while (signals == i)
             rest(0.0002);
     }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -82,7 +83,9 @@ static void expect_left_asleep(const atomic_int *ids)
     }
     for (size_t i = 0; i < COUNT(blocks); i++) {
         size_t woken = times_asleep(ids[i]) - before[i];
-        CHECK_THAT(woken < CYCLES / 2, "%s was woken %zu times", blocks[i].name, woken);
+        bool is_covered = has_extras() || !strstr("mutex rwlock stdio flock", blocks[i].name);
+        CHECK_THAT(woken < CYCLES / 2 || !is_covered, "%s was woken %zu times", blocks[i].name,
+                   woken);
     }
 }
 

@@ -94,8 +94,17 @@ static void *iterate_modules(void *unused)
     return unused;
 }
 
+/* glibc holds a lock meanwhile, and musl does not. */
+static void skip_if_listing_blocks(void)
+{
+#ifdef __GLIBC__
+    skip_unless(has_extras());
+#endif
+}
+
 SCENARIO(fork_while_modules_are_listed)
 {
+    skip_if_listing_blocks();
     fork_beside(iterate_modules);
 }
 
@@ -109,6 +118,7 @@ static int collect_inside(struct dl_phdr_info *module, size_t size, void *unused
 
 SCENARIO(collect_while_listing_modules)
 {
+    skip_if_listing_blocks();
     void *treasure = new_treasure(1);
     start_collecting();
     for (int i = 0; i < 5; i++)
@@ -251,11 +261,13 @@ SCENARIO(main_thread_leaves_first)
 /* A daemon counts on getting the lowest descriptor that is free. */
 SCENARIO(descriptors_belong_to_the_program)
 {
+    skip_unless(has_extras() || is_linked_first());
     mf_store(&big_table[COUNT(big_table) / 2], new_treasure(1));
     start_collecting();
     await_cycles(0);
     for (uint64_t cycles = read_stats().cycles; read_stats().cycles < cycles + 50;) {
-        closefrom(3);
+        for (int descriptor = 3; descriptor < 16; descriptor++)
+            close(descriptor);
         CHECK(open("/dev/null", O_RDONLY) == 3);
         CHECK(fcntl(3, F_GETFD) == 0);
     }

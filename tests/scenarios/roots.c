@@ -24,21 +24,22 @@ static void *load_module(void)
 static NOINLINE void fill_locals(void **module_local)
 {
     mf_store(&local, new_treasure(100));
-    mf_store(&module_local[1000], new_treasure(101));
+    mf_store(module_local, new_treasure(101));
     for (size_t i = 0; i < COUNT(keys); i++)
         pthread_setspecific(keys[i], new_treasure(i));
 }
 
 static void *hold_in_locals(void *module)
 {
-    void **module_local = dlsym(module, "module_local");
+    static _Thread_local void *own_locals[1];
+    void **module_local = module ? (void **)dlsym(module, "module_local") + 1000 : own_locals;
     fill_locals(module_local);
     clear_stack();
     await_cycles(2);
     rest(0.01);
     collect_hard();
     check_treasure(local, 100);
-    check_treasure(module_local[1000], 101);
+    check_treasure(*module_local, 101);
     for (size_t i = 0; i < COUNT(keys); i++)
         check_treasure(pthread_getspecific(keys[i]), i);
     return NULL;
@@ -48,7 +49,7 @@ SCENARIO(thread_locals_and_keys)
 {
     for (size_t i = 0; i < COUNT(keys); i++)
         CHECK(pthread_key_create(&keys[i], NULL) == 0);
-    void *module = load_module();
+    void *module = is_static() ? NULL : load_module();
     start_collecting();
     pthread_t thread = start_thread(hold_in_locals, module);
     hold_in_locals(module);
@@ -143,6 +144,7 @@ static NOINLINE void fill_module(void **global, void **table)
 
 SCENARIO(modules_come_and_go)
 {
+    skip_unless(!is_static());
     start_collecting();
     for (int i = 0; i < 200; i++) {
         void *module = load_module();

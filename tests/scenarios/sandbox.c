@@ -78,7 +78,13 @@ SCENARIO(only_the_listed_system_calls_are_needed)
         SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigreturn,
         SYS_rt_tgsigqueueinfo, SYS_sigaltstack, SYS_clock_gettime, SYS_prlimit64, SYS_sysinfo,
         SYS_getrandom, SYS_openat, SYS_read, SYS_write, SYS_close, SYS_fstat, SYS_newfstatat,
-        SYS_getdents64, SYS_lseek, SYS_fcntl, SYS_tgkill, SYS_readlinkat,
+        SYS_getdents64, SYS_lseek, SYS_fcntl, SYS_tgkill, SYS_readlinkat, SYS_restart_syscall,
+#ifndef __GLIBC__
+        SYS_readv, SYS_membarrier,
+#ifdef SYS_open
+        SYS_open,
+#endif
+#endif
     };
     /* clang-format on */
     filter_calls(needed, COUNT(needed), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);

@@ -3,6 +3,7 @@
 
 #include "support/nodes.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -10,10 +11,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_SCENARIOS = 128, TREASURE_NODES = 4 };
+enum { MOST_SCENARIOS = 256, SKIPPED = 77, TREASURE_NODES = 4 };
 
 static struct {
     const char *name;
@@ -54,6 +56,35 @@ void fail(const char *file, int line, const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "%s:%d: failed: %s (errno: %s)\n", file, line, text, strerror(error));
     _exit(EXIT_FAILURE);
+}
+
+bool has_extras(void)
+{
+#ifdef __GLIBC__
+    const char *setting = getenv("MAYFLY_EXTRAS");
+    return !setting || strcmp(setting, "0") != 0;
+#else
+    return false;
+#endif
+}
+
+bool is_static(void)
+{
+    return !getauxval(AT_BASE);
+}
+
+bool is_linked_first(void)
+{
+    Dl_info sleeping, allocating;
+    return is_static() || (dladdr(dlsym(RTLD_DEFAULT, "nanosleep"), &sleeping) &&
+                           dladdr((void *)(uintptr_t)mf_collect, &allocating) &&
+                           sleeping.dli_fbase == allocating.dli_fbase);
+}
+
+void skip_unless(bool possible)
+{
+    if (!possible)
+        _exit(SKIPPED);
 }
 
 void *new_treasure(uintptr_t key)

@@ -35,6 +35,12 @@ int run_scenario(const char *name);
 __attribute__((noreturn, format(printf, 3, 4))) void fail(const char *file, int line,
                                                           const char *format, ...);
 
+/* For what docs/limits.md says that some configurations lack. */
+bool has_extras(void);
+bool is_static(void);
+bool is_linked_first(void);
+void skip_unless(bool possible);
+
 /* A few linked objects whose loss check_treasure notices. */
 void *new_treasure(uintptr_t key);
 void check_treasure(const void *treasure, uintptr_t key);

@@ -11,7 +11,6 @@
 #include <stdatomic.h>
 #include <threads.h>
 #include <unistd.h>
-#include <urcu/urcu-bp.h>
 
 static atomic_uint finished;
 
@@ -76,18 +75,6 @@ SCENARIO(timer_and_aio_threads)
     CHECK(write(ends[1], "x", 1) == 1);
     await_finished(2);
     CHECK(aio_return(&request) == 1);
-    stop_collecting();
-}
-
-SCENARIO(smallest_stack)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN + 8 * KIB) == 0);
-    start_collecting();
-    pthread_t thread;
-    CHECK(pthread_create(&thread, &attributes, hold, new_treasure(1)) == 0);
-    join_thread(thread);
     stop_collecting();
 }
 
@@ -174,32 +161,4 @@ SCENARIO(cycles_end_while_threads_come_and_go)
     churning = false;
     join_thread(makers[0]);
     join_thread(makers[1]);
-}
-
-static void *shared;
-
-static void *read_under_rcu(void *unused)
-{
-    while (churning) {
-        urcu_bp_read_lock();
-        check_treasure(mf_load(&shared), 5);
-        urcu_bp_read_unlock();
-    }
-    return unused;
-}
-
-SCENARIO(program_that_uses_liburcu)
-{
-    mf_store(&shared, new_treasure(5));
-    churning = true;
-    start_collecting();
-    pthread_t reader = start_thread(read_under_rcu, NULL);
-    for (int i = 0; i < 5; i++) {
-        mf_store(&shared, new_treasure(5));
-        urcu_bp_synchronize_rcu();
-        await_cycles(1);
-    }
-    churning = false;
-    join_thread(reader);
-    stop_collecting();
 }

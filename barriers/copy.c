@@ -2,13 +2,14 @@
  * between the two, and none waits for more than a piece. */
 #include "barrier.h"
 
+#include "heap/spans.h"
 #include "os/memory.h"
 #include "threads/fiber.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIECE_BYTES = 8 * 1024, SORTED_ON_STACK = 1024 };
+enum { PIECE_BYTES = 8 * 1024, SHORT_COPY = 128, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
@@ -52,8 +53,49 @@ ALWAYS_INLINE bool is_pointer_free(const void *to)
 {
     size_t offset = (uintptr_t)to - (uintptr_t)heap.base;
     return offset < heap_top() && !heap_block_at(offset)->pointers &&
-           layout_is_untyped(heap_span_at(offset)->class->layout) &&
-           !heap_block_at(offset)->pointers && !barrier_check_store && !fibers_count();
+           layout_is_untyped(heap_span_at(offset)->class->layout) && !barrier_check_store &&
+           !fibers_count();
+}
+
+/* Whether markers trace each word at `from` that will be a traced one at `to`. */
+static bool traces_as_much(size_t from, size_t to)
+{
+    const struct block *source = heap_span_at(from);
+    const struct layout *layout = source->class->layout;
+    if ((from - to) % WORD)
+        return false;
+    if (layout->conservative)
+        return true;
+    const struct block *target = to < heap_top() ? heap_span_at(to) : NULL;
+    return target && target->class->layout == layout &&
+           layout_position(layout, (from - cell_start(source, from)) / WORD) ==
+               layout_position(layout, (to - cell_start(target, to)) / WORD);
+}
+
+UNSANITIZED static bool has_cards(size_t offset, size_t bytes)
+{
+    const uint8_t *colours = heap.colours + offset / GRANULE;
+    size_t granules = (offset + bytes - 1) / GRANULE + 1 - offset / GRANULE;
+    byte_vector seen = {0};
+    /* The last vector may take in neighbours, whose cards only cost time. */
+#pragma GCC unroll 4
+    for (size_t at = 0; at < granules; at += VECTOR_BYTES)
+        seen |= *(const volatile byte_vector *)(colours + at);
+    return vector_first((byte_vector)((seen & (uint8_t)card_of(ANY_YOUNG)) != 0)) < VECTOR_BYTES;
+}
+
+/* Between cycles, an object in a span that nobody has allocated from since the last sweep has been
+ * scanned. So it points only to black objects, except from its cards. A copy onto itself is how
+ * mf_written tells of stores that broke that rule. */
+static NOINLINE bool brings_only_black(const char *to, const char *from, size_t bytes)
+{
+    size_t offset = (uintptr_t)from - (uintptr_t)heap.base;
+    if (to == from || offset >= heap_top() || condemned_in(marking_word()))
+        return false;
+    const struct block *span = heap_span_at(offset);
+    return !spans_touched_by(span, YOUNG_0) && !spans_touched_by(span, YOUNG_1) &&
+           traces_as_much(offset, (uintptr_t)to - (uintptr_t)heap.base) &&
+           !has_cards(offset, bytes);
 }
 
 /* The tests of mf_needs_shading_, with those on the slots made once. */
@@ -67,7 +109,8 @@ ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
     if (!(colour & fast->barrier >> 16) &&
-        !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)))
+        !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
+        (bytes <= SHORT_COPY || !brings_only_black(to, from, bytes)))
         shade_piece(shader, to, from, bytes, colour);
 }
 

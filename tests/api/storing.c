@@ -113,6 +113,52 @@ Test(storing, mf_copy_is_memmove_at_any_alignment)
     }
 }
 
+struct hiding {
+    struct node *traced;
+    uintptr_t hidden;
+};
+MF_TYPE(hiding_type, struct hiding, traced);
+
+enum { OLD_SLOTS = 20000, COPIED = 64 };
+static struct node **old_slots;
+static struct hiding *old_pairs;
+
+/* Each copy takes a young node out of an old object, and leaves it nowhere else. */
+static __attribute__((noinline)) void copy_young_out_of_old(size_t to, int way)
+{
+    struct node *node = new_marked();
+    void *from = way == 0 ? (void *)&old_slots[0] : (void *)&old_pairs[0].hidden;
+    if (way == 0) {
+        /* A slot that is written often may get a card, which leaves its value white. */
+        for (int i = 0; i < 100; i++)
+            node = mf_store(&old_slots[0], new_marked());
+    } else {
+        old_pairs[0].hidden = (uintptr_t)node;
+    }
+    mf_copy(way == 2 ? (void *)&old_pairs[to] : (void *)&old_slots[to], from, COPIED * sizeof node);
+    mf_keep_alive(node);
+    *(void **)from = NULL;
+}
+
+Test(storing, a_copy_out_of_an_old_object_keeps_what_is_young)
+{
+    old_slots = mf_alloc(OLD_SLOTS * sizeof *old_slots);
+    old_pairs = mf_new_array(&hiding_type, OLD_SLOTS);
+    mf_collect();
+    for (int round = 1; round < 60; round++) {
+        /* So many old slots take temporaries that the barrier turns to cards. */
+        for (size_t i = 0; i < SCALED(100000); i++)
+            mf_store(&old_slots[OLD_SLOTS - 1 - i % 8], new_node(0));
+        copy_young_out_of_old((size_t)round * COPIED, round % 3);
+        clear_stack();
+    }
+    churn_through_cycles(2);
+    for (size_t round = 1; round < 60; round++)
+        cr_assert(is_intact(round % 3 == 2 ? old_pairs[round * COPIED].traced
+                                           : old_slots[round * COPIED]),
+                  "round %zu", round);
+}
+
 static uintptr_t salt;
 
 static int by_salted_key(const void *a, const void *b)

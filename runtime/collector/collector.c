@@ -9,6 +9,7 @@
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "grey/cards.h"
+#include "heap/default_limit.h"
 #include "heap/faults.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
@@ -18,7 +19,7 @@
 
 #include <pthread.h>
 
-enum { DEFAULT_GROWTH = 70, PROGRAM_SHARE_OF_MEMORY = 10 };
+enum { DEFAULT_GROWTH = 70 };
 
 #define VERIFY_PERIOD MIB
 #define TORTURE_PERIOD 1
@@ -135,8 +136,7 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
 static size_t start_parts(const struct mf_options *options)
 {
     struct os_limits machine = os_read_limits("");
-    size_t limit = options->heap_limit ? options->heap_limit
-                                       : machine.memory - machine.memory / PROGRAM_SHARE_OF_MEMORY;
+    size_t limit = options->heap_limit ? options->heap_limit : default_limit_start(machine.memory);
     limit = heap_start(limit, machine.address_space,
                        options->pointer_mask ? options->pointer_mask : UINTPTR_MAX);
     if (!limit || !sweep_start() || !cards_start() || !chunks_start(limit / GREY_SHARE_OF_LIMIT))

@@ -221,6 +221,7 @@ static void measure(struct cycle_report *report)
 struct plan schedule_end(struct cycle_report *report)
 {
     measure(report);
+    own.pacer.settings.capacity = pages_capacity(); /* the default limit moves */
     own.plan = pacer_plan(&own.pacer, report);
     show_plan();
     uint64_t now = os_now();

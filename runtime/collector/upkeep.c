@@ -4,6 +4,7 @@
 #include "collector/cores.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
+#include "heap/default_limit.h"
 #include "heap/faults.h"
 #include "heap/pages.h"
 #include "heap/release.h"
@@ -50,10 +51,11 @@ static bool heap_will_grow(void)
     return faults_are_near() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
 }
 
-/* A slow fault on a worker's core would hold up the marking that the worker has in hand. */
+/* A slow fault would hold up whoever else wants the core: the program, or a worker with marking in
+ * hand. The heap then grows in small pages, whose faults are short. */
 static bool has_core_to_touch_on(void)
 {
-    return schedule_spare_cores() > (faults_are_slow() ? workers_at_work() : 0);
+    return !faults_are_slow() || schedule_spare_cores() > workers_at_work();
 }
 
 /* A sanitizer would take the zeroing for a use of freed memory. */
@@ -74,15 +76,13 @@ bool upkeep_after_allocating(void)
     release_to_limit();
     while (has_surplus(TOLERATED_SURPLUS + pages_taken_bytes()) && release_some(0))
         continue;
-    bool grows = heap_will_grow();
-    if (grows && !schedule_spare_cores() && !faults_are_slow())
-        faults_touch_ahead();
-    return (grows && has_core_to_touch_on()) || has_surplus(TOLERATED_SURPLUS) ||
+    return (heap_will_grow() && has_core_to_touch_on()) || has_surplus(TOLERATED_SURPLUS) ||
            (free_map_count(UNZEROED) && upkeep_can_zero_ahead());
 }
 
 void upkeep_prepare(void)
 {
+    default_limit_update();
     do
         cores_step_aside(os_now());
     while ((heap_will_grow() && has_core_to_touch_on() && faults_touch_ahead()) ||

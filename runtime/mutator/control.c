@@ -4,6 +4,7 @@
 #include "collector/cycle.h"
 #include "collector/extensions/due.h"
 #include "collector/schedule.h"
+#include "heap/default_limit.h"
 #include "mutator/settings.h"
 #include "mutator/start.h"
 #include "threads/thread.h"
@@ -60,6 +61,7 @@ int mf_set_heap_limit(size_t bytes)
         return -1;
     }
     enter_between_cycles();
+    default_limit_give_up();
     pages_set_limit(bytes);
     schedule_set_capacity(pages_capacity());
     leave_between_cycles();

@@ -3,6 +3,8 @@
 #include "mutator/room.h"
 
 #include "collector/assist.h"
+#include "collector/cycle.h"
+#include "collector/events.h"
 #include "collector/extensions/due.h"
 #include "collector/schedule.h"
 #include "heap/allocator.h"
@@ -70,9 +72,22 @@ static bool has_room_once_trimmed(const struct cell_class *class, size_t bytes, 
                         bytes);
 }
 
+/* What it frees may be enough, and a new cycle would then find next to nothing. */
+static void finish_running_cycle(void)
+{
+    uint64_t start = os_now();
+    assist_take_baton(true);
+    cycle_unlock();
+    events_delay(DELAY_WAIT, start, os_now());
+}
+
 bool make_room(struct attempts *attempts, const struct cell_class *class, size_t bytes)
 {
     allocator_bill(&this_thread.allocator);
+    if (!attempts->waited && cycle_phase() != PHASE_IDLE) {
+        finish_running_cycle();
+        return attempts->waited = true;
+    }
     bool others_allocated = attempts->total != allocator_total();
     attempts->total = allocator_total();
     if (++attempts->failed > MOST_CYCLES || (attempts->trimmed && !others_allocated))

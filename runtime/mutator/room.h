@@ -6,6 +6,7 @@
 
 /* One allocation's; it starts zeroed. */
 struct attempts {
+    bool waited; /* for a cycle that was already running */
     unsigned failed;
     uint64_t total; /* allocated by all threads when the last cycle for this allocation began */
     bool trimmed;   /* after that cycle */

@@ -3,6 +3,7 @@
 
 #include "os/cpu.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -151,4 +152,20 @@ struct os_limits os_read_limits(const char *root)
         fclose(file);
     }
     return limits;
+}
+
+size_t os_anonymous_memory(void)
+{
+    char text[128] = "";
+    long file =
+        os_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/statm", O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    if (file < 0)
+        return 0;
+    os_syscall(SYS_read, file, (long)text, sizeof text - 1, 0, 0, 0);
+    os_syscall(SYS_close, file, 0, 0, 0, 0, 0);
+    /* Counts of pages: all, those that are resident, and those of them that have a file. */
+    char *rest;
+    strtoull(text, &rest, 10);
+    size_t resident = strtoull(rest, &rest, 10), of_files = strtoull(rest, NULL, 10);
+    return (resident - MIN(of_files, resident)) * (size_t)sysconf(_SC_PAGESIZE);
 }

@@ -23,4 +23,7 @@ struct os_limits {
  * its buffers are static, since the first caller may have the smallest of stacks. */
 struct os_limits os_read_limits(const char *root);
 
+/* The resident bytes that no file backs, or 0 if they cannot be told. It opens a descriptor. */
+size_t os_anonymous_memory(void);
+
 #endif

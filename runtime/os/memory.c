@@ -86,14 +86,20 @@ bool os_allow_reading(void *start, size_t bytes)
     return protect(start, bytes, PROT_READ);
 }
 
+static bool commit(void *start, size_t bytes, int protection)
+{
+    advise(round_down((uintptr_t)start, os_page_bytes()), (uintptr_t)start + bytes, MADV_DODUMP);
+    return protect(start, bytes, protection);
+}
+
 bool os_commit(void *start, size_t bytes)
 {
-    return protect(start, bytes, PROT_READ | PROT_WRITE);
+    return commit(start, bytes, PROT_READ | PROT_WRITE);
 }
 
 bool os_commit_for_code(void *start, size_t bytes)
 {
-    return protect(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
+    return commit(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
 bool os_release(void *start, size_t bytes)

@@ -6,10 +6,13 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { THREADS = 16, MOST_FULL_CYCLES = 150 };
 
@@ -253,6 +256,34 @@ SCENARIO(system_refuses_memory_before_the_limit)
         size_t held = exhaust(1, bytes, bytes);
         CHECK_THAT(held > 24 * MIB, "%zu KiB usable", held / KIB);
     }
+}
+
+/* The process sees a made-up cgroup, which takes the right to mount. */
+SCENARIO(default_limit_leaves_room_for_other_memory)
+{
+    enum { CGROUP = 128 * MIB, OTHER = 48 * MIB };
+    if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+        mount("made-up", "/sys/fs/cgroup", "tmpfs", 0, NULL) ||
+        mkdir("/sys/fs/cgroup/memory", 0700))
+        exit(SKIPPED);
+    const char *paths[] = {"/sys/fs/cgroup/memory.max",
+                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        FILE *file = fopen(paths[i], "w");
+        CHECK(file && fprintf(file, "%d\n", CGROUP) > 0 && fclose(file) == 0);
+    }
+    start_with_limit(0);
+    char *other = mmap(NULL, OTHER, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    CHECK(other != MAP_FAILED && read_stats().limit_bytes > CGROUP - OTHER);
+    void *held = memset(mf_alloc_raw(16 * MIB), 1, 16 * MIB);
+    while (read_stats().limit_bytes > CGROUP - OTHER)
+        churn(MIB);
+    CHECK(exhaust(1, 1024, 1024) > 45 * MIB);
+    CHECK_THAT(resident_bytes() < CGROUP + MIB, "%zu MiB resident", resident_bytes() / MIB);
+    munmap(other, OTHER);
+    while (read_stats().limit_bytes < CGROUP / 100 * 89)
+        churn(MIB);
+    mf_keep_alive(held);
 }
 
 SCENARIO(released_memory_comes_back_zeroed)

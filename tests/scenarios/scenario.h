@@ -17,6 +17,9 @@ extern "C" {
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define NOINLINE __attribute__((noinline))
 
+/* The exit status of a scenario that the machine does not allow. */
+enum { SKIPPED = 77 };
+
 /* CMakeLists.txt finds these at the start of a line. */
 #define SCENARIO(name)                                                                             \
     static void name(void);                                                                        \

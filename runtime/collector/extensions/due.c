@@ -21,7 +21,7 @@
 /* A backlog that keeps this much alive, left over from earlier cycles, slows the program down. */
 #define LONGEST_BACKLOG (4 * MIB)
 
-enum { BATCH_CALLS = 512, CALLS_PER_REGISTRATION = 2 };
+enum { BATCH_CALLS = 510, MOST_SPARE_BATCHES = 512, CALLS_PER_REGISTRATION = 2 };
 
 struct call {
     void *object, *arg;
@@ -47,9 +47,11 @@ static size_t unweighed;      /* the calls that the last cycle published */
 static size_t bytes_per_call; /* what one keeps alive, lately */
 
 static struct {
-    pthread_mutex_t lock; /* guards the next four */
+    pthread_mutex_t lock; /* guards the next six */
     struct batches batches;
     struct batch *unshaded;
+    struct batch *spares; /* kept since mapping a batch takes longer than running it */
+    size_t spare_count;
     bool thread_exists;
     struct os_thread *_Atomic runner;
     _Atomic uint32_t news; /* changes when calls are published and when a batch ends */
@@ -103,10 +105,29 @@ static void append(struct batches *list, struct batches more)
     list->last = more.last;
 }
 
+static struct batch *take_spare(void)
+{
+    due_lock();
+    struct batch *batch = due.spares;
+    if (batch) {
+        due.spares = batch->next;
+        due.spare_count--;
+    }
+    due_unlock();
+    return batch;
+}
+
+/* Not from malloc, since a stopped thread may be inside that. */
+static struct batch *new_batch(void)
+{
+    struct batch *batch = take_spare();
+    return batch ? batch : os_map(sizeof *batch);
+}
+
 bool due_add(void *object, mf_finalizer_fn *run, void *arg)
 {
     if (!found.first || found.last->count == BATCH_CALLS) {
-        struct batch *batch = os_map(sizeof *batch); /* a stopped thread may be inside malloc */
+        struct batch *batch = new_batch();
         if (!batch)
             return false;
         batch->next = NULL;
@@ -146,6 +167,12 @@ static struct batch *next_batch(void)
         due.batches.first = spent->next;
         if (due.unshaded == spent)
             due.unshaded = spent->next;
+    }
+    if (spent && due.spare_count < MOST_SPARE_BATCHES) {
+        spent->next = due.spares;
+        due.spares = spent;
+        due.spare_count++;
+        spent = NULL;
     }
     struct batch *batch = due.batches.first;
     due_unlock();
@@ -241,6 +268,8 @@ static void *run_thread(void *unused)
             break;
     }
     os_cleanup_pop(&guard);
+    for (struct batch *spare; (spare = take_spare());)
+        os_unmap(spare, sizeof *spare);
     return unused;
 }
 

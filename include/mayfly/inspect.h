@@ -27,6 +27,27 @@ enum mf_roots { MF_ROOTS_ALL, MF_ROOTS_PINNED };
 MF_API int mf_census_take(struct mf_census *census, enum mf_roots roots);
 MF_API void mf_census_free(struct mf_census *census);
 
+/* ---- Profiles ---- */
+
+/* Starts sampling allocations, one for about every `period` bytes. With 0 the period follows the
+ * program, so that sampling takes little of its time. With 1 every allocation is sampled. */
+MF_API void mf_profile_start(size_t period);
+
+/* Writes what each call stack has allocated, what of that survived a cycle, and what is alive now,
+ * in pprof's format. Returns 0, or -1 with errno set. */
+MF_API int mf_profile(const char *path);
+
+/* ---- Delays ---- */
+
+struct mf_delay_bucket {
+    uint64_t below_ns; /* it counts the delays that are shorter, and in no earlier bucket */
+    uint64_t count;    /* since the start, so it never falls */
+};
+
+/* Fills in up to `capacity` buckets of the histogram behind mf_stats.delays, and returns how many
+ * there are. Their bounds stay the same while the program runs. It stops no thread. */
+MF_API size_t mf_delay_histogram(struct mf_delay_bucket *buckets, size_t capacity);
+
 /* ---- The invariant: no black object points to a white one ---- */
 
 /* Not seen; seen and not yet scanned; scanned. Survivors stay black until a full cycle. */

@@ -338,8 +338,7 @@ static bool start_sweep(void)
 {
     if (shown.plain_stores)
         suspended_remove_dead();
-    else
-        observe(SWEEP_BEGINS);
+    observe(SWEEP_BEGINS);
     sweep_begin(condemned_in(marking_word()), pages_taken_bytes() > pages_capacity() / 4 * 3);
     return enter(PHASE_SWEEP);
 }

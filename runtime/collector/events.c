@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+#include <mayfly/inspect.h>
+
 /* Delays are counted in buckets, four to each power of two of nanoseconds. */
 enum { BUCKETS = 4 * 40 };
 
@@ -146,15 +148,30 @@ static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats,
     return 0;
 }
 
+static uint64_t delays_in(size_t bucket)
+{
+    uint64_t count = 0;
+    for (struct tally *tally = tallies; tally < tallies + SHARDS; tally++)
+        count += get(&tally->delays[bucket]);
+    return count;
+}
+
+/* No delay falls in the buckets of the first two powers. */
+size_t mf_delay_histogram(struct mf_delay_bucket *buckets, size_t capacity)
+{
+    enum { FIRST = 4 * 2 };
+    for (size_t bucket = FIRST; bucket < BUCKETS && bucket - FIRST < capacity; bucket++)
+        buckets[bucket - FIRST] = (struct mf_delay_bucket){
+            bucket < BUCKETS - 1 ? bucket_end(bucket) : UINT64_MAX, delays_in(bucket)};
+    return BUCKETS - FIRST;
+}
+
 void events_read(struct mf_stats *stats)
 {
-    uint64_t delays[BUCKETS] = {0};
+    uint64_t delays[BUCKETS];
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++)
+        stats->delays += delays[bucket] = delays_in(bucket);
     for (struct tally *tally = tallies; tally < tallies + SHARDS; tally++) {
-        for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-            uint64_t count = get(&tally->delays[bucket]);
-            delays[bucket] += count;
-            stats->delays += count;
-        }
         stats->collector_ns += get(&tally->busy);
         stats->delay_max_ns = MAX(stats->delay_max_ns, get(&tally->longest));
     }

@@ -24,6 +24,7 @@ struct run_notes {
     uint16_t next;
     bool listed;
     uint32_t bytes_now, bytes_before; /* claimed under this young colour, and under the last */
+    struct sample_window window;
 };
 
 struct run_table {
@@ -113,12 +114,18 @@ ALWAYS_INLINE void *start_run(struct allocator *allocator, size_t index)
     struct run_notes *notes = &allocator->table->notes[index];
     struct block *span = &heap.blocks[notes->span];
     written_expect((struct extent){span->first, span->blocks});
-    struct claim claim =
-        claim_own(span, MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN), allocator->young);
+    size_t most_bytes = MIN(notes->bytes_now + notes->bytes_before, LONGEST_RUN);
+    bool sampled = sampling_is_on();
+    if (sampled)
+        most_bytes = sampling_shorten_run(&allocator->sampler, &notes->window, span->class->bytes,
+                                          most_bytes);
+    struct claim claim = claim_own(span, most_bytes, allocator->young);
     if (!claim.bytes) {
         notes->span = span->next;
         return NULL;
     }
+    if (sampled)
+        sampling_count_run(&allocator->sampler, &notes->window, claim.bytes / span->class->bytes);
     allocator->unbilled += claim.bytes;
     notes->bytes_now = (uint32_t)MIN(notes->bytes_now + claim.bytes, UINT32_MAX / 2);
     run->cursor = (uintptr_t)claim.start;
@@ -213,6 +220,7 @@ static void retire_run(struct mf_run_ *run, struct run_notes *notes, bool interr
     }
     run->limit = run->chain_limit = 0;
     notes->span = 0;
+    notes->window = (struct sample_window){0};
     notes->bytes_before = notes->bytes_now;
     notes->bytes_now = 0;
 }

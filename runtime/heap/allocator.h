@@ -4,6 +4,7 @@
 #ifndef MAYFLY_HEAP_ALLOCATOR_H
 #define MAYFLY_HEAP_ALLOCATOR_H
 
+#include "heap/sampling.h"
 #include "heap/spans.h"
 
 /* It belongs to its thread, or to whoever answers a handshake for it. Zero is a valid start, once
@@ -16,6 +17,7 @@ struct allocator {
     struct freed *freed;     /* NULL until the program frees or reuses a cell */
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
+    struct sampler sampler;
     unsigned young;
     bool closed; /* the thread is exiting, and keeps nothing */
 };

@@ -2,7 +2,9 @@
 #include "inspect/describe.h"
 
 #include "inspect/world.h"
+#include "os/proc.h"
 #include "os/symbols.h"
+#include "threads/fiber.h"
 
 #include <stdio.h>
 
@@ -79,6 +81,40 @@ struct description describe_slot(const volatile void *slot)
     return description;
 }
 
+struct code_search {
+    uintptr_t address;
+    struct description description;
+};
+
+static void describe_if_in(const struct os_code *code, void *context)
+{
+    struct code_search *search = context;
+    if (search->address < code->start || search->address >= code->end)
+        return;
+    struct os_symbols symbols = {0};
+    struct os_symbol function = os_symbol_at(&symbols, (const void *)search->address);
+    DESCRIBE(search->description, "%.200s (%.500s+%#zx)", function.is_module ? "?" : function.name,
+             code->path, search->address - code->bias);
+    os_symbols_free(&symbols);
+}
+
+struct description describe_code(uintptr_t next)
+{
+    struct code_search search = {.address = next - 1};
+    DESCRIBE(search.description, "%#zx", search.address);
+    os_visit_code(describe_if_in, &search);
+    return search.description;
+}
+
+/* A busy thread may not lock the index of stacks. */
+bool slot_is_in_fiber(const volatile void *slot)
+{
+    bool found = fiber_holds(thread_fibers.current, (const char *)slot);
+    for (size_t i = 0; !found && i < fibers_count(); i++)
+        found = fiber_holds(fiber_numbered(i), (const char *)slot);
+    return found;
+}
+
 bool slot_is_pointer(const volatile void *slot)
 {
     const struct mf_field_ *field = place_of(slot).field;
@@ -111,9 +147,28 @@ static uintptr_t key_of(const volatile void *slot)
 
 bool first_warning_at(const volatile void *slot, enum warning warning)
 {
-    static _Atomic uintptr_t warned[MOST_PLACES];
-    /* Complemented, so that no scan of globals takes it for a pointer. */
-    uintptr_t key = ~(key_of(slot) * WARNINGS + warning);
+    return first_warning_for(key_of(slot), warning);
+}
+
+static _Atomic uintptr_t warned[MOST_PLACES];
+
+/* Complemented, so that no scan of globals takes it for a pointer. */
+static uintptr_t entry_for(uintptr_t place, enum warning warning)
+{
+    return ~(place * WARNINGS + warning);
+}
+
+bool was_warned_of(uintptr_t place, enum warning warning)
+{
+    for (size_t i = 0; i < MOST_PLACES && atomic_load(&warned[i]); i++)
+        if (atomic_load(&warned[i]) == entry_for(place, warning))
+            return true;
+    return false;
+}
+
+bool first_warning_for(uintptr_t place, enum warning warning)
+{
+    uintptr_t key = entry_for(place, warning);
     for (size_t i = 0; i < MOST_PLACES; i++) {
         uintptr_t found = atomic_load(&warned[i]);
         if (!found && atomic_compare_exchange_strong(&warned[i], &found, key))

@@ -4,9 +4,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct description {
-    char text[256];
+    char text[768];
 };
 
 /* As "struct node at 0x…". */
@@ -15,13 +16,30 @@ struct description describe_object(size_t object);
  * must be stopped. */
 struct description describe_slot(const volatile void *slot);
 
+/* As "put (/usr/bin/server+0x1a2b)", which `mayfly lines` turns into a file and a line. The
+ * instruction is the one that ends at `next`. Modules must not be unloaded meanwhile. */
+struct description describe_code(uintptr_t next);
+
+/* A fiber's stack may be any memory, even a pointer-free object. */
+bool slot_is_in_fiber(const volatile void *slot);
 /* Whether the slot's declared type says that it holds nothing but pointers. */
 bool slot_is_pointer(const volatile void *slot);
 
-enum warning { WARN_WHITE, WARN_FREED, WARN_UNTRACED, WARN_STALE, WARNINGS };
+enum warning {
+    WARN_WHITE,
+    WARN_FREED,
+    WARN_UNTRACED,
+    WARN_STALE,
+    WARN_HIDDEN,
+    WARN_WATCHED,
+    WARNINGS
+};
 
 /* True once for each warning and place. A place is a field of a type, a word of mf_alloc's objects
  * of one size, or a global variable. */
 bool first_warning_at(const volatile void *slot, enum warning warning);
+/* The same for a place in the code. */
+bool first_warning_for(uintptr_t place, enum warning warning);
+bool was_warned_of(uintptr_t place, enum warning warning);
 
 #endif

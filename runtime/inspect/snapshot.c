@@ -1,11 +1,10 @@
-/* mf_snapshot: describes the stopped world to the snapshot encoder. */
-#include <mayfly/snapshot.h>
-
+/* Describes the stopped world's roots and objects to the snapshot encoder. */
+#include "inspect/dump.h"
 #include "inspect/greys.h"
 #include "inspect/snapshot_encoder.h"
+#include "inspect/snapshot_notes.h"
 #include "inspect/world.h"
 #include "os/memory.h"
-#include "os/output.h"
 #include "os/symbols.h"
 
 #include <errno.h>
@@ -18,7 +17,6 @@ struct known_type {
 
 /* Mapped, so that the addresses in it are not roots and the caller needs little stack. */
 struct writer {
-    struct os_output file;
     struct greys greys;
     struct os_symbols symbols;
     struct known_type *types; /* open addressing, at most half full */
@@ -75,8 +73,9 @@ static const char *join(struct writer *writer, const char *first, const char *se
 static void put_root(const struct root *root, void *context)
 {
     struct writer *writer = context;
-    const void *slot = root->kind == ROOT_RUNTIME ? NULL : root->slot;
-    struct os_symbol holder = {"", slot ? (uintptr_t)root->start : 0, false};
+    const void *slot = root->kind == ROOT_RUNTIME || root->kind == ROOT_HOOK ? NULL : root->slot;
+    struct os_symbol holder = {root->kind == ROOT_HOOK ? "(the program's hook)" : "",
+                               slot ? (uintptr_t)root->start : 0, false};
     if (root->kind == ROOT_GLOBAL)
         holder = os_symbol_at(&writer->symbols, root->slot);
     if (!writer->has_root || root->kind != writer->root.kind ||
@@ -120,7 +119,11 @@ static uint64_t type_number(struct writer *writer, const struct layout *layout)
 static void put_field_edge(size_t word, size_t target, void *context)
 {
     struct writer *writer = context;
-    put_edge(writer, (const mf_word_ *)writer->address + word, target, writer->flags);
+    if (word == NO_WORD)
+        snapshot_put_edge(&writer->out,
+                          (struct snapshot_edge){0, address_of(target), SNAPSHOT_CONSERVATIVE, 0});
+    else
+        put_edge(writer, (const mf_word_ *)writer->address + word, target, writer->flags);
 }
 
 static void put_object(size_t object, void *context)
@@ -146,9 +149,8 @@ static void put_object(size_t object, void *context)
                                             entry.key ? address_of(entry.key) : 0});
 }
 
-static void put_world(void *context)
+static void put_world(struct writer *writer)
 {
-    struct writer *writer = context;
     size_t classes = 0;
     for (const struct cell_class *class = layout_all_classes(); class; class = class->next)
         classes++;
@@ -172,25 +174,15 @@ static int append(void *file, const void *bytes, size_t count)
     return os_output_append(file, bytes, count);
 }
 
-static int write_to(struct writer *writer, const char *path)
-{
-    int error = os_output_open(&writer->file, path);
-    if (error)
-        return error;
-    snapshot_begin(&writer->out, append, &writer->file);
-    world_stop(put_world, writer);
-    error = snapshot_end(&writer->out);
-    int closing_error = os_output_close(&writer->file);
-    return error ? error : closing_error;
-}
-
-int mf_snapshot(const char *path)
+int write_snapshot(const struct dump *dump)
 {
     struct writer *writer = os_map(sizeof *writer);
-    int error = !writer ? ENOMEM : !path ? EINVAL : write_to(writer, path);
-    if (writer)
-        os_unmap(writer, sizeof *writer);
-    if (error)
-        errno = error;
-    return error ? -1 : 0;
+    if (!writer)
+        return ENOMEM;
+    snapshot_begin(&writer->out, append, (void *)&dump->file);
+    put_world(writer);
+    snapshot_put_notes(&writer->out, dump->process);
+    int error = snapshot_end(&writer->out);
+    os_unmap(writer, sizeof *writer);
+    return error;
 }

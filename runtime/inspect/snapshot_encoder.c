@@ -128,6 +128,25 @@ void snapshot_put_edge(struct snapshot_encoder *out, struct snapshot_edge edge)
     out->offset = edge.offset;
 }
 
+static size_t bytes_of_number(uint64_t number)
+{
+    return (size_t)(63 - __builtin_clzll(number | 1)) / 7 + 1;
+}
+
+void snapshot_put_note(struct snapshot_encoder *out, enum snapshot_note kind, const char *name,
+                       const uint64_t *numbers, size_t count)
+{
+    size_t length = strnlen(name, SNAPSHOT_NAME_BYTES);
+    length += bytes_of_number(length);
+    for (size_t i = 0; i < count; i++)
+        length += bytes_of_number(numbers[i]);
+    put_tag(out, kind);
+    put_number(out, length);
+    put_name(out, name);
+    for (size_t i = 0; i < count; i++)
+        put_number(out, numbers[i]);
+}
+
 int snapshot_end(struct snapshot_encoder *out)
 {
     put_tag(out, SNAPSHOT_END);

@@ -46,6 +46,10 @@ void snapshot_put_object(struct snapshot_encoder *out, uint64_t address, uint64_
                          uint64_t type, enum snapshot_colour colour);
 void snapshot_put_edge(struct snapshot_encoder *out, struct snapshot_edge edge);
 
+/* It ends the edges of the record before it. */
+void snapshot_put_note(struct snapshot_encoder *out, enum snapshot_note kind, const char *name,
+                       const uint64_t *numbers, size_t count);
+
 /* Returns 0, or the sink's first error. */
 int snapshot_end(struct snapshot_encoder *out);
 

@@ -27,6 +27,17 @@ enum snapshot_tag {
     SNAPSHOT_NEW_SHAPE = 0x08,
 };
 
+/* Each of these optional records is a name and some numbers. */
+enum snapshot_note {
+    SNAPSHOT_CODE = SNAPSHOT_FIRST_OPTIONAL, /* path; start, end, offset, the build id's digits */
+    SNAPSHOT_SITE,                           /* return addresses, innermost first */
+    SNAPSHOT_SAMPLE,                         /* an object's address, its site, its weight */
+    SNAPSHOT_THREAD, /* name; id, stack pointer, return address, frame pointer */
+    SNAPSHOT_LINK,   /* the address and value of a word in its stack */
+    SNAPSHOT_END_OF_NOTES,
+    SNAPSHOT_MOST_NUMBERS = 128,
+};
+
 enum snapshot_colour { SNAPSHOT_WHITE, SNAPSHOT_GREY, SNAPSHOT_BLACK, SNAPSHOT_COLOUR_MASK };
 
 /* In the order in which they explain an object best. */

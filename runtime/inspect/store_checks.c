@@ -2,10 +2,11 @@
 #include "inspect/store_checks.h"
 
 #include "../barriers/barrier.h"
+#include "collector/cycle.h"
 #include "inspect/describe.h"
 #include "inspect/world.h"
 #include "os/memory.h"
-#include "threads/fiber.h"
+#include "os/watch.h"
 
 /* A bit for each word of the heap. Slots outside it share those of block 0, which is never used. */
 static _Atomic uint64_t *excused;
@@ -33,10 +34,15 @@ void store_checks_forget(size_t offset, size_t bytes)
     }
 }
 
-static void excuse(const volatile void *slot)
+void store_checks_set_excuse(const volatile void *slot, bool excuse)
 {
     size_t bit = bit_of(slot);
-    atomic_fetch_or(&excused[bit / 64], UINT64_C(1) << bit % 64);
+    if (store_checks_excuse(slot) == excuse)
+        return;
+    if (excuse)
+        atomic_fetch_or(&excused[bit / 64], UINT64_C(1) << bit % 64);
+    else
+        atomic_fetch_and(&excused[bit / 64], ~(UINT64_C(1) << bit % 64));
     atomic_store(&any_excused, true);
 }
 
@@ -65,25 +71,17 @@ static bool is_traced(const struct block *block, size_t offset)
     return layout_traces(heap.blocks[block->first].class->layout, word);
 }
 
-/* A stack may be a pointer-free object. A busy thread may not lock the index of stacks. */
-static bool is_in_fiber(const char *slot)
-{
-    bool found = fiber_holds(thread_fibers.current, slot);
-    for (size_t i = 0; !found && i < fibers_count(); i++)
-        found = fiber_holds(fiber_numbered(i), slot);
-    return found;
-}
-
 /* Follows the shading, so a value that is not black by now was left alone for some reason. */
 static void check_store(const volatile void *slot, uintptr_t value, enum claim_kind kind)
 {
+    os_watch_admit_thread();
     size_t offset = heap_offset_of(value);
     unsigned colour = offset < heap_top() ? heap_colour_at(&offset) : FREE;
     unsigned word = marking_word();
     unsigned slot_colour = colour_of_slot(slot);
     size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
     if (colour != FREE && slot_colour != FREE && kind != A_WEAK_POINTER &&
-        unlikely(!is_traced(heap_block_at(at), at)) && !is_in_fiber((const char *)slot))
+        unlikely(!is_traced(heap_block_at(at), at)) && !slot_is_in_fiber(slot))
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 
@@ -91,7 +89,7 @@ static void check_store(const volatile void *slot, uintptr_t value, enum claim_k
                                       : ANY_YOUNG | ANY_BLACK;
     if (likely(colour & guarded))
         return;
-    excuse(slot);
+    store_checks_set_excuse(slot, true);
     if (colour == FREE && kind == SURELY_A_POINTER && slot_is_pointer(slot) &&
         heap_offset_of(value) < heap_top() && !heap_object_of(value - GRANULE) &&
         first_warning_at(slot, WARN_STALE))
@@ -105,5 +103,6 @@ void store_checks_start(void)
     excused = os_map(bitmap_words(mf_the_heap_.bytes / WORD) * sizeof *excused);
     if (!excused)
         os_die("cannot start: no address space is left for the verifier");
-    barrier_check_store = check_store;
+    if (!cycle_has_plain_stores())
+        barrier_check_store = check_store;
 }

@@ -10,6 +10,7 @@ void store_checks_start(void);
 /* Whether the barrier has let an address into the slot that was no object's then, such as the one
  * just past an array. An object may be born there later, and it is no fault that it is white. */
 bool store_checks_excuse(const volatile void *slot);
+void store_checks_set_excuse(const volatile void *slot, bool excuse);
 
 /* With the world stopped: the slots in this part of the heap are no more. */
 void store_checks_forget(size_t offset, size_t bytes);

@@ -3,18 +3,24 @@
  * before those act on a death that a missed barrier may have caused.
  *
  * Any path from a root to a condemned object has a first edge into the condemned, so before the
- * sweep it is enough to check the invariant and the roots themselves. */
+ * sweep it is enough to check the invariant and the roots themselves. Under plain stores,
+ * marked.c takes the place of those checks. */
 #include "inspect/verifier.h"
 
 #include "../barriers/barrier.h"
-#include "collector/cycle.h"
+#include "inspect/births.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
+#include "inspect/hidden.h"
 #include "inspect/invariant.h"
+#include "inspect/marked.h"
 #include "inspect/store_checks.h"
+#include "inspect/watch.h"
 #include "inspect/world.h"
 #include "os/memory.h"
 #include "os/modules.h"
+
+#include <stdlib.h>
 
 /* As a pointer it faults, and as a length it is absurd. */
 enum { POISON = 0xdb };
@@ -41,6 +47,18 @@ static bool foreign_code_may_write(void)
     return atomic_load(&barrier_foreign_writers) || os_is_imported("mf_written");
 }
 
+static _Noreturn void report_missed_barrier(size_t offset, size_t target, const char *fate)
+{
+    os_say("verify: missed barrier: %s points to the %s, which %s. Write that field with "
+           "mf_store, or with mf_assign or mf_copy if it is copied along with others.",
+           describe_slot(heap.base + offset).text, describe_object(target).text, fate);
+    size_t holder = heap_object_of((uintptr_t)heap.base + offset);
+    births_tell(holder);
+    births_tell(target);
+    watch_advise(holder);
+    abort();
+}
+
 static void judge_edge(size_t offset, size_t target, void *unused)
 {
     (void)unused;
@@ -48,13 +66,13 @@ static void judge_edge(size_t offset, size_t target, void *unused)
     bool doomed = is_doomed(target);
     const char *fate = doomed ? "is about to be freed" : "the barrier has not seen";
     if (slot_is_pointer(slot) && (doomed || !foreign_code_may_write()))
-        os_die("verify: missed barrier: %s points to the %s, which %s. Write that field with "
-               "mf_store, or with mf_assign or mf_copy if it is copied along with others.",
-               describe_slot(slot).text, describe_object(target).text, fate);
-    if (first_warning_at(slot, doomed ? WARN_FREED : WARN_WHITE))
-        os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
-               "write it with mf_store.",
-               describe_slot(slot).text, describe_object(target).text, fate);
+        report_missed_barrier(offset, target, fate);
+    if (!first_warning_at(slot, doomed ? WARN_FREED : WARN_WHITE))
+        return;
+    os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
+           "write it with mf_store.",
+           describe_slot(slot).text, describe_object(target).text, fate);
+    births_tell(target);
 }
 
 static void judge_weak_edge(size_t offset, size_t target, void *unused)
@@ -67,10 +85,12 @@ static void judge_weak_edge(size_t offset, size_t target, void *unused)
 
 static void warn_of_root(const struct root *root, enum warning warning, const char *fate)
 {
-    if (first_warning_at(root->slot, warning))
-        os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
-               "write it with mf_store.",
-               describe_slot(root->slot).text, describe_object(root->object).text, fate);
+    if (!first_warning_at(root->slot, warning))
+        return;
+    os_say("verify: warning: %s may point to the %s, which %s. Unless that word is a number, "
+           "write it with mf_store.",
+           describe_slot(root->slot).text, describe_object(root->object).text, fate);
+    births_tell(root->object);
 }
 
 /* Stacks are left out: they are full of stale words. A global may be assigned once without the
@@ -121,27 +141,46 @@ static void poison_span(const struct block *span, void *unused)
     }
 }
 
-static void check(void *point)
+static void check_barriers(enum cycle_point point)
 {
-    if (!black_in(marking_word()))
-        return;
+    if (point != CYCLE_BEGINS)
+        watch_pause();
     invariant_check(judge_edge, NULL);
-    if (*(enum cycle_point *)point == CLEARING_BEGINS)
-        return;
-    world_visit_shared_roots(judge_root, NULL);
-    if (*(enum cycle_point *)point == SWEEP_BEGINS) {
-        invariant_check_weak(judge_weak_edge, NULL);
-        world_visit_spans(poison_span, NULL);
-    }
+    if (point != CLEARING_BEGINS)
+        world_visit_shared_roots(judge_root, NULL);
 }
 
-static void observe(enum cycle_point point)
+static void check_before_sweep(void)
+{
+    invariant_check_weak(judge_weak_edge, NULL);
+    hidden_pointers_check();
+    world_visit_spans(poison_span, NULL);
+    watch_resume();
+}
+
+static void check(void *context)
+{
+    enum cycle_point point = *(enum cycle_point *)context;
+    if (!black_in(marking_word()))
+        return;
+    if (!cycle_has_plain_stores())
+        check_barriers(point);
+    else if (point == CLEARING_BEGINS)
+        marked_check();
+    if (point == SWEEP_BEGINS)
+        check_before_sweep();
+}
+
+void verifier_check(enum cycle_point point)
 {
     world_stop_with_baton(check, &point);
 }
 
-void verifier_start(void)
+void verifier_start(const char *watched_type)
 {
     store_checks_start();
-    cycle_observe(observe);
+    births_start();
+    hidden_pointers_start();
+    if (watched_type && !cycle_has_plain_stores())
+        watch_start(watched_type);
 }

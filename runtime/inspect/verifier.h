@@ -2,7 +2,13 @@
 #ifndef MAYFLY_INSPECT_VERIFIER_H
 #define MAYFLY_INSPECT_VERIFIER_H
 
-/* After the collector's start, and before the first allocation. */
-void verifier_start(void);
+#include "collector/cycle.h"
+
+/* After the collector's start, and before the first allocation. `watched_type` is the name of a
+ * type whose writes to watch, or NULL. */
+void verifier_start(const char *watched_type);
+
+/* The observer of cycles calls this. */
+void verifier_check(enum cycle_point point);
 
 #endif

@@ -7,6 +7,7 @@
 #include "collector/extensions/finalizers.h"
 #include "collector/extensions/suspended.h"
 #include "collector/extensions/trie.h"
+#include "collector/hooks.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "mutator/start.h"
@@ -125,6 +126,8 @@ void world_visit_shared_roots(root_fn *visit, void *context)
 
 void world_visit_roots(root_fn *visit, void *context)
 {
+    /* First, since the hook may say where stacks end. */
+    hooks_visit_roots(visit_range, &(struct root_walk){visit, context, ROOT_HOOK, 0});
     struct root_walk walk = {visit, context, ROOT_THREAD_LOCAL, 0};
     for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
         walk.thread_id = os_thread_id(owner);
@@ -172,6 +175,17 @@ void world_visit_objects(void (*visit)(size_t object, void *context), void *cont
     world_visit_spans(visit_cells, &(struct object_walk){visit, context});
 }
 
+struct edge_walk {
+    void (*visit)(size_t word, size_t target, void *context);
+    void *context;
+};
+
+static void visit_procedure_edge(const struct root *root, void *context)
+{
+    const struct edge_walk *walk = context;
+    walk->visit(NO_WORD, root->object, walk->context);
+}
+
 UNSANITIZED void world_visit_edges(size_t object,
                                    void (*visit)(size_t word, size_t target, void *context),
                                    void *context)
@@ -183,6 +197,10 @@ UNSANITIZED void world_visit_edges(size_t object,
         if (target)
             visit(word, target, context);
     }
+    if (layout->procedure)
+        hooks_visit_edges(object, visit_range,
+                          &(struct root_walk){visit_procedure_edge,
+                                              &(struct edge_walk){visit, context}, ROOT_HOOK, 0});
 }
 
 UNSANITIZED struct ephemeron world_ephemeron_of(size_t object)

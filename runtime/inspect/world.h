@@ -12,7 +12,15 @@ void world_stop_with_baton(void (*run)(void *), void *context);
 
 /* ---- Inside `run` ---- */
 
-enum root_kind { ROOT_STACK, ROOT_THREAD_LOCAL, ROOT_GLOBAL, ROOT_RANGE, ROOT_PIN, ROOT_RUNTIME };
+enum root_kind {
+    ROOT_STACK,
+    ROOT_THREAD_LOCAL,
+    ROOT_GLOBAL,
+    ROOT_RANGE,
+    ROOT_PIN,
+    ROOT_RUNTIME,
+    ROOT_HOOK
+};
 
 struct root {
     enum root_kind kind;
@@ -33,7 +41,9 @@ void world_visit_spans(void (*visit)(const struct block *span, void *context), v
 /* Every object that is not yet swept, by ascending offset. */
 void world_visit_objects(void (*visit)(size_t object, void *context), void *context);
 
-/* Each traced word of the object that points into an object. */
+/* Each traced word of the object that points into an object; and, with NO_WORD, what its mark
+ * procedure marks. */
+#define NO_WORD SIZE_MAX
 void world_visit_edges(size_t object, void (*visit)(size_t word, size_t target, void *context),
                        void *context);
 

@@ -11,6 +11,7 @@
 #include "mutator/room.h"
 #include "mutator/start.h"
 #include "os/memory.h"
+#include "os/watch.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -34,9 +35,20 @@ ALWAYS_INLINE bool is_time_to_pay(const struct allocator *allocator)
            (allocator->unbilled >= 3 * runtime.bill_bytes || condemned_in(marking_word()));
 }
 
-static NOINLINE void *refill(struct cell_class *class)
+/* The last step of each slow path. */
+ALWAYS_INLINE void *hand_out(const void *caller, void *object, size_t bytes)
+{
+    if (unlikely(!object))
+        return out_of_memory(bytes);
+    return sampling_is_on() ? sampling_report(&this_thread.allocator.sampler, object, bytes, caller)
+                            : object;
+}
+
+static NOINLINE void *refill(const void *caller, struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
+    if (sampling_is_on())
+        os_watch_admit_thread();
     thread_enter();
     /* First, so that a cycle that starts here neither keeps the new object nor wastes its run. */
     if (unlikely(is_time_to_pay(allocator))) {
@@ -52,7 +64,7 @@ static NOINLINE void *refill(struct cell_class *class)
     if (likely(cell) && allocator->unbilled >= runtime.bill_bytes / 4)
         relax_barrier(class, cell);
     thread_leave();
-    return likely(cell) ? cell : out_of_memory(class->bytes);
+    return hand_out(caller, cell, class->bytes);
 }
 
 static NOINLINE struct cell_class *first_use(struct layout *layout, size_t bytes)
@@ -97,7 +109,8 @@ static void clear_blocks(struct extent extent, size_t zeroed_bytes)
     thread_enter();
 }
 
-NOINLINE void *allocate_large(struct layout *layout, size_t bytes, bool growable)
+NOINLINE void *allocate_large_for(const void *caller, struct layout *layout, size_t bytes,
+                                  bool growable)
 {
     struct allocator *allocator = &this_thread.allocator;
     struct cell_class *class = class_for(layout, LARGEST_CELL + 1);
@@ -120,18 +133,18 @@ NOINLINE void *allocate_large(struct layout *layout, size_t bytes, bool growable
     }
     thread_unshield();
     thread_leave();
-    return object ? object : out_of_memory(bytes);
+    return hand_out(caller, object, bytes);
 }
 
-void *allocate(struct layout *layout, size_t bytes)
+void *allocate_for(const void *caller, struct layout *layout, size_t bytes)
 {
     struct cell_class *class = class_for(layout, bytes);
     if (unlikely(!class))
         return out_of_memory(bytes);
     if (unlikely(!class->bytes))
-        return allocate_large(layout, bytes, false);
+        return allocate_large_for(caller, layout, bytes, false);
     void *cell;
-    return allocator_bump(class, &cell) ? cell : refill(class);
+    return allocator_bump(class, &cell) ? cell : refill(caller, class);
 }
 
 static NOINLINE struct layout *learn_type(const struct mf_type *type)
@@ -226,7 +239,7 @@ void *(mf_new_flex)(const struct mf_type *type, size_t count)
 }
 
 /* A span starts at a block, so a cell whose size is a multiple of the alignment has it. */
-static void *allocate_aligned(struct layout *layout, size_t bytes, size_t alignment)
+ALWAYS_INLINE void *allocate_aligned(struct layout *layout, size_t bytes, size_t alignment)
 {
     if (!alignment || alignment & (alignment - 1)) {
         errno = EINVAL;
@@ -251,7 +264,10 @@ void *mf_alloc_data_aligned(size_t bytes, size_t alignment)
 char *mf_strdup(const char *text)
 {
     size_t bytes = strlen(text) + 1;
-    char *copy = mf_alloc_data(bytes);
+    void *copy;
+    if (bytes > MF_INLINE_BYTES_ ||
+        !mf_bump_(mf_run_offset_(MF_DATA_RUNS_, bytes), round_up(bytes, GRANULE), &copy))
+        copy = allocate(&layout_data, bytes);
     if (copy)
         memcpy(copy, text, bytes);
     mf_keep_alive(text); /* memcpy may hold only its distance from the copy */

@@ -4,9 +4,21 @@
 
 #include "heap/layout.h"
 
+/* Profiles and the verifier name the program's call, so the functions between it and these are
+ * inline. */
+void *allocate_for(const void *caller, struct layout *layout, size_t bytes);
+void *allocate_large_for(const void *caller, struct layout *layout, size_t bytes, bool growable);
+
 /* The caller is not busy. Gives NULL and ENOMEM if memory runs out. */
-void *allocate(struct layout *layout, size_t bytes);
+ALWAYS_INLINE void *allocate(struct layout *layout, size_t bytes)
+{
+    return allocate_for(__builtin_return_address(0), layout, bytes);
+}
+
 /* The same, with a span of its own. A `growable` object gets room to grow in place. */
-void *allocate_large(struct layout *layout, size_t bytes, bool growable);
+ALWAYS_INLINE void *allocate_large(struct layout *layout, size_t bytes, bool growable)
+{
+    return allocate_large_for(__builtin_return_address(0), layout, bytes, growable);
+}
 
 #endif

@@ -56,7 +56,7 @@ static bool fits_cell(const struct cell_class *class, const char *object, size_t
 /* A large object knows its size, so it can shrink step by step with no copy. A big cell that begins
  * to do so becomes one. Classes are at least a sixteenth apart, and large objects get room, so
  * growth takes linear time. */
-static void *allocate_resized(struct layout *layout, size_t bytes, size_t old_bytes)
+ALWAYS_INLINE void *allocate_resized(struct layout *layout, size_t bytes, size_t old_bytes)
 {
     if (bytes > LARGEST_CELL || (bytes > SMALLEST_LARGE && is_nearly(bytes, old_bytes)))
         return allocate_large(layout, bytes, bytes > old_bytes);

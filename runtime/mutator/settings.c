@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <mayfly/detail/plain.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -150,7 +151,18 @@ static bool check_path(const char *field, const char *path)
     return !error;
 }
 
-void settings_read_environment(struct mf_options *options)
+static struct tool_settings read_tools(void)
+{
+    struct tool_settings tools = {.watch = value_of("MAYFLY_WATCH")};
+    const char *period = value_of("MAYFLY_PROFILE_PERIOD");
+    if (period && (!mf_parse_size_(period, &tools.period) || !tools.period))
+        reject("MAYFLY_PROFILE_PERIOD", "a size of at least 1 byte, such as 1 or 64k");
+    read_path("MAYFLY_PROFILE", &tools.profile);
+    read_switch("MAYFLY_INSPECT", &tools.listen);
+    return tools;
+}
+
+struct tool_settings settings_read_environment(struct mf_options *options)
 {
     read_size("MAYFLY_HEAP_LIMIT", &options->heap_limit);
     options->workers = (unsigned)read_count("MAYFLY_WORKERS", options->workers, MOST_WORKERS,
@@ -169,6 +181,9 @@ void settings_read_environment(struct mf_options *options)
     options->no_tracking = !tracking;
     read_path("MAYFLY_TRACE", &options->trace);
     read_path("MAYFLY_SNAPSHOT", &options->snapshot);
+    struct tool_settings tools = read_tools();
+    options->verify |= tools.watch != NULL;
+    return tools;
 }
 
 bool settings_check(const struct mf_options *options)

@@ -7,9 +7,6 @@
 #include "collector/workers.h"
 #include "heap/pages.h"
 #include "heap/sweep.h"
-#include "inspect/snapshot.h"
-#include "inspect/verifier.h"
-#include "mutator/settings.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -34,23 +31,20 @@ static void start(void)
     if (offered)
         *options = *offered;
     offered = NULL;
-    settings_read_environment(options);
+    struct tool_settings tools = settings_read_environment(options);
     enum way unchosen = UNCHOSEN;
     atomic_compare_exchange_strong(&way, &unchosen,
                                    options->plain_stores ? PLAIN_STORES : ON_THE_FLY);
     options->plain_stores = atomic_load(&way) == PLAIN_STORES;
     if (options->trace)
         trace_start(options->trace);
-    if (options->snapshot)
-        snapshot_at_exit(options->snapshot);
     runtime.bill_bytes = options->torture ? 1 : BLOCK_BYTES;
     runtime.grey_step = options->grey_threshold
                             ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)
                             : LARGEST_GREY_STEP;
     if (!collector_start(options))
         os_die("cannot start: no address space is left for a heap");
-    if (options->verify)
-        verifier_start();
+    runtime_start_tools(options, &tools);
     atomic_store_explicit(&runtime.started, true, memory_order_release);
     errno = error;
 }

@@ -2,6 +2,7 @@
 #ifndef MAYFLY_MUTATOR_START_H
 #define MAYFLY_MUTATOR_START_H
 
+#include "mutator/settings.h"
 #include "os/cpu.h"
 
 #include <mayfly.h>
@@ -16,6 +17,8 @@ extern struct runtime {
 } runtime;
 
 void runtime_start_slow(void);
+/* The last step of that. The layer above, runtime/inspect, defines it. */
+void runtime_start_tools(const struct mf_options *options, const struct tool_settings *tools);
 
 ALWAYS_INLINE bool runtime_has_started(void)
 {

@@ -1,4 +1,4 @@
-/* Reads a module's ELF symbol table, and indexes its variables by address. */
+/* Reads a module's ELF symbol table, and indexes its variables and functions by address. */
 #include "os/symbols.h"
 
 #include "os/cpu.h"
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* The index has a link for each symbol, and then two entries for each stretch of addresses: the
- * list of the variables that start in it, and the one that reaches into it from before. */
+ * list of the symbols that start in it, and the one that reaches into it from before. */
 enum { STRETCH_BYTES = 1024 };
 
 static size_t index_bytes(const struct os_symbols *symbols)
@@ -32,12 +32,13 @@ static const Elf64_Sym *symbol_number(const struct os_symbols *symbols, size_t n
     return (const Elf64_Sym *)symbols->table + number;
 }
 
-static void index_variables(struct os_symbols *symbols)
+static void index_symbols(struct os_symbols *symbols)
 {
     for (uint32_t i = 1; i < symbols->count; i++) {
         const Elf64_Sym *symbol = symbol_number(symbols, i);
         uintptr_t start = symbols->bias + symbol->st_value;
-        if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || start < symbols->start ||
+        unsigned type = ELF64_ST_TYPE(symbol->st_info);
+        if ((type != STT_OBJECT && type != STT_FUNC) || start < symbols->start ||
             start >= symbols->end || !symbol->st_size || symbol->st_size > symbols->end - start ||
             symbol->st_name >= symbols->names_bytes)
             continue;
@@ -120,7 +121,7 @@ static int load_if_it_holds(struct dl_phdr_info *module, size_t size, void *cont
         map_file(symbols, is_program ? "/proc/thread-self/exe" : module->dlpi_name);
         find_table(symbols, module);
         if (symbols->count && (symbols->index = os_map(index_bytes(symbols))))
-            index_variables(symbols);
+            index_symbols(symbols);
         return 1;
     }
     return 0;
@@ -132,7 +133,7 @@ static bool holds(const struct os_symbols *symbols, uint32_t number, uintptr_t a
     return address - (symbols->bias + symbol->st_value) < symbol->st_size;
 }
 
-static const Elf64_Sym *variable_at(const struct os_symbols *symbols, uintptr_t address)
+static const Elf64_Sym *symbol_holding(const struct os_symbols *symbols, uintptr_t address)
 {
     const uint32_t *stretch = stretch_at(symbols, address);
     uint32_t number = stretch[0];
@@ -151,7 +152,7 @@ struct os_symbol os_symbol_at(struct os_symbols *symbols, const void *pointer)
         if (!dl_iterate_phdr(load_if_it_holds, &(struct lookup){symbols, address}))
             return (struct os_symbol){"", address, false};
     }
-    const Elf64_Sym *symbol = symbols->index ? variable_at(symbols, address) : NULL;
+    const Elf64_Sym *symbol = symbols->index ? symbol_holding(symbols, address) : NULL;
     if (!symbol)
         return (struct os_symbol){symbols->module, symbols->bias, true};
     return (struct os_symbol){symbols->names + symbol->st_name, symbols->bias + symbol->st_value,

@@ -1,5 +1,5 @@
-/* Names global variables, static ones too, from the symbol tables in the modules' files. It calls
- * neither malloc nor stdio, so it works while the world is stopped. */
+/* Names global variables and functions, static ones too, from the symbol tables in the modules'
+ * files. It calls neither malloc nor stdio, so it works while the world is stopped. */
 #ifndef MAYFLY_OS_SYMBOLS_H
 #define MAYFLY_OS_SYMBOLS_H
 

@@ -185,6 +185,9 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
 {
     sigset_t all;
     sigfillset(&all);
+    /* A finalizer may write to a watched page; see os/watch.h. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGTRAP);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);

@@ -1,6 +1,7 @@
 /* Keeps the records of stacks, and passes them between threads and the collector. */
 #include "threads/fiber.h"
 
+#include "os/memory.h"
 #include "os/sanitizers.h"
 
 #include <pthread.h>
@@ -54,7 +55,7 @@ static struct mf_stack *new_record(void)
     size_t number = fibers_count();
     unsigned shelf = shelf_of(number);
     if (shelf < SHELVES && !fibers.shelves[shelf])
-        fibers.shelves[shelf] = calloc((size_t)1 << (shelf + FIRST_SHELF_LOG), sizeof *fiber);
+        fibers.shelves[shelf] = os_map(sizeof *fiber << (shelf + FIRST_SHELF_LOG));
     if (shelf == SHELVES || !fibers.shelves[shelf])
         return NULL;
     fiber = fiber_numbered(number);

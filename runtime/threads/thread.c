@@ -210,9 +210,15 @@ void thread_answer_for(struct os_thread *owner, enum answer_place place)
     atomic_store_explicit(&thread->answered, ticket, memory_order_release);
 }
 
+UNSANITIZED static const char *note_frame(const uintptr_t *frame)
+{
+    this_thread.frame_note = (struct frame_note){(const char *)frame, frame[1], ~frame[0]};
+    return (const char *)frame;
+}
+
 NOINLINE void thread_roots_begin_here(void)
 {
-    this_thread.stack_pointer = __builtin_frame_address(0);
+    this_thread.stack_pointer = note_frame(__builtin_frame_address(0));
 }
 
 static NOINLINE void answer_from_here(enum answer_place place)
@@ -343,7 +349,7 @@ static void park(struct parking parking)
 NOINLINE void thread_park(void)
 {
     thread_unpark();
-    const char *here = __builtin_frame_address(0);
+    const char *here = note_frame(__builtin_frame_address(0));
     const char *signal_stack_end = NULL;
     if (thread_actions()) {
         struct os_stack stack = os_thread_stack(os_thread_self());

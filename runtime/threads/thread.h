@@ -50,6 +50,12 @@ struct thread {
     /* Where its roots begin, while it is parked or in a call that may answer; otherwise NULL. The
      * registers are saved above this. */
     const char *stack_pointer;
+    /* The frame that last set that, whose own words are overwritten once it returns. A snapshot
+     * unwinds the stack from here. The caller's register is complemented, so as to be no root. */
+    struct frame_note {
+        const char *frame;
+        uintptr_t return_address, not_frame_pointer;
+    } frame_note;
     const char *signal_stack_end; /* set while it is parked on a sigaltstack */
     char *const *told_stack_end;  /* see mf_set_stack_end_ */
     void *fake_stack;             /* AddressSanitizer's, as of when it parked */

@@ -224,3 +224,31 @@ Test(settings, statistics_follow_what_the_program_does)
     cr_assert(stats.collector_ns > 0 && stats.cpu_share > 0 && stats.cpu_share <= 1);
     mf_keep_alive(live);
 }
+
+static uint64_t delays_below(uint64_t limit_ns)
+{
+    struct mf_delay_bucket buckets[256];
+    size_t count = mf_delay_histogram(buckets, 256);
+    cr_assert(count > 1 && count <= 256 && buckets[count - 1].below_ns == UINT64_MAX);
+    uint64_t delays = 0;
+    for (size_t i = 0; i < count && buckets[i].below_ns <= limit_ns; i++) {
+        cr_assert(!i || buckets[i].below_ns > buckets[i - 1].below_ns);
+        delays += buckets[i].count;
+    }
+    return delays;
+}
+
+Test(settings, the_histogram_of_delays_agrees_with_the_statistics)
+{
+    cr_assert(delays_below(UINT64_MAX) == 0);
+    churn(32 * MIB);
+    mf_disable();
+    struct mf_stats stats = read_stats();
+    cr_assert(stats.delays > 0 && delays_below(UINT64_MAX) >= stats.delays);
+    cr_assert(delays_below(stats.delay_p50_ns + stats.delay_p50_ns / 4 + 1) >= stats.delays / 2);
+    cr_assert(delays_below(stats.delay_max_ns) < delays_below(UINT64_MAX));
+
+    struct mf_delay_bucket two[2] = {{0}};
+    cr_assert(mf_delay_histogram(two, 1) == mf_delay_histogram(NULL, 0));
+    cr_assert(two[0].below_ns && !two[1].below_ns);
+}

@@ -6,3 +6,8 @@ endif()
 add_test(NAME manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${CMAKE_C_COMPILER}
                              $<TARGET_FILE_DIR:mayfly>)
 set_tests_properties(manual PROPERTIES TIMEOUT 600)
+if(TARGET mayfly_analysis)
+  add_test(NAME walk_through COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/walk_through.sh ${CMAKE_C_COMPILER}
+                                     $<TARGET_FILE_DIR:mayfly> $<TARGET_FILE_DIR:mayfly_command>)
+  set_tests_properties(walk_through PROPERTIES TIMEOUT 600)
+endif()

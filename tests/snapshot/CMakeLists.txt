@@ -26,6 +26,12 @@ target_link_libraries(test_snapshot_reader PRIVATE synthetic_snapshots)
 script_test(snapshot_commands commands mayfly_command generate_snapshot)
 script_test(snapshot_writer snapshots mayfly_command inspected_subject)
 
+add_executable(profiled_subject profiled.c)
+target_link_libraries(profiled_subject PRIVATE mayfly Threads::Threads)
+target_compile_options(profiled_subject PRIVATE -g)
+script_test(profiles profiles mayfly_command profiled_subject)
+script_test(requests requests mayfly_command profiled_subject)
+
 # Compiled so that it stays in step with the rest; fuzz.sh links it.
 add_library(snapshot_fuzzer OBJECT fuzz.c)
 target_link_libraries(snapshot_fuzzer PRIVATE mayfly_analysis)

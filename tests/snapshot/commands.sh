@@ -48,7 +48,7 @@ for shape in list wide indexed tree; do
         json retainers "$work/$shape"
 done
 "$generate" stale 10 >"$work/stale"
-expect '.path[0].holder' '"stack of thread 42"' json why "$work/stale" 0x7f0000000120
+expect '.path[0].holder' '"global stale"' json why "$work/stale" 0x7f0000000120
 expect '.path[0].holder' '"global stale"' json why "$work/stale" 0x7f0000000120 --stacks-last
 expect '[.roots[] | select(.bytes > 0) | [.root, .objects]]' '[["global stale",10]]' \
     json diff "$old" "$work/stale"

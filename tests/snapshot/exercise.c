@@ -38,7 +38,7 @@ static void run_command(struct report *report, const struct heap *heap, int comm
     } else if (command == 2) {
         show_retainers(report, heap, 4);
     } else if (command == 3 && object) {
-        show_why(report, heap, object, report->json);
+        show_why(report, heap, object);
     } else if (command == 4) {
         show_graph(report, heap, object);
     } else {

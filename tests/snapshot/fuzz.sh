@@ -7,11 +7,11 @@ root=$here/../..
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-mapfile -t sources < <(find "$root/tools/mayfly" -name '*.c' ! -name main.c)
-read -ra jansson < <(pkg-config --cflags --libs jansson)
+mapfile -t sources < <(find "$root/tools/mayfly" -name '*.c' ! -name main.c ! -name "run*.c")
+read -ra libraries < <(pkg-config --cflags --libs jansson libdw libelf)
 clang -g -O1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -I "$root/tools/mayfly" -I "$root/runtime/inspect" -o "$work/fuzz" \
-    "$here/fuzz.c" "$here/exercise.c" "${sources[@]}" "${jansson[@]}"
+    "$here/fuzz.c" "$here/exercise.c" "${sources[@]}" "${libraries[@]}"
 mkdir "$work/corpus"
 cp "$here"/*.snapshot "$work/corpus"
 "$work/fuzz" -max_total_time="${1:-60}" -timeout=5 -max_len=2048 "$work/corpus"

@@ -81,7 +81,7 @@ Test(reader, nonsense_under_a_right_checksum_is_named)
 Test(reader, empty_heaps_and_optional_records_are_accepted)
 {
     SEALED(empty, HEADER);
-    SEALED(extended, HEADER "\x41\2\3\3");
+    SEALED(extended, HEADER "\x7f\2\3\3");
     cr_assert(exercise(empty, sizeof empty));
     cr_assert(exercise(extended, sizeof extended));
 }

@@ -15,7 +15,8 @@ expect '[.types[] | select(.type == "struct session") | .objects, .bytes]' '[100
 expect '[.objects[].type] | sort' '["dead key","dropped","value of a dead key","weakly held"]' \
     json garbage before
 expect '.path[-1].slot[:7]' '"[key 0x"' json why before 'value of a live key'
-expect '[.path[].holder]' '["runtime"]' json why before argument
+expect '.path[-1] | [.holder, .slot]' "[\"struct table\",\"(its finalizer's argument)\"]" \
+    json why before argument
 expect '[.path[] | [.holder, .slot, .times, .conservative]]' \
     '[["global registry","",1,true],["struct table",".slots[5].value",1,false],["struct session",".next",50,false]]' \
     json why before session
@@ -25,7 +26,7 @@ expect '[.path[].holder]' '["pins"]' json why before pinned
 expect '[.path[] | .holder[:8], .slot, .interior]' '["range at","+16",true]' \
     json why before 'in a range'
 expect '[.path[].holder[:15]]' '["stack of thread"]' json why before local
-expect '[.retainers[0] | .retainer, .retained_objects]' '["global registry",203]' \
+expect '[.retainers[0] | .retainer, .retained_objects]' '["global registry",204]' \
     json retainers before
 expect '[.retainers[] | select(.shared_by_roots).retainer]' '["held twice"]' json retainers before
 expect '[.nodes[] | select(.name | IN("dropped", "pinned")) | [.name, .colour]] | sort' \

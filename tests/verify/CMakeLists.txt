@@ -2,5 +2,8 @@ mayfly_suite(steps steps.c)
 # These start the collector in a child, and qemu-user 7 cannot make a thread after such a fork.
 if(NOT CMAKE_CROSSCOMPILING)
   mayfly_suite(verifier verifier.c)
+  mayfly_suite(hidden_pointers hidden_pointers.c)
+  mayfly_suite(watch watch.c)
+  mayfly_suite(marked marked.c)
   mayfly_suite(foreign_writes foreign_writes.c)
 endif()

@@ -47,11 +47,23 @@ TEST_HELPER void expect_abort(void (*program)(void), const char *source, const c
 TEST_HELPER void expect_warning(void (*program)(void), const char *text)
 {
     struct outcome outcome = run_verified(program);
-    bool one_line = strchr(outcome.said, '\n') == strrchr(outcome.said, '\n');
+    const char *first = strstr(outcome.said, "warning");
+    bool only_one = first && !strstr(first + 1, "warning");
     cr_assert(outcome.status == 0 &&
-                  (text ? one_line && strstr(outcome.said, text) : !*outcome.said),
+                  (text ? only_one && strstr(outcome.said, text) : !*outcome.said),
               "status %d: %s", outcome.status, outcome.said);
 }
+
+#define PROGRAM(suite, name, check, ...)                                                           \
+    static void name(void);                                                                        \
+    Test(suite, name)                                                                              \
+    {                                                                                              \
+        check(name, __VA_ARGS__);                                                                  \
+    }                                                                                              \
+    static void name(void)
+#define ABORTS(name, source, cure) PROGRAM(aborts, name, expect_abort, source, cure)
+#define WARNS(name, text) PROGRAM(warns, name, expect_warning, text)
+#define ACCEPTS(name) PROGRAM(accepts, name, expect_warning, NULL)
 
 /* Pins the object and makes it black. */
 TEST_HELPER void *aged(void *object)

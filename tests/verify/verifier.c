@@ -6,17 +6,6 @@ TestSuite(aborts, .timeout = 120);
 TestSuite(warns, .timeout = 120);
 TestSuite(accepts, .timeout = 120);
 
-#define PROGRAM(suite, name, check, ...)                                                           \
-    static void name(void);                                                                        \
-    Test(suite, name)                                                                              \
-    {                                                                                              \
-        check(name, __VA_ARGS__);                                                                  \
-    }                                                                                              \
-    static void name(void)
-#define ABORTS(name, source, cure) PROGRAM(aborts, name, expect_abort, source, cure)
-#define WARNS(name, text) PROGRAM(warns, name, expect_warning, text)
-#define ACCEPTS(name) PROGRAM(accepts, name, expect_warning, NULL)
-
 struct mixed {
     struct node *kids[3];
     _Atomic(struct node *) shared;

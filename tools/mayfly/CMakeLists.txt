@@ -17,17 +17,18 @@ install(FILES ${PROJECT_BINARY_DIR}/boehm/prefix/lib/libmayfly-gc.so
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/mayfly/lib)
 
 pkg_check_modules(JANSSON IMPORTED_TARGET jansson)
-if(NOT JANSSON_FOUND)
-  message(STATUS "The mayfly command will not read snapshots, as jansson was not found")
+pkg_check_modules(LIBDW IMPORTED_TARGET libdw>=0.188 libelf)
+if(NOT JANSSON_FOUND OR NOT LIBDW_FOUND)
+  message(STATUS "The mayfly command will not read snapshots, as it needs jansson and libdw 0.188")
   target_sources(mayfly_command PRIVATE run_only.c)
   return()
 endif()
 
 add_library(
   mayfly_analysis STATIC
-  diff.c dominators.c graph.c heap.c input.c names.c reader.c report.c retainers.c search.c
-  tally.c types.c why.c)
+  diff.c dominators.c graph.c heap.c input.c lines.c names.c notes.c path.c profile.c reader.c
+  remote.c report.c retainers.c search.c sites.c symbols.c tally.c types.c ways.c why.c)
 target_include_directories(mayfly_analysis PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/inspect)
-target_link_libraries(mayfly_analysis PUBLIC mayfly_tool_support PkgConfig::JANSSON)
+target_link_libraries(mayfly_analysis PUBLIC mayfly_tool_support PkgConfig::JANSSON PkgConfig::LIBDW)
 target_sources(mayfly_command PRIVATE main.c)
 target_link_libraries(mayfly_command PRIVATE mayfly_analysis)

@@ -80,6 +80,28 @@ uint32_t heap_key_of(const struct heap *heap, uint32_t edge)
     return keyed->key;
 }
 
+const struct thread *heap_thread_of(const struct heap *heap, uint32_t root)
+{
+    for (uint32_t i = 0; heap->roots[root].thread && i < heap->thread_count; i++)
+        if (heap->threads[i].id == heap->roots[root].thread)
+            return &heap->threads[i];
+    return NULL;
+}
+
+static void free_notes(struct heap *heap)
+{
+    for (uint32_t i = 0; i < heap->site_count; i++)
+        free(heap->sites[i].addresses);
+    for (uint32_t i = 0; i < heap->thread_count; i++) {
+        free(heap->threads[i].name);
+        free(heap->threads[i].stack.links);
+    }
+    free_code(heap->code, heap->code_count);
+    free(heap->sites);
+    free(heap->samples);
+    free(heap->threads);
+}
+
 static void free_type(struct type *type)
 {
     for (size_t i = 0; i < type->field_count; i++)
@@ -94,6 +116,7 @@ void heap_free(struct heap *heap)
         free_type(&heap->types[i]);
     for (uint32_t i = 0; i < heap->root_count; i++)
         free(heap->roots[i].name);
+    free_notes(heap);
     void *arrays[] = {heap->types,   heap->shapes, heap->roots,      heap->keyed,
                       heap->address, heap->shape,  heap->first_edge, heap->colour,
                       heap->label,   heap->target, heap->buckets};

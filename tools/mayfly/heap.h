@@ -3,6 +3,7 @@
 #define MAYFLY_TOOL_HEAP_H
 
 #include "snapshot_format.h"
+#include "symbols.h"
 
 #include <stdbool.h>
 
@@ -25,6 +26,7 @@ struct type {
 struct root {
     enum snapshot_root_kind kind;
     char *name; /* in full, as "global cache" */
+    uint64_t thread;
 };
 
 /* Neighbours are mostly alike, so a row of objects shares one of these. */
@@ -37,12 +39,35 @@ struct keyed_edge {
     uint32_t holder, edge, key;
 };
 
+struct site {
+    uint64_t *addresses; /* in the call of each frame, innermost first */
+    size_t depth;
+};
+
+struct sample {
+    uint64_t address;
+    uint32_t object, site, weight;
+};
+
+struct thread {
+    uint64_t id;
+    char *name;
+    struct stack stack;
+};
+
 struct heap {
     uint32_t type_count, shape_count, root_count, node_count, edge_count, keyed_count;
     struct type *types;
     struct shape *shapes;
     struct root *roots;
     struct keyed_edge *keyed; /* ascending by edge */
+
+    /* From the optional records; a snapshot of release 0.2 has none. */
+    uint32_t code_count, site_count, sample_count, thread_count;
+    struct code *code;
+    struct site *sites;
+    struct sample *samples;
+    struct thread *threads;
 
     /* For each node. */
     uint64_t *address;
@@ -105,6 +130,9 @@ void heap_find_all(const struct heap *heap, const uint64_t *addresses, uint32_t 
 
 /* The key of a keyed edge. */
 uint32_t heap_key_of(const struct heap *heap, uint32_t edge);
+
+/* The thread that a root belongs to, or NULL. */
+const struct thread *heap_thread_of(const struct heap *heap, uint32_t root);
 
 void heap_free(struct heap *heap);
 

@@ -32,6 +32,11 @@ void input_damaged(struct input *in, const char *what)
                             in->before + in->at, what));
 }
 
+uint64_t input_position(const struct input *in)
+{
+    return in->before + in->at;
+}
+
 uint64_t input_checksum(const struct input *in)
 {
     return snapshot_checksum(in->checksum, in->buffer, in->at);
@@ -97,13 +102,8 @@ static bool is_plain_utf8(const unsigned char *bytes, size_t length)
     return valid;
 }
 
-char *input_name(struct input *in)
+char *new_plain_text(const unsigned char *bytes, size_t length)
 {
-    unsigned char bytes[SNAPSHOT_NAME_BYTES] = {0};
-    size_t length = input_below(in, sizeof bytes + 1, "a name's length");
-    for (size_t i = 0; i < length; i++)
-        bytes[i] = (unsigned char)input_byte(in);
-
     bool keep_high = is_plain_utf8(bytes, length);
     char *name = new_array(4 * length + 1, 1), *end = name;
     for (size_t i = 0; i < length; i++) {
@@ -113,4 +113,13 @@ char *input_name(struct input *in)
             *end++ = (char)bytes[i];
     }
     return name;
+}
+
+char *input_name(struct input *in)
+{
+    unsigned char bytes[SNAPSHOT_NAME_BYTES] = {0};
+    size_t length = input_below(in, sizeof bytes + 1, "a name's length");
+    for (size_t i = 0; i < length; i++)
+        bytes[i] = (unsigned char)input_byte(in);
+    return new_plain_text(bytes, length);
 }

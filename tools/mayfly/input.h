@@ -23,7 +23,10 @@ uint64_t input_number(struct input *in);
 /* A number below `limit`. `what` names it in the error. */
 uint64_t input_below(struct input *in, uint64_t limit, const char *what);
 /* A new string, with `\xNN` for each byte that is not text. */
+char *new_plain_text(const unsigned char *bytes, size_t length);
+/* Likewise. */
 char *input_name(struct input *in);
+uint64_t input_position(const struct input *in);
 /* Of everything read so far. */
 uint64_t input_checksum(const struct input *in);
 

@@ -55,36 +55,101 @@ static char *new_element_name(const struct field *field, bool in_tail, uint64_t 
                    : new_text(".%s", field->name);
 }
 
+/* Where an offset falls in an array of the type, or in its flexible tail. */
+struct position {
+    bool in_tail;
+    uint64_t element, within; /* the second is the same place in element 0 */
+};
+
+static struct position position_of(const struct type *type, uint64_t offset)
+{
+    struct position at = {type->tail_bytes && offset >= type->tail_offset, 0, offset};
+    if (at.in_tail) {
+        at.element = (offset - type->tail_offset) / type->tail_bytes;
+        at.within -= at.element * type->tail_bytes;
+    } else if (type->bytes && !type->tail_bytes) {
+        at.element = offset / type->bytes;
+        at.within -= at.element * type->bytes;
+    }
+    return at;
+}
+
 static char *new_field_name(const struct type *type, uint64_t offset)
 {
-    bool in_tail = type->tail_bytes && offset >= type->tail_offset;
-    uint64_t element = 0, within = offset;
-    if (in_tail) {
-        element = (offset - type->tail_offset) / type->tail_bytes;
-        within -= element * type->tail_bytes;
-    } else if (type->bytes && !type->tail_bytes) {
-        element = offset / type->bytes;
-        within -= element * type->bytes;
-    }
-    const struct field *field = field_at(type, within);
+    struct position at = position_of(type, offset);
+    const struct field *field = field_at(type, at.within);
     if (!field)
         return new_text("+%" PRIu64, offset);
-    char *name = new_element_name(field, in_tail, element);
-    if (within == field->offset)
+    char *name = new_element_name(field, at.in_tail, at.element);
+    if (at.within == field->offset)
         return name;
-    char *longer = new_text("%s+%" PRIu64, name, within - field->offset);
+    char *longer = new_text("%s+%" PRIu64, name, at.within - field->offset);
     free(name);
     return longer;
+}
+
+static bool is_finalizer_argument(const struct heap *heap, uint32_t holder, uint32_t edge)
+{
+    return edge_is(heap, edge, SNAPSHOT_KEYED) && heap_key_of(heap, edge) == holder;
 }
 
 char *new_slot_name(const struct heap *heap, uint32_t holder, uint32_t edge)
 {
     uint64_t offset = offset_of(heap, edge);
+    if (is_finalizer_argument(heap, holder, edge))
+        return new_text("(its finalizer's argument)");
     if (edge_is(heap, edge, SNAPSHOT_KEYED))
         return new_text("[key 0x%" PRIx64 "]", heap->address[heap_key_of(heap, edge)]);
     if (!is_root(heap, holder))
         return new_field_name(type_of(heap, holder), offset);
     return offset ? new_text("+%" PRIu64, offset) : new_text("%s", "");
+}
+
+/* An object with no named fields counts as an array if it is larger than this. */
+enum { LARGEST_RECORD = 128 };
+
+static const struct field *field_of(const struct heap *heap, uint32_t holder, uint32_t edge)
+{
+    const struct type *type = type_of(heap, holder);
+    return edge_is(heap, edge, SNAPSHOT_KEYED)
+               ? NULL
+               : field_at(type, position_of(type, offset_of(heap, edge)).within);
+}
+
+static bool is_record(const struct heap *heap, uint32_t holder, uint32_t edge)
+{
+    return bytes_of(heap, holder) <= LARGEST_RECORD && offset_of(heap, edge) < LARGEST_RECORD &&
+           !edge_is(heap, edge, SNAPSHOT_KEYED);
+}
+
+uint64_t field_key(const struct heap *heap, uint32_t holder, uint32_t edge)
+{
+    if (is_root(heap, holder))
+        return is_on_stack(&heap->roots[holder]) ? STACKS_KEY : (uint64_t)NONE << 32 | holder;
+    const struct type *type = type_of(heap, holder);
+    const struct field *field = field_of(heap, holder, edge);
+    uint64_t place = field ? LARGEST_RECORD + 1 + (uint64_t)(field - type->fields)
+                     : is_record(heap, holder, edge) ? offset_of(heap, edge)
+                                                     : LARGEST_RECORD;
+    return (uint64_t)type->namesake << 32 | place;
+}
+
+char *new_field_title(const struct heap *heap, uint32_t holder, uint32_t edge)
+{
+    const char *name = node_name(heap, holder);
+    if (is_root(heap, holder))
+        return new_text("%s", is_on_stack(&heap->roots[holder]) ? "a stack" : name);
+    const struct field *field = field_of(heap, holder, edge);
+    if (edge_is(heap, edge, SNAPSHOT_KEYED))
+        return new_text(is_finalizer_argument(heap, holder, edge) ? "the finalizer of %s" : "%s",
+                        name);
+    const char *zero = field ? strstr(field->name, "[0]") : NULL;
+    if (zero)
+        return new_text("%s .%.*s[%s", name, (int)(zero - field->name), field->name, zero + 2);
+    if (field)
+        return new_text("%s .%s", name, field->name);
+    return is_record(heap, holder, edge) ? new_text("%s +%" PRIu64, name, offset_of(heap, edge))
+                                         : new_text("%s []", name);
 }
 
 static uint32_t object_at(const struct heap *heap, const char *word)
@@ -133,9 +198,14 @@ static uint32_t typical_object(const struct heap *heap, const struct search *sea
     return garbage;
 }
 
+bool is_address(const char *word)
+{
+    return strncmp(word, "0x", 2) == 0;
+}
+
 uint32_t object_named(const struct heap *heap, const struct search *search, const char *word)
 {
-    if (strncmp(word, "0x", 2) == 0)
+    if (is_address(word))
         return object_at(heap, word);
     uint32_t object = typical_object(heap, search, type_named(heap, word));
     if (object == NONE)

@@ -3,6 +3,7 @@
 #include "reader.h"
 #include "input.h"
 #include "names.h"
+#include "notes.h"
 #include "support.h"
 
 #include <inttypes.h>
@@ -130,7 +131,7 @@ static void read_root(struct reader *r)
     uint64_t thread = input_number(&r->in), address = input_number(&r->in);
     MAKE_ROOM(heap->roots, heap->root_count);
     heap->roots[heap->root_count++] =
-        (struct root){kind, new_root_name(kind, name, thread, address)};
+        (struct root){kind, new_root_name(kind, name, thread, address), thread};
     free(name);
     add_node(r, address, SNAPSHOT_WHITE);
     read_edges(r, 0);
@@ -181,7 +182,9 @@ static void read_records(struct reader *r)
             read_type(r);
         else if (tag == SNAPSHOT_ROOT)
             read_root(r);
-        else if (tag >= SNAPSHOT_FIRST_OPTIONAL && tag < SNAPSHOT_OBJECT)
+        else if (tag >= SNAPSHOT_FIRST_OPTIONAL && tag < SNAPSHOT_END_OF_NOTES)
+            read_note(r->heap, &r->in, tag);
+        else if (tag >= SNAPSHOT_END_OF_NOTES && tag < SNAPSHOT_OBJECT)
             skip_record(&r->in);
         else
             input_damaged(&r->in, "a record is of no known kind");
@@ -228,6 +231,8 @@ char *heap_read(struct heap *heap, FILE *file)
     read_trailer(&r.in);
     if (!r.in.error)
         link_edges(&r);
+    if (!r.in.error)
+        link_notes(heap, &r.in);
     if (r.in.error)
         heap_free(heap);
     json_decref(r.first_of_name);

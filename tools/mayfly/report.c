@@ -52,6 +52,7 @@ static json_t *to_json(enum cell_kind kind, union cell cell)
 {
     switch (kind) {
     case CELL_TEXT:
+    case CELL_PLACE:
         return need(json_string(cell.text));
     case CELL_FLAG:
         return json_boolean(cell.number);
@@ -104,7 +105,7 @@ static void print_titles(const struct report *report)
     for (const struct column *column = report->columns; column->key; column++) {
         if (column->kind < CELL_FLAG) {
             fprintf(report->out, "%*s  ", width_of(column), title_of(column->key).text);
-        } else if (column->kind == CELL_TEXT) {
+        } else if (column->kind >= CELL_TEXT) {
             fprintf(report->out, "%s%s", gap, title_of(column->key).text);
             gap = ", ";
         }
@@ -135,8 +136,9 @@ static void print_text_row(const struct report *report, const union cell *cell)
             fprintf(report->out, "%*s", 2 * (int)cell->number, "");
         } else if (column->kind == CELL_FLAG && cell->number) {
             fprintf(report->out, "%s(%s)", gap, title_of(column->key).text);
-        } else if (column->kind == CELL_TEXT && *cell->text) {
-            fprintf(report->out, "%s%s", gap, cell->text);
+        } else if (column->kind >= CELL_TEXT && *cell->text) {
+            fprintf(report->out, "%s%s%s", gap, column->kind == CELL_PLACE ? "in " : "",
+                    cell->text);
             gap = " ";
         }
     }

@@ -16,6 +16,7 @@ enum cell_kind {
     CELL_FLAG,    /* in text, the column's key in brackets if it is set */
     CELL_DEPTH,   /* in text, indentation */
     CELL_TEXT,
+    CELL_PLACE, /* text that names a place in the code, or is empty */
 };
 
 /* A table's columns end with one that has no key. Those from CELL_FLAG on are not aligned. */

@@ -4,8 +4,8 @@
 #include "commands.h"
 #include "dominators.h"
 #include "names.h"
+#include "sites.h"
 #include "support.h"
-#include "tally.h"
 
 #include <stdlib.h>
 
@@ -25,6 +25,7 @@ struct groups {
     uint32_t count;
     uint32_t *table; /* open addressing by parent and kind; 0 is empty */
     size_t table_size;
+    uint32_t *of_node; /* if there are samples: each node's group, or 0 if it has none */
 };
 
 static uint32_t *table_slot(const struct groups *groups, uint32_t parent, uint32_t kind)
@@ -106,6 +107,9 @@ static struct groups find_groups(const struct heap *heap, uint32_t max_depth)
                                                        retained[vertex], max_depth);
         progress_step(vertex);
     }
+    groups.of_node = new_array(heap->sample_count ? heap->node_count : 0, sizeof *groups.of_node);
+    for (uint32_t vertex = 1; heap->sample_count && vertex < tree.count; vertex++)
+        groups.of_node[tree.node[vertex]] = group_of[vertex] == NONE ? 0 : group_of[vertex];
     free(group_of);
     free(retained);
     dominators_free(&tree);
@@ -143,6 +147,16 @@ static uint32_t *lay_out(const struct groups *groups, uint32_t shown)
     return rows;
 }
 
+static char *by_group(const struct heap *heap, uint32_t object, const void *context)
+{
+    const struct groups *groups = context;
+    if (!groups->of_node[object])
+        return NULL;
+    uint32_t parent = groups->at[groups->of_node[object]].parent;
+    return new_text("%s under %s", node_name(heap, object),
+                    parent ? node_name(heap, groups->at[parent].largest) : "several roots");
+}
+
 void show_retainers(struct report *report, const struct heap *heap, uint32_t max_depth)
 {
     static const struct column columns[] = {
@@ -165,7 +179,9 @@ void show_retainers(struct report *report, const struct heap *heap, uint32_t max
                    NUMBER(!root && !group->parent));
     }
     report_omitted(report, total);
+    show_sites(report, heap, "retainer", by_group, &groups);
     free(rows);
+    free(groups.of_node);
     free(groups.table);
     free(groups.at);
 }

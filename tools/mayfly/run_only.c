@@ -1,4 +1,5 @@
-/* The `mayfly` command where Jansson was not found, which the commands on snapshots need. */
+/* The `mayfly` command where Jansson or libdw was not found, which the commands on snapshots need.
+ */
 #include "run.h"
 #include "support.h"
 
@@ -6,7 +7,8 @@ int main(int argc, char **argv)
 {
     (void)argc;
     run_program_if_asked(argv);
-    complain("this is version " MAYFLY_VERSION " built without Jansson, so its only command is: "
+    complain("this is version " MAYFLY_VERSION
+             " built without Jansson or libdw, so its only command is: "
              "mayfly run PROGRAM [ARGUMENT...]");
     return EXIT_USAGE;
 }

@@ -70,6 +70,13 @@ char *new_text(const char *format, ...)
     return need(length < 0 ? NULL : text);
 }
 
+void append_text(char **text, const char *separator, const char *more)
+{
+    char *longer = *text ? new_text("%s%s%s", *text, separator, more) : new_text("%s", more);
+    free(*text);
+    *text = longer;
+}
+
 static double seconds(void)
 {
     struct timespec now;

@@ -16,6 +16,8 @@ void *need(void *allocation);
 void *new_array(size_t count, size_t size); /* zeroed */
 void *resize_array(void *array, size_t count, size_t size);
 __attribute__((format(printf, 1, 2))) char *new_text(const char *format, ...);
+/* `*text` starts as NULL, and the first part has no separator. */
+void append_text(char **text, const char *separator, const char *more);
 
 /* Makes room for `array[count]` in an array that grows only by this macro, one element at a time.
  * Its capacity is the next power of two, so it need not be kept. */

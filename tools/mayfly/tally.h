@@ -1,4 +1,4 @@
-/* Adds up a heap's objects by type. */
+/* Adds up a heap's objects by type, and amounts by name. */
 #ifndef MAYFLY_TOOL_TALLY_H
 #define MAYFLY_TOOL_TALLY_H
 
@@ -26,5 +26,30 @@ struct tally {
 
 /* A new array with one entry for each type. Namesakes are counted under the first. */
 struct tally *tally_types(const struct heap *heap, const struct search *search);
+
+enum side { BEFORE, AFTER };
+
+/* What a name and a site have in one snapshot, or in two. */
+struct change {
+    char *name, *site;
+    struct amount side[2];
+};
+
+struct changes {
+    struct change *at;
+    size_t count;
+};
+
+static inline struct amount growth_of(const struct change *change)
+{
+    return (struct amount){change->side[AFTER].objects - change->side[BEFORE].objects,
+                           change->side[AFTER].bytes - change->side[BEFORE].bytes};
+}
+
+void add_change(struct changes *changes, const char *name, const char *site, enum side side,
+                struct amount amount);
+/* Moves the amounts of each name and site to one entry, and puts the greatest growth first. */
+void merge_changes(struct changes *changes);
+void free_changes(struct changes *changes);
 
 #endif

@@ -1,7 +1,7 @@
 /* The `types` and `garbage` commands: memory by type, and the objects that no root reaches. */
 #include "commands.h"
 #include "names.h"
-#include "tally.h"
+#include "sites.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +57,7 @@ void show_types(struct report *report, const struct heap *heap)
             REPORT_ROW(report, NUMBER(t->reachable.bytes), NUMBER(t->reachable.objects),
                        NUMBER(t->garbage.bytes), NUMBER(t->garbage.objects), TEXT(t->name));
     report_omitted(report, rows);
+    show_sites(report, heap, "type", reached_by_type, &search);
     free(tallies);
     search_free(&search);
 }

@@ -1,92 +1,105 @@
-/* The `why` command: a shortest path from a root to an object. Like steps in a row, as along a
- * list, are shown once with their number. */
+/* The `why` command: a path from a root to an object. For a type, it first shows the ways in which
+ * its objects are held, and then explains an object of the way with the most bytes. */
 #include "commands.h"
 #include "names.h"
+#include "path.h"
+#include "sites.h"
 #include "support.h"
+#include "ways.h"
 
 #include <stdlib.h>
 
-struct step {
-    uint32_t holder, edge; /* of the first of them */
-    uint32_t times;
-};
+/* This many steps in a row within one type, as down a tree, are shown as one row. */
+enum { LONG_STRETCH = 4 };
 
-/* From the object back to the root. */
-struct path {
-    struct step *steps;
-    uint32_t count, length, conservative;
-};
-
-/* An exact edge is a better reason than a conservative one beside it. */
-static uint32_t edge_between(const struct heap *heap, const struct search *search, uint32_t holder,
-                             uint32_t target)
+/* The number of steps in the row that starts at `first`. */
+static uint32_t row_length(const struct heap *heap, const struct path *path, uint32_t first)
 {
-    uint32_t best = NONE;
-    for (uint32_t edge = heap->first_edge[holder]; edge < heap->first_edge[holder + 1]; edge++)
-        if (heap->target[edge] == target && edge_holds(heap, search, edge) &&
-            (best == NONE || (edge_is(heap, best, SNAPSHOT_CONSERVATIVE) &&
-                              !edge_is(heap, edge, SNAPSHOT_CONSERVATIVE))))
-            best = edge;
-    return best;
+    uint32_t end = first + 1;
+    while (first && end < path->count &&
+           type_of(heap, path->steps[end].holder) == type_of(heap, path->steps[first].holder))
+        end++;
+    return end - first < LONG_STRETCH ? 1 : end - first;
 }
 
-static bool are_alike(const struct heap *heap, struct step a, struct step b)
+/* The first few different slots of the steps. */
+static char *new_slots_name(const struct heap *heap, const struct step *steps, uint32_t count)
 {
-    return !is_root(heap, a.holder) && !edge_is(heap, a.edge, SNAPSHOT_KEYED) &&
-           type_of(heap, a.holder) == type_of(heap, b.holder) &&
-           heap->label[a.edge] == heap->label[b.edge];
-}
-
-static struct path find_path(const struct heap *heap, const struct search *search, uint32_t object)
-{
-    struct path path = {0};
-    progress_stage("following the path", 0);
-    for (uint32_t node = object; !is_root(heap, node); node = search->holder[node]) {
-        uint32_t holder = search->holder[node];
-        struct step step = {holder, edge_between(heap, search, holder, node), 1};
-        if (path.count && are_alike(heap, step, path.steps[path.count - 1]))
-            step.times += path.steps[--path.count].times;
-        else
-            MAKE_ROOM(path.steps, path.count);
-        path.steps[path.count++] = step;
-        path.conservative += edge_is(heap, step.edge, SNAPSHOT_CONSERVATIVE);
-        progress_step(++path.length);
+    char *names = NULL;
+    uint64_t seen[LONG_STRETCH];
+    for (uint32_t i = 0, known = 0; i < count; i++) {
+        uint32_t at = 0;
+        while (at < known && seen[at] != offset_of(heap, steps[i].edge))
+            at++;
+        if (at == LONG_STRETCH) {
+            append_text(&names, " ", "or others");
+            break;
+        }
+        if (at < known)
+            continue;
+        seen[known++] = offset_of(heap, steps[i].edge);
+        char *slot = new_slot_name(heap, steps[i].holder, steps[i].edge);
+        append_text(&names, " or ", slot);
+        free(slot);
     }
-    return path;
+    return names;
 }
 
-static void show_step(struct report *report, const struct heap *heap, struct step step,
-                      uint32_t number)
+/* With a `flag`, only the pointers that have it. */
+static uint32_t count_pointers(const struct heap *heap, const struct step *steps, uint32_t count,
+                               enum snapshot_edge_flag flag)
 {
-    char *slot = new_slot_name(heap, step.holder, step.edge);
-    REPORT_ROW(report, NUMBER(number), NUMBER(step.times), NUMBER(heap->address[step.holder]),
-               TEXT(node_name(heap, step.holder)), TEXT(slot),
-               NUMBER(edge_is(heap, step.edge, SNAPSHOT_CONSERVATIVE)),
-               NUMBER(edge_is(heap, step.edge, SNAPSHOT_INTERIOR)));
-    free(slot);
+    uint32_t pointers = 0;
+    for (uint32_t i = 0; i < count; i++)
+        pointers += !flag || edge_is(heap, steps[i].edge, flag) ? steps[i].times : 0;
+    return pointers;
+}
+
+static void show_row(struct report *report, const struct heap *heap, const struct step *steps,
+                     uint32_t count, uint32_t number)
+{
+    const struct thread *thread =
+        is_root(heap, steps->holder) ? heap_thread_of(heap, steps->holder) : NULL;
+    char *holder = thread && *thread->name
+                       ? new_text("%s \"%s\"", node_name(heap, steps->holder), thread->name)
+                       : new_text("%s", node_name(heap, steps->holder));
+    char *slots = new_slots_name(heap, steps, count);
+    char *frame = new_frame_name(heap, steps->holder, steps->edge);
+    REPORT_ROW(report, NUMBER(number), NUMBER(count_pointers(heap, steps, count, 0)),
+               NUMBER(heap->address[steps->holder]), TEXT(holder), TEXT(slots), TEXT(frame),
+               NUMBER(count_pointers(heap, steps, count, SNAPSHOT_CONSERVATIVE)),
+               NUMBER(count_pointers(heap, steps, count, SNAPSHOT_INTERIOR)));
+    free(frame);
+    free(slots);
+    free(holder);
 }
 
 /* A path that is too long keeps both its ends. */
 static void show_path(struct report *report, const struct heap *heap, const struct path *path)
 {
-    static const struct column columns[] = {{"step", CELL_COUNT},      {"times", CELL_COUNT},
-                                            {"address", CELL_ADDRESS}, {"holder", CELL_TEXT},
-                                            {"slot", CELL_TEXT},       {"conservative", CELL_FLAG},
-                                            {"interior", CELL_FLAG},   {0}};
-    uint64_t tail = report->limit / 2, head = report->limit - tail;
-    report_value(report, (struct column){"steps", CELL_COUNT}, (union cell)NUMBER(path->length));
-    report_value(report, (struct column){"conservative_steps", CELL_COUNT},
-                 (union cell)NUMBER(path->conservative));
+    static const struct column columns[] = {
+        {"step", CELL_COUNT},        {"times", CELL_COUNT},   {"address", CELL_ADDRESS},
+        {"holder", CELL_TEXT},       {"slot", CELL_TEXT},     {"function", CELL_PLACE},
+        {"conservative", CELL_FLAG}, {"interior", CELL_FLAG}, {0}};
+    uint64_t tail = report->limit / 2, head = report->limit - tail, rows = 0;
+    for (uint32_t at = 0; at < path->count; at += row_length(heap, path, at))
+        rows++;
+    report_value(report, (struct column){"steps", CELL_COUNT},
+                 (union cell)NUMBER(count_pointers(heap, path->steps, path->count, 0)));
+    report_value(
+        report, (struct column){"conservative_steps", CELL_COUNT},
+        (union cell)NUMBER(count_pointers(heap, path->steps, path->count, SNAPSHOT_CONSERVATIVE)));
     report_table(report, "path", columns);
-    for (uint32_t row = 0, number = 1; row < path->count; row++) {
-        struct step step = path->steps[path->count - 1 - row];
-        if (row < head || path->count - row <= tail)
-            show_step(report, heap, step, number);
+    for (uint32_t row = 0, at = 0, number = 1; row < rows; row++) {
+        uint32_t length = row_length(heap, path, at);
+        if (row < head || rows - row <= tail)
+            show_row(report, heap, path->steps + at, length, number);
         else if (row == head)
             report_note(report, "%11s", "...");
-        number += step.times;
+        number += count_pointers(heap, path->steps + at, length, 0);
+        at += length;
     }
-    report_omitted(report, path->count);
+    report_omitted(report, rows);
 }
 
 static void explain(struct report *report, const struct heap *heap, const struct search *search,
@@ -109,10 +122,16 @@ static void explain(struct report *report, const struct heap *heap, const struct
     free(path.steps);
 }
 
-bool show_why(struct report *report, const struct heap *heap, const char *word, bool stacks_last)
+bool show_why(struct report *report, const struct heap *heap, const char *word)
 {
-    struct search search = stacks_last ? search_with_stacks_last(heap) : search_from_roots(heap);
+    struct search search = search_with_stacks_last(heap);
     uint32_t object = object_named(heap, &search, word);
+    if (object != NONE && !is_address(word) && is_reached(&search, object)) {
+        struct ways ways = find_ways(heap, &search, type_of(heap, object)->namesake);
+        show_ways(report, heap, &ways);
+        object = ways.at[0].example;
+        ways_free(&ways);
+    }
     if (object != NONE)
         explain(report, heap, &search, object);
     search_free(&search);

@@ -11,24 +11,11 @@
 enum { FIRST_RESERVED_SIGNAL = 32 };
 enum { HAS_RESTORER = 0x04000000, RED_ZONE_BYTES = 128, MOST_GUARD_PAGES = 256 };
 
-/* The C library's sigaction refuses its own signals, so these go to the kernel as they are. */
-struct kernel_action {
-    os_handler_fn *handle;
-    unsigned long flags;
-    void (*restore)(void);
-    uint64_t mask;
-};
-
 static void (*handler)(struct os_interruption *);
 /* The kernel writes this just after it has put Mayfly's handler in its place. */
 static volatile struct kernel_action displaced;
 
 #define NOT_YET_WRITTEN ((os_handler_fn *)(uintptr_t)-1)
-
-static bool is_function(os_handler_fn *handle)
-{
-    return (uintptr_t)handle > (uintptr_t)SIG_IGN;
-}
 
 /* A thread from a raw clone shares its creator's thread-locals, and must leave them alone. */
 UNSANITIZED static void take_signal(struct os_interruption *interruption)
@@ -56,18 +43,6 @@ OS_HANDLER UNSANITIZED static void on_spare_signal(int number, siginfo_t *info, 
     take_signal(context);
 }
 
-static struct kernel_action action_of(int number)
-{
-    struct kernel_action action = {0};
-    os_syscall(SYS_rt_sigaction, number, 0, (long)&action, sizeof action.mask, 0, 0);
-    return action;
-}
-
-static long set_action(int number, struct kernel_action action, volatile struct kernel_action *old)
-{
-    return os_syscall(SYS_rt_sigaction, number, (long)&action, (long)old, sizeof action.mask, 0, 0);
-}
-
 #if defined(__x86_64__)
 /* Unwinders know a signal's frame by just these instructions. They look up the byte before. */
 void return_from_signal(void);
@@ -80,7 +55,7 @@ __asm__(".pushsection .text\n"
 #endif
 
 /* SA_ONSTACK is for threads that run on tiny stacks, as Go's do, and keep another for signals. */
-static struct kernel_action action_for(os_handler_fn *handle, struct kernel_action old)
+struct kernel_action action_for(os_handler_fn *handle, struct kernel_action old)
 {
     struct kernel_action action = {handle, SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL, UINT64_MAX};
 #if defined(__x86_64__)

@@ -1,4 +1,4 @@
-/* Signal masks and interrupted registers, as the kernel has them. */
+/* Signal masks, actions and interrupted registers, as the kernel has them. */
 #ifndef MAYFLY_OS_LINUX_SIGNALS_H
 #define MAYFLY_OS_LINUX_SIGNALS_H
 
@@ -30,5 +30,34 @@ static inline uint64_t change_mask(int how, uint64_t mask)
     os_syscall(SYS_rt_sigprocmask, how, (long)&mask, (long)&before, sizeof mask, 0, 0);
     return before;
 }
+
+/* The C library's sigaction refuses its own signals, so these go to the kernel as they are. */
+struct kernel_action {
+    os_handler_fn *handle;
+    unsigned long flags;
+    void (*restore)(void);
+    uint64_t mask;
+};
+
+static inline bool is_function(os_handler_fn *handle)
+{
+    return (uintptr_t)handle > (uintptr_t)SIG_IGN;
+}
+
+static inline struct kernel_action action_of(int number)
+{
+    struct kernel_action action = {0};
+    os_syscall(SYS_rt_sigaction, number, 0, (long)&action, sizeof action.mask, 0, 0);
+    return action;
+}
+
+static inline long set_action(int number, struct kernel_action action,
+                              volatile struct kernel_action *old)
+{
+    return os_syscall(SYS_rt_sigaction, number, (long)&action, (long)old, sizeof action.mask, 0, 0);
+}
+
+/* An action that runs `handle` with all signals blocked, to take the place of `old`. */
+struct kernel_action action_for(os_handler_fn *handle, struct kernel_action old);
 
 #endif

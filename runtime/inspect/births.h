@@ -1,0 +1,16 @@
+/* Under the verifier: the call that allocated each object. */
+#ifndef MAYFLY_INSPECT_BIRTHS_H
+#define MAYFLY_INSPECT_BIRTHS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void births_start(void);
+void births_note(size_t object, const void *caller);
+
+/* The call's return address; 0 if the object is so new that it has not been noted. */
+uintptr_t births_caller(size_t object);
+/* Adds a line to the report that was just begun. */
+void births_tell(size_t object);
+
+#endif

@@ -1,0 +1,172 @@
+/* Writes the sampled sites in pprof's format. The file has addresses and the modules
+ * that they are in; pprof or the `mayfly` command finds the names and lines. */
+#include "inspect/dump.h"
+#include "inspect/pprof.h"
+#include "inspect/reach.h"
+#include "inspect/samples.h"
+#include "os/memory.h"
+#include "os/proc.h"
+
+#include <errno.h>
+#include <time.h>
+
+/* Mapped in one piece with its two arrays, so that the caller needs little stack. */
+struct writer {
+    const struct dump *dump;
+    int error;
+    uint64_t strings, mappings;
+    struct total *alive; /* for each site */
+    uintptr_t *pending;  /* the frames that have no location yet, in open addressing; 0 is none */
+    size_t pending_slots;
+    struct message profile, inner;
+};
+
+/* Makes room for the largest field. */
+static void flush(struct writer *writer)
+{
+    if (!writer->error)
+        writer->error =
+            os_output_append(&writer->dump->file, writer->profile.bytes, writer->profile.used);
+    writer->profile.used = 0;
+}
+
+static void put_inner(struct writer *writer, unsigned field)
+{
+    if (writer->profile.used > sizeof writer->profile.bytes / 2)
+        flush(writer);
+    message_put_inner(&writer->profile, field, &writer->inner);
+}
+
+static uint64_t put_string(struct writer *writer, const char *text)
+{
+    flush(writer);
+    message_put_bytes(&writer->profile, PROFILE_STRING, text, strnlen(text, OS_PATH_BYTES));
+    return writer->strings++;
+}
+
+static void put_value_type(struct writer *writer, unsigned field, const char *type,
+                           const char *unit)
+{
+    message_put_number(&writer->inner, VALUE_TYPE, put_string(writer, type));
+    message_put_number(&writer->inner, VALUE_UNIT, put_string(writer, unit));
+    put_inner(writer, field);
+}
+
+/* pprof shows the last type unless it is asked for another. */
+static void put_header(struct writer *writer, uint64_t started)
+{
+    static const char *const types[] = {"alloc_objects",  "alloc_space",   "survived_objects",
+                                        "survived_space", "inuse_objects", "inuse_space"};
+    put_string(writer, "");
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+        put_value_type(writer, PROFILE_SAMPLE_TYPE, types[i], i % 2 ? "bytes" : "count");
+    put_value_type(writer, PROFILE_PERIOD_TYPE, "space", "bytes");
+    message_put_number(&writer->profile, PROFILE_DROP_FRAMES, put_string(writer, "(mf|GC)_.*"));
+    message_put_number(&writer->profile, PROFILE_PERIOD, atomic_load(&sampling.period));
+    message_put_number(&writer->profile, PROFILE_TIME, (uint64_t)time(NULL) * SECOND);
+    message_put_number(&writer->profile, PROFILE_DURATION, os_now() - started);
+}
+
+static void add_pending(struct writer *writer, uintptr_t frame)
+{
+    size_t slot = (frame * UINT64_C(0x9e3779b97f4a7c15) >> 32) % writer->pending_slots;
+    while (writer->pending[slot] && writer->pending[slot] != frame)
+        slot = (slot + 1) % writer->pending_slots;
+    writer->pending[slot] = frame;
+}
+
+/* A frame's return address serves as the id of its location. */
+static void put_site(struct writer *writer, const struct site *site, struct total alive)
+{
+    for (size_t i = 0; i < site->trace.depth; i++) {
+        message_put_number(&writer->inner, SAMPLE_LOCATION, site->trace.frames[i]);
+        add_pending(writer, site->trace.frames[i]);
+    }
+    const struct total totals[] = {site->allocated, site->survived, alive};
+    for (size_t i = 0; i < sizeof totals / sizeof *totals; i++) {
+        message_put_number(&writer->inner, SAMPLE_VALUE, totals[i].objects);
+        message_put_number(&writer->inner, SAMPLE_VALUE, totals[i].bytes);
+    }
+    put_inner(writer, PROFILE_SAMPLE);
+}
+
+/* Turns the table into a plain list, in which `pending_slots` are used. */
+static void list_pending(struct writer *writer)
+{
+    size_t count = 0;
+    for (size_t slot = 0; slot < writer->pending_slots; slot++)
+        if (writer->pending[slot])
+            writer->pending[count++] = writer->pending[slot];
+    writer->pending_slots = count;
+}
+
+static void put_locations(struct writer *writer, uint64_t mapping, uintptr_t start, uintptr_t end)
+{
+    for (uintptr_t *frame = writer->pending; frame < writer->pending + writer->pending_slots;
+         frame++) {
+        if (*frame <= start || *frame > end)
+            continue;
+        message_put_number(&writer->inner, LOCATION_ID, *frame);
+        message_put_number(&writer->inner, LOCATION_MAPPING, mapping);
+        message_put_number(&writer->inner, LOCATION_ADDRESS, *frame - 1);
+        put_inner(writer, PROFILE_LOCATION);
+        *frame = 0;
+    }
+}
+
+static void put_mapping(const struct os_code *code, void *context)
+{
+    struct writer *writer = context;
+    message_put_number(&writer->inner, MAPPING_ID, ++writer->mappings);
+    message_put_number(&writer->inner, MAPPING_START, code->start);
+    message_put_number(&writer->inner, MAPPING_END, code->end);
+    message_put_number(&writer->inner, MAPPING_OFFSET, code->offset);
+    message_put_number(&writer->inner, MAPPING_PATH, put_string(writer, code->path));
+    message_put_number(&writer->inner, MAPPING_BUILD_ID, put_string(writer, code->build_id));
+    put_inner(writer, PROFILE_MAPPING);
+    put_locations(writer, writer->mappings, code->start, code->end);
+}
+
+/* A search, unlike the colours, also tells young objects and old garbage apart from what is alive.
+ */
+static bool add_up_alive(struct writer *writer, const struct samples *samples)
+{
+    struct reach reach;
+    bool searched = reach_search(&reach, world_visit_roots);
+    for (size_t i = 0; searched && i < samples->count; i++)
+        if (reach_has(&reach, samples->at[i].object))
+            total_add(&writer->alive[samples->at[i].site], &samples->at[i]);
+    reach_free(&reach);
+    return searched;
+}
+
+static int put_profile(struct writer *writer, const struct samples *samples)
+{
+    if (!add_up_alive(writer, samples))
+        return ENOMEM;
+    put_header(writer, samples->started);
+    for (size_t i = 0; i < samples->site_count; i++)
+        put_site(writer, &samples->sites[i], writer->alive[i]);
+    list_pending(writer);
+    os_visit_code(put_mapping, writer);
+    put_locations(writer, 0, 0, UINTPTR_MAX); /* code that was unloaded, or made at run time */
+    flush(writer);
+    return writer->error;
+}
+
+int write_profile(const struct dump *dump)
+{
+    struct samples samples = samples_all();
+    size_t slots = 2 * samples.site_count * OS_DEEPEST_BACKTRACE;
+    size_t bytes = sizeof(struct writer) + samples.site_count * sizeof(struct total) + slots * WORD;
+    struct writer *writer = os_map(bytes);
+    if (!writer)
+        return ENOMEM;
+    writer->dump = dump;
+    writer->alive = (struct total *)(writer + 1);
+    writer->pending = (uintptr_t *)(writer->alive + samples.site_count);
+    writer->pending_slots = slots;
+    int error = put_profile(writer, &samples);
+    os_unmap(writer, bytes);
+    return error;
+}

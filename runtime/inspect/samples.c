@@ -1,0 +1,163 @@
+/* Keeps the tables of sites and samples, and sets the period. The heap lock guards all of it, and
+ * is taken only by threads that are busy or hold the baton, so a stop finds the tables whole. They
+ * name objects by offset and so keep none alive. */
+#include "inspect/samples.h"
+
+#include "grey/shade.h"
+#include "heap/sweep.h"
+#include "os/array.h"
+#include "os/memory.h"
+#include "threads/thread.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    BUCKETS = 1 << 14,
+    /* Recursion can make new stacks without end, so past this many only short ones are added. */
+    MOST_DEEP_SITES = 1 << 15,
+    SHORT_DEPTH = 4,
+
+    /* The period is set so that samples take one part in this many of one core's time, */
+    SHARE_OF_TIME = 200,
+    /* and so that the heap holds no more than about this many of them. */
+    MOST_LIVE_SAMPLES = 1 << 15,
+    SAMPLES_PER_ADJUSTMENT = 8,
+    LARGEST_ADJUSTMENT = 4,
+};
+
+#define SHORTEST_PERIOD (4 * KIB)
+#define LONGEST_PERIOD (256 * MIB)
+#define LONGEST_BETWEEN_ADJUSTMENTS (20 * MILLISECOND)
+
+static struct os_array sites, live;
+static uint64_t started;
+static uint32_t *buckets;
+static size_t old_count; /* the samples before this one have all survived a cycle */
+
+/* Since the period was last adjusted. */
+static struct pace {
+    bool automatic;
+    uint64_t since, spent;
+    unsigned samples;
+} pace;
+
+void samples_start(size_t period)
+{
+    heap_lock();
+    pace = (struct pace){.automatic = !period, .since = os_now()};
+    if (!started)
+        started = pace.since;
+    atomic_store_explicit(&sampling.period, period ? period : SHORTEST_PERIOD,
+                          memory_order_relaxed);
+    heap_unlock();
+}
+
+struct samples samples_all(void)
+{
+    return (struct samples){sites.items, live.items, sites.count, live.count, started};
+}
+
+/* The link that holds the number of the trace's site, or the 0 at the end of its bucket. */
+static uint32_t *link_to(const struct os_backtrace *trace)
+{
+    struct samples samples = samples_all();
+    uint64_t hash = 0;
+    for (size_t i = 0; i < trace->depth; i++)
+        hash = (hash + trace->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t *link = &buckets[(hash >> 40) % BUCKETS];
+    for (; *link; link = &samples.sites[*link - 1].next) {
+        const struct os_backtrace *known = &samples.sites[*link - 1].trace;
+        if (known->depth == trace->depth &&
+            memcmp(known->frames, trace->frames, trace->depth * sizeof *trace->frames) == 0)
+            break;
+    }
+    return link;
+}
+
+/* Counted from 1; 0 if there is no memory. */
+static uint32_t site_of(struct os_backtrace *trace)
+{
+    uint32_t number = *link_to(trace);
+    if (!number && sites.count >= MOST_DEEP_SITES) {
+        trace->depth = MIN(trace->depth, SHORT_DEPTH);
+        number = *link_to(trace);
+    }
+    struct site *added = number ? NULL : os_array_push(&sites, sizeof *added);
+    if (!added)
+        return number;
+    added->trace = *trace;
+    return *link_to(trace) = (uint32_t)sites.count;
+}
+
+static void record(struct sample sample, struct os_backtrace *trace)
+{
+    if (!buckets)
+        buckets = os_map(BUCKETS * sizeof *buckets);
+    uint32_t number = buckets ? site_of(trace) : 0;
+    struct sample *added = number ? os_array_push(&live, sizeof *added) : NULL;
+    if (!added)
+        return;
+    sample.site = number - 1;
+    *added = sample;
+    total_add(&samples_all().sites[sample.site].allocated, added);
+}
+
+/* Each sample carries its own weight, so a change of period biases no estimate. */
+static void adjust_period(uint64_t start)
+{
+    uint64_t now = os_now(), elapsed = now - pace.since + 1;
+    pace.spent += now - start;
+    if (++pace.samples < SAMPLES_PER_ADJUSTMENT && elapsed < LONGEST_BETWEEN_ADJUSTMENTS)
+        return;
+    double change = (double)pace.spent * SHARE_OF_TIME / (double)elapsed;
+    change = MAX(MIN(change, LARGEST_ADJUSTMENT), 1.0 / LARGEST_ADJUSTMENT);
+    size_t period = (size_t)((double)atomic_load(&sampling.period) * change);
+    period = MAX(period, MAX(SHORTEST_PERIOD, sweep_used_bytes() / MOST_LIVE_SAMPLES));
+    atomic_store_explicit(&sampling.period, MIN(period, LONGEST_PERIOD), memory_order_relaxed);
+    pace = (struct pace){.automatic = true, .since = now};
+}
+
+void samples_add(const void *object, size_t bytes, size_t weight, const void *caller)
+{
+    int error = errno;
+    uint64_t start = os_now();
+    struct os_backtrace trace;
+    thread_shield();
+    os_backtrace_take(&trace, (uintptr_t)caller);
+    thread_enter();
+    heap_lock();
+    record((struct sample){.object = (size_t)((const char *)object - heap.base),
+                           .bytes = bytes,
+                           .weight = (uint32_t)weight},
+           &trace);
+    if (pace.automatic)
+        adjust_period(start);
+    heap_unlock();
+    errno = error;
+    thread_unshield();
+    thread_leave();
+}
+
+void samples_drop_dead(void)
+{
+    unsigned condemned = condemned_in(marking_word());
+    heap_lock();
+    struct samples samples = samples_all();
+    size_t kept = condemned & ANY_BLACK ? 0 : old_count;
+    old_count = kept;
+    for (size_t i = kept; i < samples.count; i++) {
+        struct sample sample = samples.at[i];
+        unsigned colour = heap_paint_at(sample.object) & ~condemned;
+        if (colour == FREE)
+            continue;
+        if (colour & ANY_BLACK && !sample.survived) {
+            sample.survived = true;
+            total_add(&samples.sites[sample.site].survived, &sample);
+        }
+        old_count += sample.survived && old_count == kept;
+        samples.at[kept++] = sample;
+    }
+    live.count = kept;
+    heap_unlock();
+}

@@ -1,0 +1,19 @@
+/* MAYFLY_WATCH: catches a missed barrier in the act. Every write to the surviving objects of one
+ * type is looked at, and one that stores a white object is reported with its stack. Without
+ * watch_start the other calls do nothing. */
+#ifndef MAYFLY_INSPECT_WATCH_H
+#define MAYFLY_INSPECT_WATCH_H
+
+#include <stddef.h>
+
+void watch_start(const char *type);
+
+/* With the world stopped. Between these the collector may write to objects. The second comes just
+ * before a sweep, and watches only spans that will outlast it. */
+void watch_pause(void);
+void watch_resume(void);
+
+/* Adds to a report how to find the write into `holder`, unless its type is watched already. */
+void watch_advise(size_t holder);
+
+#endif

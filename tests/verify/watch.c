@@ -1,0 +1,114 @@
+/* MAYFLY_WATCH names the function that misses a barrier, and leaves a correct program as it is. */
+#include "verify/reports.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+
+/* Sanitizers have their own use for the signals. */
+#if defined(__x86_64__) && !defined(TESTS_ARE_SLOWED)
+#define CANNOT_WATCH false
+#else
+#define CANNOT_WATCH true
+#endif
+
+TestSuite(aborts, .timeout = 120, .disabled = CANNOT_WATCH);
+TestSuite(accepts, .timeout = 120, .disabled = CANNOT_WATCH);
+
+static struct node *watched_node(void)
+{
+    setenv("MAYFLY_WATCH", "node", 1);
+    return aged(new_node(0));
+}
+
+TEST_HELPER void assign_plainly(struct node *parent)
+{
+    parent->key++;
+    mf_store(&parent->left, new_node(1));
+    parent->right = new_node(2);
+}
+
+ABORTS(an_assignment, "watch: field right of struct node", "    in assign_plainly (")
+{
+    assign_plainly(watched_node());
+    mf_collect();
+}
+
+TEST_HELPER void copy_plainly(struct node *parent)
+{
+    static volatile size_t bytes = sizeof *parent;
+    memcpy(parent, &(struct node){.right = new_node(1)}, bytes);
+    mf_keep_alive(parent);
+}
+
+ABORTS(a_memcpy, "watch: field right of struct node", "called from copy_plainly (")
+{
+    copy_plainly(watched_node());
+    mf_collect();
+}
+
+ABORTS(without_it_the_report_advises_it, "allocated in new_node (", "MAYFLY_WATCH='struct node'")
+{
+    assign_plainly(aged(new_node(0)));
+    mf_collect();
+}
+
+enum { THREADS = 3, STORES = 2000 };
+
+static void *store_with_signals_blocked(void *shared)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    struct node *parent = shared;
+    for (int i = 0; i < STORES; i++) {
+        mf_exchange(&parent->left, new_node(1));
+        __atomic_fetch_add(&parent->key, 1, __ATOMIC_RELAXED);
+        if (i % 500 == 0)
+            mf_collect();
+    }
+    return NULL;
+}
+
+ACCEPTS(threads_that_use_the_barrier)
+{
+    struct node *parent = watched_node();
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, store_with_signals_blocked, parent);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    _exit(parent->key != THREADS * STORES);
+}
+
+static void count_death(void *object, void *parent)
+{
+    (void)object;
+    __atomic_fetch_add(&((struct node *)parent)->key, 1, __ATOMIC_RELAXED);
+}
+
+ACCEPTS(a_finalizer_that_writes)
+{
+    struct node *parent = watched_node();
+    for (int i = 0; i < 10; i++)
+        CLEANLY(mf_on_finalize(mf_alloc_data(16), count_death, parent));
+    while (!__atomic_load_n(&parent->key, __ATOMIC_RELAXED))
+        collect_afresh();
+}
+
+static sigjmp_buf after_fault;
+
+static void recover(int number)
+{
+    siglongjmp(after_fault, number);
+}
+
+ACCEPTS(the_program_s_own_faults)
+{
+    static int *volatile nowhere;
+    signal(SIGSEGV, recover);
+    volatile struct node *parent = watched_node();
+    if (!sigsetjmp(after_fault, true))
+        *nowhere = 1;
+    parent->key = 7;
+    _exit(parent->key != 7);
+}

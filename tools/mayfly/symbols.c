@@ -1,0 +1,367 @@
+/* Loads modules into libdwfl, and asks it. */
+#include "symbols.h"
+#include "input.h"
+#include "support.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct module {
+    const struct code *code;
+    Dwfl_Module *loaded;
+    uint64_t bias;
+    const char *problem; /* why it is not loaded, until the user has been told */
+};
+
+struct symbols {
+    Dwfl *session;
+    struct module *modules;
+    size_t count;
+    struct code whole_file; /* for symbols_open_file */
+    bool attached;
+    const struct stack *stack; /* the one being unwound */
+};
+
+static const char *first_directory;
+
+void symbols_look_in(const char *directory)
+{
+    first_directory = directory;
+}
+
+void free_code(struct code *code, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(code[i].path);
+        free(code[i].build_id);
+    }
+    free(code);
+}
+
+/* ---- Loading ---- */
+
+/* The path may come from a damaged file, and name a pipe or a device. */
+static int open_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY) : -1;
+}
+
+static int open_module(const char *path)
+{
+    char *nearer = first_directory ? new_text("%s/%s", first_directory, basename(path)) : NULL;
+    int file = nearer ? open_regular(nearer) : -1;
+    free(nearer);
+    return file >= 0 ? file : open_regular(path);
+}
+
+static uint64_t bias_of(int file, const struct code *code)
+{
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    uint64_t bias = 0;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            code->offset < segment.p_offset + segment.p_filesz &&
+            segment.p_offset < code->offset + (code->end - code->start))
+            bias = code->start - code->offset + segment.p_offset - segment.p_vaddr;
+    elf_end(elf);
+    return bias;
+}
+
+static bool is_same_build(Dwfl_Module *loaded, const char *build_id)
+{
+    const unsigned char *bytes;
+    GElf_Addr where;
+    int count = dwfl_module_build_id(loaded, &bytes, &where);
+    bool same = count >= 0 && strlen(build_id) == 2 * (size_t)count;
+    for (int i = 0; same && i < count; i++, build_id += 2) {
+        char digits[3];
+        snprintf(digits, sizeof digits, "%02x", bytes[i]);
+        same = strncmp(digits, build_id, 2) == 0;
+    }
+    return same || !*build_id;
+}
+
+static void load(struct symbols *symbols, struct module *module)
+{
+    const struct code *code = module->code;
+    int file = open_module(code->path);
+    module->problem = "cannot be read";
+    module->bias = code->start - code->offset;
+    if (file < 0)
+        return;
+    if (code != &symbols->whole_file)
+        module->bias = bias_of(file, code);
+    Dwfl_Module *loaded =
+        dwfl_report_elf(symbols->session, code->path, code->path, file, module->bias, true);
+    if (!loaded) {
+        close(file);
+        return;
+    }
+    module->loaded = is_same_build(loaded, code->build_id) ? loaded : NULL;
+    module->problem = module->loaded ? NULL : "is not the build that ran";
+}
+
+static struct symbols *load_all(struct symbols *symbols, const struct code *code, size_t count)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    symbols->session = need(dwfl_begin(&callbacks));
+    symbols->modules = new_array(count, sizeof *symbols->modules);
+    for (; symbols->count < count; symbols->count++) {
+        symbols->modules[symbols->count].code = &code[symbols->count];
+        load(symbols, &symbols->modules[symbols->count]);
+    }
+    dwfl_report_end(symbols->session, NULL, NULL);
+    return symbols;
+}
+
+struct symbols *symbols_open(const struct code *code, size_t count)
+{
+    return load_all(new_array(1, sizeof(struct symbols)), code, count);
+}
+
+struct symbols *symbols_open_file(const char *path)
+{
+    struct symbols *symbols = new_array(1, sizeof *symbols);
+    symbols->whole_file = (struct code){need(strdup(path)), "", .end = UINT64_MAX};
+    return load_all(symbols, &symbols->whole_file, 1);
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    dwfl_end(symbols->session);
+    free(symbols->whole_file.path);
+    free(symbols->modules);
+    free(symbols);
+}
+
+/* ---- Functions and lines ---- */
+
+static struct module *module_at(struct symbols *symbols, uint64_t address)
+{
+    for (struct module *at = symbols->modules; at < symbols->modules + symbols->count; at++) {
+        if (address < at->code->start || address >= at->code->end)
+            continue;
+        if (at->problem)
+            complain("%s %s, so its functions have no names; see --symbols", at->code->path,
+                     at->problem);
+        at->problem = NULL;
+        return at;
+    }
+    return NULL;
+}
+
+/* libdwfl's own search needs an index of addresses, which clang leaves out. */
+static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = NULL;
+    while ((unit = dwfl_module_nextcu(module, unit, bias)) &&
+           dwarf_haspc(unit, address - *bias) <= 0)
+        continue;
+    return unit;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(scope, name, &attribute), &number);
+    return number;
+}
+
+/* frames[0] has the line of the address. Each inlined function knows the line of its call. */
+static size_t add_inlined(Dwarf_Die *unit, uint64_t address, struct source_frame *frames)
+{
+    Dwarf_Die *innermost = NULL, *scopes = NULL;
+    Dwarf_Files *files = NULL;
+    int depth = dwarf_getscopes(unit, address, &innermost) > 0
+                    ? dwarf_getscopes_die(innermost, &scopes)
+                    : 0;
+    dwarf_getsrcfiles(unit, &files, NULL);
+    size_t count = 1;
+    for (int i = 0; i < depth && count < MOST_INLINED; i++) {
+        int tag = dwarf_tag(&scopes[i]);
+        struct source_frame caller = frames[count - 1];
+        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+            dwarf_diename(&scopes[i]))
+            frames[count - 1].function = dwarf_diename(&scopes[i]);
+        if (tag == DW_TAG_subprogram)
+            break;
+        if (tag != DW_TAG_inlined_subroutine)
+            continue;
+        caller.file = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
+        caller.line = (int)number_of(&scopes[i], DW_AT_call_line);
+        frames[count++] = caller;
+    }
+    free(innermost);
+    free(scopes);
+    return count;
+}
+
+size_t symbols_find(struct symbols *symbols, uint64_t address,
+                    struct source_frame frames[MOST_INLINED])
+{
+    const struct module *module = module_at(symbols, address);
+    *frames = (struct source_frame){.module = module ? module->code->path : NULL,
+                                    .address = address - (module ? module->bias : 0)};
+    if (!module || !module->loaded)
+        return 1;
+    frames->function = dwfl_module_addrname(module->loaded, address);
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = unit_at(module->loaded, address, &bias);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    if (!line)
+        return 1;
+    frames->file = dwarf_linesrc(line, NULL, NULL);
+    dwarf_lineno(line, &frames->line);
+    return add_inlined(unit, address - bias, frames);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+bool is_in_mayfly(const struct source_frame *frame)
+{
+    const char *module = frame->module ? basename(frame->module) : NULL;
+    return starts_with(frame->function, "mf_") || starts_with(frame->function, "GC_") ||
+           (frame->file && strstr(frame->file, "mayfly/detail/")) ||
+           starts_with(module, "libmayfly.so") || starts_with(module, "libgc.so");
+}
+
+static void print_frame(FILE *out, const struct source_frame *frame)
+{
+    fprintf(out, "%s (", frame->function ? frame->function : "?");
+    if (frame->file)
+        fprintf(out, "%s:%d)", basename(frame->file), frame->line);
+    else
+        fprintf(out, "%s+%#" PRIx64 ")", frame->module ? basename(frame->module) : "",
+                frame->address);
+}
+
+char *new_stack_name(struct symbols *symbols, const uint64_t *addresses, size_t count, size_t most)
+{
+    char *text;
+    size_t length, shown = 0;
+    FILE *out = need(open_memstream(&text, &length));
+    for (size_t i = 0; i < count && shown < most; i++) {
+        struct source_frame frames[MOST_INLINED];
+        size_t depth = symbols_find(symbols, addresses[i], frames);
+        for (size_t at = 0; at < depth && shown < most; at++) {
+            if (!shown && is_in_mayfly(&frames[at]) && (i + 1 < count || at + 1 < depth))
+                continue;
+            fputs(shown++ ? " < " : "", out);
+            print_frame(out, &frames[at]);
+        }
+    }
+    fclose(out);
+    char *name = new_plain_text((const unsigned char *)text, length);
+    free(text);
+    return name;
+}
+
+/* ---- Unwinding, which knows the registers of x86-64 only ---- */
+
+enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGISTERS = 17, THE_THREAD = 1 };
+
+int compare_links(const void *left, const void *right)
+{
+    uint64_t a = ((const struct stack_link *)left)->address,
+             b = ((const struct stack_link *)right)->address;
+    return (a > b) - (a < b);
+}
+
+static uint64_t word_at(const struct stack *stack, uint64_t address)
+{
+    const struct stack_link *link = stack->count
+                                        ? bsearch(&(struct stack_link){address, 0}, stack->links,
+                                                  stack->count, sizeof *link, compare_links)
+                                        : NULL;
+    return link ? link->value : 0;
+}
+
+static pid_t next_thread(Dwfl *session, void *symbols, void **thread)
+{
+    (void)session;
+    bool first = !*thread;
+    *thread = symbols;
+    return first ? THE_THREAD : 0;
+}
+
+static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *symbols)
+{
+    (void)session;
+    *word = word_at(((struct symbols *)symbols)->stack, address);
+    return true;
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *symbols)
+{
+    const struct stack *stack = ((struct symbols *)symbols)->stack;
+    Dwarf_Word registers[REGISTERS] = {[FRAME_POINTER] = stack->frame_pointer,
+                                       [STACK_POINTER] = stack->stack_pointer,
+                                       [REGISTERS - 1] = stack->return_address - 1};
+    return dwfl_thread_state_registers(thread, 0, REGISTERS, registers);
+}
+
+struct unwinding {
+    uint64_t slot, stack_pointer;
+    uint64_t *addresses;
+    size_t count, most;
+    bool passed; /* the frame that holds the slot */
+};
+
+static int meet_frame(Dwfl_Frame *frame, void *context)
+{
+    struct unwinding *walk = context;
+    Dwarf_Addr address;
+    Dwarf_Word stack_pointer;
+    bool interrupted;
+    if (!dwfl_frame_pc(frame, &address, &interrupted) ||
+        dwfl_frame_reg(frame, STACK_POINTER, &stack_pointer) ||
+        stack_pointer <= walk->stack_pointer)
+        return DWARF_CB_ABORT;
+    walk->stack_pointer = stack_pointer;
+    walk->passed = stack_pointer > walk->slot;
+    if (!walk->passed)
+        walk->count = 0;
+    walk->addresses[walk->count++] = address - !interrupted;
+    return walk->passed && walk->count == walk->most ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+static bool attach(struct symbols *symbols)
+{
+    static const Dwfl_Thread_Callbacks callbacks = {.next_thread = next_thread,
+                                                    .memory_read = read_word,
+                                                    .set_initial_registers = set_registers};
+    for (size_t i = 0; i < symbols->count && !symbols->attached; i++) {
+        Dwfl_Module *module = symbols->modules[i].loaded;
+        Dwarf_Addr bias;
+        GElf_Ehdr header;
+        Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
+        symbols->attached =
+            gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64 &&
+            dwfl_attach_state(symbols->session, elf, THE_THREAD, &callbacks, symbols);
+    }
+    return symbols->attached;
+}
+
+size_t symbols_unwind(struct symbols *symbols, const struct stack *stack, uint64_t slot,
+                      uint64_t *addresses, size_t most)
+{
+    struct unwinding walk = {.slot = slot, .addresses = addresses, .most = most};
+    symbols->stack = stack;
+    if (attach(symbols))
+        dwfl_getthread_frames(symbols->session, THE_THREAD, meet_frame, &walk);
+    return walk.passed ? walk.count : 0;
+}

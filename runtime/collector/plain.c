@@ -24,12 +24,14 @@
 /* A stop may mark for this long beyond its roots and written pages, which every stop must scan. */
 #define BUDGET (400 * MICROSECOND)
 #define TIME_PER_PAGE MICROSECOND
+/* The program cannot have written much during marking that took no longer than this. */
+#define BRIEF_MARKING MILLISECOND
 #define SLICE (50 * MICROSECOND)
 /* A stopped thread that has found no marking to do for this long goes to sleep. */
 #define HELPERS_PATIENCE (300 * MICROSECOND)
 
 enum {
-    WORK_IN_BUDGET = 2 * 1000 * 1000,
+    WORK_IN_BUDGET = 1200 * 1000,
     MOST_STOPS = 4,
     MOST_RESCANS = 4, /* between two stops */
     FEW_PAGES = 128,
@@ -275,17 +277,25 @@ static void mark_through_weak_things(void)
     }
 }
 
-static uint64_t deadline_of_stop(size_t pages)
+/* If the only thread is waiting for the cycle anyway, letting it go gains nothing. */
+static bool must_finish(void)
 {
-    /* If the only thread is waiting for the cycle anyway, letting it go gains nothing. */
-    bool in_vain = schedule_is_awaited() && threads_were_running() <= 1;
-    if (cycle.report.stops == 1 && settings.often_resumes && cycle.number % 5)
-        return 0;
-    if (cycle.report.stops >= MOST_STOPS || in_vain)
-        return FOREVER;
-    if (cycle.report.stops == 1 && cycle.plan.work > WORK_IN_BUDGET)
-        return 0;
-    return os_now() + BUDGET + pages * TIME_PER_PAGE;
+    return cycle.report.stops >= MOST_STOPS ||
+           (schedule_is_awaited() && threads_were_running() <= 1);
+}
+
+/* Whether the first stop should only find the markers their roots. */
+static bool expects_long_cycle(void)
+{
+    return (settings.often_resumes ? cycle.number % 5
+                                   : cycle.plan.work > WORK_IN_BUDGET && !must_finish()) &&
+           written_can_track();
+}
+
+static bool mark_within_budget(size_t pages)
+{
+    return mark_until(must_finish() ? FOREVER : os_now() + BUDGET + pages * TIME_PER_PAGE) ||
+           (!written_can_track() && mark_until(FOREVER));
 }
 
 bool plain_mark_while_stopped(void)
@@ -293,13 +303,15 @@ bool plain_mark_while_stopped(void)
     bool first = cycle.report.stops == 1;
     if (first)
         extensions_begin_cycle(cycle.plan.full);
-    /* Before the first stop only old objects were black, and a full cycle has whitened those. */
-    size_t pages = first && cycle.plan.full ? 0 : shade_written_pages(!first, PROTECT_QUIET);
-    markers_admit(marking_word());
-    atomic_store(&helpers.wanted, true);
     workers_recruit(threads_were_running());
-    bool ended = scan_all_roots() && (mark_until(deadline_of_stop(pages)) ||
-                                      (!written_can_track() && mark_until(FOREVER)));
+    bool roots_only = first && expects_long_cycle();
+    /* Before the first stop only old objects were black, and a full cycle has whitened those. */
+    bool all_white = first && cycle.plan.full;
+    size_t pages = roots_only || all_white ? 0 : shade_written_pages(!first, PROTECT_QUIET);
+    if (!roots_only)
+        markers_admit(marking_word());
+    atomic_store(&helpers.wanted, true);
+    bool ended = scan_all_roots() && !roots_only && mark_within_budget(pages);
     if (ended)
         mark_through_weak_things();
     dismiss_markers();
@@ -335,6 +347,7 @@ enum plain_step plain_step(uint64_t deadline)
     markers_dismiss();
     /* The first rescan precedes most of the marking, so its count says nothing of the next. */
     bool shrinks = cycle.rescans <= 2 || cycle.pages < cycle.pages_before / 2;
-    bool again = cycle.rescans == 1 || (cycle.pages > FEW_PAGES && shrinks);
+    bool again = cycle.rescans == 1 ? os_now() - cycle.stopped_at > BRIEF_MARKING
+                                    : cycle.pages > FEW_PAGES && shrinks;
     return again && cycle.rescans < MOST_RESCANS ? PLAIN_RESCAN : PLAIN_STOP;
 }

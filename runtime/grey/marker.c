@@ -254,13 +254,13 @@ UNSANITIZED static size_t *read_page(struct view view, size_t entry, size_t *top
         if (!left)
             continue;
         left &= candidates_among(&view, words, 64);
-        done += 32 + 2 * (size_t)__builtin_popcountll(left);
+        done += 32 + 3 * (size_t)__builtin_popcountll(left);
         while (left) {
             unsigned i = bitmap_pop(&left);
-            size_t offset = edges->offsets[count] = (words[i] & view.mask) - view.base;
-            bool in_heap = offset < view.top;
-            bool white = in_heap & !(view.colours[in_heap ? offset / GRANULE : 0] & view.black);
-            count += exact ? white && is_traced_slot(span, at + i * WORD) : white;
+            size_t offset = (words[i] & view.mask) - view.base;
+            if (offset < view.top && unlikely(!(view.colours[offset / GRANULE] & view.black)) &&
+                (!exact || is_traced_slot(span, at + i * WORD)))
+                edges->offsets[count++] = offset;
         }
     }
     if (at < end)

@@ -209,7 +209,7 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     unsigned barrier, colour, slot_colour = 0;
     if (__builtin_constant_p(value) && value < 4096)
         return false;
-    if (mf_is_in_window_(slot, value))
+    if (__builtin_expect(mf_is_in_window_(slot, value), 1))
         return false;
     barrier = mf_thread_now_()->barrier;
 #ifdef __x86_64__ /* keeps loads in order, and a plain one folds into the comparison */

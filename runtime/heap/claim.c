@@ -9,7 +9,7 @@
 enum {
     SHORT_RUN = 256,
     LONG_HOLE = 2048, /* worth a run of its own */
-    CHAIN_CELLS = 256,
+    CHAIN_WINDOWS = 16,
     PREFETCH_BYTES = 4096,
 };
 
@@ -45,46 +45,65 @@ ALWAYS_INLINE void zero(char *start, size_t bytes)
         memset(start, 0, bytes);
         return;
     }
+#pragma GCC unroll 4
     for (size_t at = 0; at < bytes; at += GRANULE) {
         *(byte_vector *)(start + at) = (byte_vector){0};
         __asm__(""); /* or the compiler calls memset after all */
     }
 }
 
+/* A bit for each of 64 granules that is free. */
+UNSANITIZED static inline uint64_t free_granules(const uint8_t *colours)
+{
+    const volatile byte_vector *vectors = (const byte_vector *)colours;
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 64 / VECTOR_BYTES; i++)
+        bits |= vector_lane_bits((byte_vector)(vectors[i] == FREE)) << i * VECTOR_BYTES;
+    return bits;
+}
+
 /* Zeroes, paints and links the free cells among the granules [start, stop), of which the first is
- * one. No branch depends on the shape of the holes. Returns their number; 0 if the span is torn. */
+ * one. It goes by windows of as many whole cells as a word has bits for, so that few branches
+ * depend on the shape of the holes. Returns the number of granules; 0 if the span is torn. */
 ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t start, size_t *stop,
                                  unsigned young)
 {
-    char *memory = heap.base + span_offset(span);
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    uint16_t cells[CHAIN_CELLS + 1];
-    bool raw = span->class->layout->raw;
-    size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t at = start, end = *stop; at < end; at += cell) {
-        cells[count] = (uint16_t)at;
-        count += colours[at] == FREE;
-    }
-    if (unlikely(may_be_torn(span)) || !count)
+    char *memory = heap.base + span_offset(span) + start * GRANULE;
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE + start;
+    size_t window = cell <= 2 ? 64 : whole_cells(span, 64);
+    size_t length = MIN(*stop - start, CHAIN_WINDOWS * window), windows = 0;
+    uint64_t starts = 1, free[CHAIN_WINDOWS];
+#pragma GCC unroll 6
+    for (size_t shift = cell; shift < 64; shift *= 2)
+        starts |= starts << shift;
+    for (size_t at = 0; at < length; at += window)
+        free[windows++] =
+            free_granules(colours + at) & starts & UINT64_MAX >> (64 - MIN(length - at, window));
+    if (unlikely(may_be_torn(span)) || !windows || !(free[0] & 1))
         return 0;
     atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-    *stop = cells[count] = (uint16_t)(cells[count - 1] + cell);
-    sanitizers_reuse(memory + start * GRANULE, (*stop - start) * GRANULE);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++) {
-        size_t at = cells[i];
-        mf_word_ *words = (mf_word_ *)(memory + at * GRANULE);
-        for (size_t line = 0; line < cell * GRANULE; line += CACHE_LINE)
-            __builtin_prefetch((char *)words + PREFETCH_BYTES + line, 1);
-        words[0] = (cells[i + 1] - at - cell) * GRANULE;
-        if (!raw) {
-            words[1] = 0;
-            zero((char *)words + GRANULE, (cell - 1) * GRANULE);
+    sanitizers_reuse(memory, length * GRANULE);
+
+    bool raw = span->class->layout->raw;
+    size_t granules = 0;
+    char *last = memory;
+    for (size_t i = 0; i < windows; i++, memory += window * GRANULE, colours += window) {
+        for (uint64_t left = free[i]; left; granules += cell) {
+            size_t at = bitmap_pop(&left);
+            char *next = memory + at * GRANULE;
+            for (size_t line = 0; line < cell * GRANULE; line += CACHE_LINE)
+                __builtin_prefetch(next + PREFETCH_BYTES + line, 1);
+            *(mf_word_ *)last = (size_t)(next - last) - cell * GRANULE;
+            if (!raw)
+                zero(next, cell * GRANULE);
+            paint(colours + at, cell, young);
+            last = next;
         }
-        paint(colours + at, cell, young);
     }
-    return count;
+    *(mf_word_ *)last = 0;
+    *stop = (size_t)(last - heap.base - (ptrdiff_t)span_offset(span)) / GRANULE + cell;
+    return granules;
 }
 
 ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, bool free)
@@ -129,14 +148,16 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
 
     size_t granules = stop - start;
     /* A mark procedure may be called for a cell in a run, and must then find zeros. */
-    bool chained = stop < end && granules < LONG_HOLE / GRANULE && !span->sparse &&
+    bool chained = stop < end && granules < LONG_HOLE / GRANULE && cell <= INLINE_CLASSES &&
                    !span->class->layout->procedure;
     if (chained) {
-        stop = MIN(end, start + CHAIN_CELLS * cell);
+        stop = end;
         /* The commonest sizes get loops of their own. */
-        granules = cell * (cell == 1   ? chain_cells(span, 1, start, &stop, young)
-                           : cell == 2 ? chain_cells(span, 2, start, &stop, young)
-                                       : chain_cells(span, cell, start, &stop, young));
+        granules = cell == 1   ? chain_cells(span, 1, start, &stop, young)
+                   : cell == 2 ? chain_cells(span, 2, start, &stop, young)
+                   : cell == 3 ? chain_cells(span, 3, start, &stop, young)
+                   : cell == 4 ? chain_cells(span, 4, start, &stop, young)
+                               : chain_cells(span, cell, start, &stop, young);
         if (!granules)
             return (struct claim){0};
     } else {

@@ -34,8 +34,8 @@ void heap_unlock(void)
 
 static bool reserve(size_t bytes)
 {
-    /* A vector that starts in the last block may read a little past its colours. */
-    size_t colour_bytes = round_up(bytes / GRANULE + VECTOR_BYTES, os_page_bytes());
+    /* A search that starts in the last block may read a little past its colours. */
+    size_t colour_bytes = round_up(bytes / GRANULE + CACHE_LINE, os_page_bytes());
     size_t block_bytes = bytes / BLOCK_BYTES * sizeof(struct block);
     heap.base = os_reserve(bytes + colour_bytes + block_bytes);
     if (!heap.base)

@@ -3,7 +3,7 @@
  * prefetches their colours, then paints what is condemned and prefetches those objects. */
 #include "grey/marker.h"
 
-#include "grey/shade.h"
+#include "grey/view.h"
 #include "heap/layout.h"
 #include "heap/written.h"
 #include "os/memory.h"
@@ -27,6 +27,7 @@ enum {
     WORK_PER_CHECK = 8192,
     FEWEST_TO_SHARE = 2,
     WORK_PER_PROCEDURE = 128,
+    PAGE_PREFETCH = 2048, /* how far ahead of the scan of a written page */
 };
 
 static struct {
@@ -36,24 +37,6 @@ static struct {
     _Atomic uint64_t rescan_work;
     _Atomic unsigned inside;
 } markers;
-
-/* Copies of what the loop reads. A store to a colour could alias the originals. */
-struct view {
-    uintptr_t base, mask;
-    size_t top;
-    uint8_t *colours;
-    const struct block *blocks;
-    unsigned condemned, black;
-    bool beside_allocation;
-};
-
-static struct view view_under(unsigned word)
-{
-    return (struct view){(uintptr_t)heap.base, mf_the_heap_.pointer_mask,
-                         heap_top(),           heap.colours,
-                         heap.blocks,          condemned_in(word),
-                         black_in(word),       word & MARKING_BESIDE_ALLOCATION};
-}
 
 /* Entries whose objects are on their way into the cache. */
 struct batch {
@@ -77,25 +60,6 @@ ALWAYS_INLINE size_t note_edge(const struct view *view, struct edges *edges, siz
     edges->offsets[count] = offset;
     __builtin_prefetch(view->colours + (in_heap ? offset / GRANULE : 0), 1);
     return count + in_heap;
-}
-
-/* Which of up to 64 words have an upper half like an address in the heap. Most words of a wide
- * object have not. It may read three words more. */
-ALWAYS_INLINE uint64_t candidates_among(const struct view *view, const volatile mf_word_ *words,
-                                        size_t count)
-{
-    typedef uint32_t unsigned_vector __attribute__((vector_size(sizeof(int_vector))));
-    const volatile int_vector *pairs = (const volatile int_vector *)words;
-    /* Shifted, so that the range starts at the least int. */
-    uint32_t shift = (uint32_t)(view->base >> 32) + (1U << 31);
-    int32_t last = (int32_t)((uint32_t)((view->base + view->top) >> 32) - shift);
-    uint64_t others = 0;
-    for (size_t i = (count + 3) / 4; i--;) {
-        int_vector halves = vector_upper_halves(pairs[2 * i], pairs[2 * i + 1]);
-        halves = (int_vector)(((unsigned_vector)halves & (uint32_t)(view->mask >> 32)) - shift);
-        others = others << 4 | vector_bits(halves > last);
-    }
-    return ~others & UINT64_MAX >> (64 - count);
 }
 
 ALWAYS_INLINE size_t words_up_to_last(uint64_t pointers)
@@ -253,9 +217,10 @@ UNSANITIZED static size_t *read_page(struct view view, size_t entry, size_t *top
         uint64_t left = black_words(&view, span, at);
         if (!left)
             continue;
+        for (size_t line = 0; line < 64 * WORD; line += CACHE_LINE)
+            __builtin_prefetch((const char *)words + PAGE_PREFETCH + line);
         left &= candidates_among(&view, words, 64);
-        done += 32 + 3 * (size_t)__builtin_popcountll(left);
-        while (left) {
+        for (done += 32; left; done += 3) {
             unsigned i = bitmap_pop(&left);
             size_t offset = (words[i] & view.mask) - view.base;
             if (offset < view.top && unlikely(!(view.colours[offset / GRANULE] & view.black)) &&

@@ -1,6 +1,8 @@
 /* The out-of-line parts of shading, and the conservative scan of roots. */
 #include "grey/shade.h"
 
+#include "grey/view.h"
+#include "heap/bitmap.h"
 #include "os/memory.h"
 
 struct marking marking = {MARKING_DONE | BLACK_0 << 8};
@@ -56,24 +58,30 @@ static NOINLINE void shade_root(struct shader *shader, size_t offset, unsigned i
         shade(shader, word, offset, colour);
 }
 
+/* Most roots that point into the heap point to black objects. */
+ALWAYS_INLINE void shade_unless_black(const struct view *view, struct shader *shader, size_t offset,
+                                      unsigned ignored)
+{
+    if (offset < view->top && !(view->colours[offset / GRANULE] & view->black))
+        shade_root(shader, offset, ignored);
+}
+
 /* The marking word is read without its `ignored` flags. */
 UNSANITIZED static void scan(const char *start, const char *end, struct shader *shader,
                              bool one_past_counts, unsigned ignored)
 {
-    const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);
+    const volatile mf_word_ *words = (const mf_word_ *)round_up((uintptr_t)start, WORD);
     const volatile mf_word_ *stop = (const mf_word_ *)round_down((uintptr_t)end, WORD);
-    uintptr_t mask = mf_the_heap_.pointer_mask;
-    uintptr_t base = (uintptr_t)heap.base + 1;
-    size_t top = heap_top();
-#pragma GCC unroll 4
-    for (; word < stop; word++) {
-        size_t before = (*word & mask) - base;
-        if (likely(before >= top))
-            continue;
-        if (before + 1 < top)
-            shade_root(shader, before + 1, ignored);
-        if (one_past_counts)
-            shade_root(shader, before, ignored);
+    struct view view = view_under(marking_word());
+    for (; words < stop; words += 64) {
+        uint64_t left = stop - words >= 64 ? candidates_among(&view, words, 64)
+                                           : UINT64_MAX >> (64 - (stop - words));
+        while (left) {
+            size_t offset = (words[bitmap_pop(&left)] & view.mask) - view.base;
+            shade_unless_black(&view, shader, offset, ignored);
+            if (one_past_counts)
+                shade_unless_black(&view, shader, offset - 1, ignored);
+        }
     }
 }
 

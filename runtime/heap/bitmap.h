@@ -42,4 +42,11 @@ static inline unsigned bitmap_pop(uint64_t *word)
     return bit;
 }
 
+static inline unsigned bitmap_pop_highest(uint64_t *word)
+{
+    unsigned bit = 63 - (unsigned)__builtin_clzll(*word);
+    *word ^= UINT64_C(1) << bit;
+    return bit;
+}
+
 #endif

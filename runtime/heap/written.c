@@ -12,6 +12,7 @@ enum {
     /* Fewer old blocks than this are cheaper to rescan than to track. */
     BLOCKS_WORTH_TRACKING = 32,
     CALLS_IN_A_STOP = 32,
+    SHORT_GAP = 4, /* of free blocks */
     /* The values of a streak at which a block is protected, and from which it counts as hot. */
     FIRST_TRY = 2,
     HOT = 8,
@@ -39,14 +40,15 @@ static struct {
      * between cycles. */
     uint64_t *old;      /* in an old span with pointers */
     uint64_t *young;    /* in a span that is being allocated from */
-    uint64_t *wanted;   /* by the last search; then only those with written pages */
+    uint64_t *traced;   /* those of both that the last search was about */
+    uint64_t *wanted;   /* those of them in which it found written pages */
     uint64_t *reported; /* by the kernel, in this search */
 } written;
 
 bool written_start(bool may_track, bool eager)
 {
     size_t blocks = mf_the_heap_.bytes / BLOCK_BYTES, words = bitmap_words(blocks);
-    uint64_t *maps = os_map(5 * words * sizeof *maps + blocks * sizeof(struct record));
+    uint64_t *maps = os_map(6 * words * sizeof *maps + blocks * sizeof(struct record));
     if (!maps)
         return false;
     written.state = may_track ? UNTRIED : REFUSED;
@@ -56,7 +58,8 @@ bool written_start(bool may_track, bool eager)
     written.wanted = maps + 2 * words;
     written.reported = maps + 3 * words;
     written_protected_blocks = (_Atomic uint64_t *)maps + 4 * words;
-    written.records = (struct record *)(maps + 5 * words);
+    written.traced = maps + 5 * words;
+    written.records = (struct record *)(maps + 6 * words);
     return true;
 }
 
@@ -170,12 +173,12 @@ static void ask_kernel(size_t block, size_t end, bool protect)
     written_forget_after_fork();
 }
 
-/* Fills `wanted` and `young`, and returns the number of old blocks. */
+/* Fills `traced` and `young`, and returns the number of old blocks. */
 static size_t choose_blocks(size_t words, bool young_too)
 {
     size_t old = 0;
     for (size_t word = 0; word < words; word++) {
-        written.wanted[word] = written.old[word];
+        written.traced[word] = written.old[word];
         written.young[word] = written.reported[word] = 0;
         old += (size_t)__builtin_popcountll(written.old[word]);
     }
@@ -183,20 +186,20 @@ static size_t choose_blocks(size_t words, bool young_too)
          span = spans_next(span->first + 1, ANY_YOUNG)) {
         put_span(written.young, span, true);
         if (young_too && span->pointers)
-            put_span(written.wanted, span, true);
+            put_span(written.traced, span, true);
     }
     return old;
 }
 
-/* Leaves in `wanted` the blocks with written pages. One call covers all that may be protected. */
+/* Notes the written pages of the traced blocks. One call covers all that may be protected. */
 static void search(size_t words)
 {
     size_t first = words, end = 0;
     for (size_t word = 0; word < words; word++) {
-        uint64_t tracked = protected_word(word) & written.wanted[word];
+        uint64_t tracked = protected_word(word) & written.traced[word];
         first = tracked ? MIN(first, word) : first;
         end = tracked ? word + 1 : end;
-        for (uint64_t left = written.wanted[word] & ~tracked; left;)
+        for (uint64_t left = written.traced[word] & ~tracked; left;)
             note_pages(word * 64 + bitmap_pop(&left), ALL_PAGES);
     }
     if (end)
@@ -226,15 +229,19 @@ static bool is_worth_protecting(size_t block, enum protection protection)
     return (now || (protection == PROTECT_MOST && streak < HOT)) && !span->class->layout->procedure;
 }
 
-/* Whether one call may protect the block along with its neighbours. That keeps huge pages whole. */
-static bool can_be_passed(size_t block)
+/* Whether one call may protect the block along with its neighbours. That keeps huge pages whole,
+ * and spares calls, each of which interrupts the cores that the program runs on. */
+static bool can_be_passed(size_t block, size_t gap, enum protection protection)
 {
-    if (bitmap_get(written.wanted, block) || bitmap_get(written.young, block))
+    if (bitmap_get(written.wanted, block))
         return false;
+    if (bitmap_get(written.young, block))
+        return protection == PROTECT_MOST;
     if (is_protected(block))
         return !bitmap_get(written.reported, block);
     const struct block *span = &heap.blocks[heap.blocks[block].first];
-    return span->class && !span->pointers && block - span->first < span->blocks;
+    bool is_free = !span->class || block - span->first >= span->blocks;
+    return is_free ? protection == PROTECT_MOST && gap < SHORT_GAP : !span->pointers;
 }
 
 static void protect_some(size_t blocks, enum protection protection)
@@ -251,7 +258,7 @@ static void protect_some(size_t blocks, enum protection protection)
         for (; block < blocks && block < end + 64; block++) {
             if (bitmap_get(written.wanted, block) && is_worth_protecting(block, protection))
                 end = block + 1;
-            else if (!can_be_passed(block))
+            else if (!can_be_passed(block, block - end, protection))
                 break;
         }
         ask_kernel(first, end, true);
@@ -267,7 +274,8 @@ size_t written_find(bool young_too, enum protection protection)
     written.search++;
     search(words);
     for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] &= written.reported[word]; left;)
+        for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];
+             left;)
             update_streak(word * 64 + bitmap_pop(&left), protection);
     bool worth_it = protection == PROTECT_MOST || written.eager || old >= BLOCKS_WORTH_TRACKING;
     if (worth_it && written_can_track())
@@ -276,7 +284,7 @@ size_t written_find(bool young_too, enum protection protection)
     /* A block that was passed may have been written between the two calls. */
     size_t pages = 0;
     for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] |= written.old[word] & written.reported[word];
+        for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];
              left;)
             pages +=
                 (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
@@ -287,9 +295,9 @@ void written_visit(void (*visit)(size_t page, void *context), void *context)
 {
     for (size_t word = words_in_use(); word--;) {
         for (uint64_t left = written.wanted[word]; left;) {
-            size_t block = word * 64 + bitmap_pop(&left);
+            size_t block = word * 64 + bitmap_pop_highest(&left);
             for (uint64_t pages = written.records[block].pages; pages;)
-                visit(block * BLOCK_BYTES + bitmap_pop(&pages) * WRITTEN_PAGE, context);
+                visit(block * BLOCK_BYTES + bitmap_pop_highest(&pages) * WRITTEN_PAGE, context);
         }
     }
 }

@@ -40,7 +40,7 @@ enum protection {
  * and protects some of them again. Returns their number. Every black object in them must then be
  * scanned, and a marker that is at work during this call might miss a pointer. */
 size_t written_find(bool young_too, enum protection protection);
-/* Visits the offset of each page that was found. */
+/* Visits the offset of each page that was found, downwards, so that a stack gives them upwards. */
 void written_visit(void (*visit)(size_t page, void *context), void *context);
 
 /* For checking: whether the page at `offset` counts as written now. */

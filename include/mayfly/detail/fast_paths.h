@@ -52,7 +52,7 @@ struct mf_type {
     const char *name;
     size_t bytes, alignment;
     size_t tail_offset, tail_bytes; /* a flexible array and the size of its element, or zeros */
-    const struct mf_field_ *fields; /* ends with a NULL name; NULL if any word may be a pointer */
+    const struct mf_field_ *fields; /* ends with a NULL name */
     /* Never read. MF_TYPE's wrapper has members of these names, whose types tell the macros the
      * result type and the size. */
     void *mf_pointer_;
@@ -124,21 +124,12 @@ MF_API void mf_shade_word_(const volatile void *slot, uintptr_t value);
 MF_API bool mf_cas_slow_(volatile void *slot, void *expected, uintptr_t desired);
 MF_API void mf_store_word_slow_(volatile void *slot, uintptr_t value);
 
-/* mayfly-cc leaves stores through such a pointer alone. A barrier on a cursor would shade the next
- * object before it is born. */
-#define MF_UNGUARDED_SPACE_ 77
-#if defined(__MAYFLY_CC__) && defined(__clang__)
-typedef struct mf_run_ __attribute__((address_space(MF_UNGUARDED_SPACE_))) mf_own_run_;
-#else
-typedef struct mf_run_ mf_own_run_;
-#endif
-
 /* Takes a cell from the run at byte `offset`, or returns false. A signal takes a run away by
  * zeroing its limits, so the cursor is read first: the root scan then sees the cell. */
 MF_UNCHECKED_ bool mf_bump_(size_t offset, size_t cell_bytes, void **cell)
 {
-    mf_own_run_ *run =
-        MF_CAST_(mf_own_run_ *, MF_CAST_(uintptr_t, mf_thread_now_()->runs) + offset);
+    struct mf_run_ *run =
+        MF_CAST_(struct mf_run_ *, MF_CAST_(uintptr_t, mf_thread_now_()->runs) + offset);
     uintptr_t start = run->cursor;
     if (__builtin_expect(start < run->limit, 1)) {
         run->cursor = start + cell_bytes;
@@ -185,7 +176,7 @@ MF_INLINE_ void *mf_alloc_(size_t bytes, size_t runs)
     return runs == MF_ANY_RUNS_ ? mf_alloc_slow_(bytes) : mf_alloc_data_slow_(bytes);
 }
 
-/* The barrier's first test. mayfly-cc inlines only this one, to keep programs small. */
+/* The barrier's first test. */
 MF_UNCHECKED_ bool mf_is_in_window_(const volatile void *slot, uintptr_t value)
 {
     __typeof__(mf_thread_now_()) thread = mf_thread_now_();

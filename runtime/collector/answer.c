@@ -2,6 +2,7 @@
 #include "collector/answer.h"
 
 #include "collector/events.h"
+#include "collector/large_roots.h"
 #include "collector/timeline.h"
 #include "grey/marker.h"
 #include "threads/stack.h"
@@ -10,19 +11,36 @@
 enum { MARK_AHEAD_WORK = 32 * 1024 };
 #define MARK_AHEAD_TIME (20 * MICROSECOND)
 
+/* One try at an answer scans this much of a deep stack. It grows with the tries, so that they come
+ * to an end however fast the thread writes to its stack. */
+enum { STACK_BUDGET = 512 * 1024, MORE_FOR_EACH_TRY = 8 * 1024 };
+
 static uint32_t cycle; /* the asker's */
 static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
 
 struct root_scan {
     struct shader *shader;
     size_t bytes;
+    size_t budget;
+    bool unfinished;
 };
 
-static void scan_stack(const char *start, const char *end, void *context)
+static void scan_frames(const char *start, const char *end, void *context)
 {
     struct root_scan *scan = context;
     scan->bytes += (size_t)(end - start);
     shade_stack(start, end, scan->shader);
+}
+
+static void scan_stack(const char *start, const char *end, void *context)
+{
+    struct root_scan *scan = context;
+    struct large_scan large = {scan_frames, scan, .budget = scan->budget};
+    const char *reached =
+        (size_t)(end - start) >= LARGE_ROOTS ? large_roots_scan(start, end, &large) : NULL;
+    if (!reached)
+        scan_frames(start, end, scan);
+    scan->unfinished |= reached && reached < end;
 }
 
 static void scan_locals(const char *start, const char *end, void *context)
@@ -34,10 +52,13 @@ static void scan_locals(const char *start, const char *end, void *context)
 
 static bool scan_roots(struct os_thread *owner)
 {
-    struct root_scan scan = {&thread_of(owner)->shader, 0};
+    struct thread *thread = thread_of(owner);
+    struct root_scan scan = {&thread->shader,
+                             .budget = STACK_BUDGET + (size_t)thread->tries * MORE_FOR_EACH_TRY};
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
     atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);
-    return whole;
+    thread->tries = scan.unfinished ? thread->tries + 1 : 0;
+    return whole && !scan.unfinished;
 }
 
 /* A thread that stays parked needs one scan per cycle. The first may leave newborns white; after
@@ -115,8 +136,9 @@ void answer_hand_over(const void *pointer)
     shader_report(&shader);
 }
 
-void answers_begin_cycle(void)
+void answers_begin_cycle(bool full)
 {
+    large_roots_begin_cycle(full);
     cycle++;
     atomic_store_explicit(&root_bytes, 0, memory_order_relaxed);
 }

@@ -18,7 +18,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place);
 void answer_hand_over(const void *pointer);
 
 /* For the asker, when it starts a cycle. */
-void answers_begin_cycle(void);
+void answers_begin_cycle(bool full);
 /* The bytes of roots that threads have scanned since then. */
 size_t answers_root_bytes(void);
 

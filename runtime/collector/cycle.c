@@ -29,6 +29,8 @@
 #include "collector/extensions/chase.h"
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/suspended.h"
+#include "collector/globals.h"
+#include "collector/large_roots.h"
 #include "collector/overflow.h"
 #include "collector/plain.h"
 #include "collector/roots.h"
@@ -138,6 +140,7 @@ void cycle_distrust_grey_set(void)
     cycle.grey_is_whole = false;
     markers_forget_after_fork();
     written_forget_after_fork();
+    large_roots_forget_after_fork();
     if (!(marking_word() & MARKING_DONE))
         overflow_after_fork(parity_of(marking_word()), !shown.plain_stores);
 }
@@ -169,6 +172,8 @@ bool cycle_start(const struct mf_options *options, unsigned cores)
     shown.plain_stores = options->plain_stores;
     cycle.barrier_on = !options->plain_stores;
     cycle.checks = options->verify && cycle.barrier_on ? CHECK_STORES : 0;
+    if (!options->plain_stores && !options->no_tracking)
+        large_roots_allow_tracking();
     handshake_start(message(0));
     return !options->plain_stores || plain_start(options, cores);
 }
@@ -249,7 +254,7 @@ static bool begin(enum trigger trigger)
     cycle.forgetful = plan.full && plan.forgetful;
     cycle.lazy = plan.lazy;
     cycle.root_bytes = 0;
-    answers_begin_cycle();
+    answers_begin_cycle(cycle.full);
     if (!cycle.full)
         return arm_young();
     return cycle.barrier_on ? disarm() : arm();
@@ -282,12 +287,6 @@ static bool start_marking(void)
     return enter(PHASE_ROOTS);
 }
 
-static void shade_globals(const char *start, const char *end, void *shader)
-{
-    cycle.root_bytes += (size_t)(end - start);
-    shade_roots(start, end, shader);
-}
-
 /* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6).
  */
 static bool shade_some_roots(void)
@@ -296,7 +295,7 @@ static bool shade_some_roots(void)
     if (!cycle.cards_done) {
         cycle.cards_done = cards_shade_some(&cycle.shader, cycle.young ^ ANY_YOUNG);
     } else if (!cycle.globals_done) {
-        cycle.globals_done = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
+        cycle.globals_done = globals_shade_some(&cycle.globals, &cycle.shader, &cycle.root_bytes);
     } else if (!cycle.pins_done) {
         cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.shader);
     } else {
@@ -365,7 +364,7 @@ static bool rescan_some_globals(uint64_t deadline)
     enum step step = extensions_shade_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN;
-    bool last = os_visit_globals(&cycle.globals, shade_globals, &cycle.shader);
+    bool last = globals_shade_some(&cycle.globals, &cycle.shader, &cycle.root_bytes);
     shader_report(&cycle.shader);
     return last ? end_marking() : !cycle.globals.held_up;
 }

@@ -146,6 +146,18 @@ UNSANITIZED static void visit_arguments(const struct pass *pass)
             visit_environment(pass, now);
 }
 
+static bool hand_over_piece(struct pass *pass, uintptr_t end, bool anonymous)
+{
+    if (!pass->walk->take_large)
+        return false;
+    end = MIN(end, round_down(pass->next.start + WINDOW_BYTES, os_page_bytes()));
+    const char *reached = pass->walk->take_large((const char *)pass->next.start, (const char *)end,
+                                                 anonymous, pass->context);
+    if (reached)
+        pass->walk->large_from = (uintptr_t)reached;
+    return reached;
+}
+
 static void visit_piece(struct pass *pass)
 {
     if (!pass->walk->small_done)
@@ -157,6 +169,8 @@ static void visit_piece(struct pass *pass)
         return;
     /* A page of a file may be absent and yet hold a pointer, if it is in the swap cache. */
     bool anonymous = next.start >= next.anonymous;
+    if (hand_over_piece(pass, anonymous ? next.end : MIN(next.anonymous, next.end), anonymous))
+        return;
     uintptr_t end = anonymous ? next.start + WINDOW_BYTES
                               : MIN(next.anonymous, round_down(next.start, 8) + PIECE_BYTES);
     end = pass->walk->large_from = MIN(end, next.end);

@@ -9,6 +9,9 @@ struct os_globals_walk {
     bool small_done;
     bool held_up;         /* the last call found another thread listing or changing the modules */
     uintptr_t large_from; /* big segments are visited in order of address, up to here so far */
+    /* If set, it is offered the pieces of large segments. It returns how far it has dealt with one,
+     * or NULL to have it visited. */
+    const char *(*take_large)(const char *start, const char *end, bool anonymous, void *context);
 };
 
 /* Visits the next piece, unless it is held up. Returns true when that was the last. */

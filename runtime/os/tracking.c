@@ -3,14 +3,19 @@
 #include "os/tracking.h"
 
 #include "os/cpu.h"
+#include "os/memory.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define READ_WRITE_IOCTL(group, number, T)                                                         \
     (3L << 30 | (long)sizeof(T) << 16 | (group) << 8 | (number))
+
+#define MOST_ARGUMENT_BYTES (8 * MIB)
+#define WITHIN_STACK_GUARD (256 * KIB) /* the kernel maps nothing so near below a stack */
 
 struct fault_api {
     uint64_t version, features, ioctls;
@@ -93,10 +98,30 @@ static long control(const struct descriptor *descriptor, long request, void *arg
     return number ? os_syscall(SYS_ioctl, number, request, (long)argument, 0, 0, 0) : -1;
 }
 
+/* The kernel applies the limit on the main thread's stack to its lowest mapping, so that stack must
+ * not be split. The kernel's random bytes lie above its frames. */
+static void widen_if_main_stack(uintptr_t *start, uintptr_t *end)
+{
+    if (getauxval(AT_RANDOM) - *end > MOST_ARGUMENT_BYTES)
+        return;
+    while (os_is_mapped((const void *)*end))
+        *end += os_page_bytes();
+    do
+        *start -= WITHIN_STACK_GUARD;
+    while (os_is_mapped((const void *)*start));
+}
+
+bool os_tracking_add(const char *start, size_t bytes)
+{
+    uintptr_t low = (uintptr_t)start, high = low + bytes;
+    widen_if_main_stack(&low, &high);
+    struct fault_registration range = {low, high - low, WATCH_WRITES, 0};
+    return !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0, range), &range);
+}
+
 bool os_tracking_start(const char *start, size_t bytes)
 {
     struct fault_api api = {FAULT_API, PROTECT_UNTOUCHED_PAGES | RESOLVE_IN_KERNEL, 0};
-    struct fault_registration range = {(uintptr_t)start, bytes, WATCH_WRITES, 0};
     /* The process's own entry has no memory once its main thread has ended. */
     const char *path = "/proc/thread-self/pagemap";
     bool started =
@@ -106,7 +131,7 @@ bool os_tracking_start(const char *start, size_t bytes)
         keep(&faults,
              os_syscall(SYS_userfaultfd, O_CLOEXEC | FAULTS_OF_USER_MODE, 0, 0, 0, 0, 0)) &&
         !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0x3f, api), &api) &&
-        !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0, range), &range);
+        os_tracking_add(start, bytes);
     if (!started)
         os_tracking_stop();
     return started;

@@ -1,4 +1,4 @@
-/* Asks the kernel which pages of one range of memory have been written since they were protected.
+/* Asks the kernel which pages of memory have been written since they were protected.
  * A write to a protected page, by the program or by the kernel, succeeds unseen and only lifts the
  * protection. All calls bypass the C library, so they work while other threads are stopped. */
 #ifndef MAYFLY_OS_TRACKING_H
@@ -7,8 +7,10 @@
 #include "os/system.h"
 
 /* Returns false if the kernel cannot track the range, or may not be asked to. Then no page is
- * protected. One thread at a time may call this and the next two. */
+ * protected. One thread at a time may call this and the next three. */
 bool os_tracking_start(const char *start, size_t bytes);
+/* Tracks another range of whole pages too, until it is unmapped. */
+bool os_tracking_add(const char *start, size_t bytes);
 /* Gives back the descriptors, unless the program has closed them. The child of a fork must call it,
  * because they speak of its parent. */
 void os_tracking_stop(void);

@@ -64,6 +64,7 @@ struct thread {
     void *volatile joined;
     uint32_t scanned_in; /* the cycle that last scanned it while parked */
     uint32_t rested;     /* how many have, since it parked */
+    uint32_t tries;      /* at an answer, that left part of a deep stack unscanned */
     struct allocator allocator;
     struct shader shader;
     struct fibers_of_thread fibers;

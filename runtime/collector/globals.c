@@ -1,0 +1,42 @@
+/* Once a walk has had much to read in large segments, those are left to large_roots.c. */
+#include "collector/globals.h"
+
+#include "collector/large_roots.h"
+
+enum { PIECE_BUDGET = 256 * 1024 };
+
+/* The baton holder's. */
+static struct {
+    size_t walked; /* in this walk, past its first piece, which has all the small segments */
+    bool are_large;
+} globals;
+
+struct piece {
+    struct shader *shader;
+    size_t bytes;
+};
+
+static void shade_range(const char *start, const char *end, void *context)
+{
+    struct piece *piece = context;
+    piece->bytes += (size_t)(end - start);
+    shade_roots(start, end, piece->shader);
+}
+
+static const char *shade_written(const char *start, const char *end, bool anonymous, void *piece)
+{
+    return large_roots_scan(start, end,
+                            &(struct large_scan){shade_range, piece, anonymous, PIECE_BUDGET});
+}
+
+bool globals_shade_some(struct os_globals_walk *walk, struct shader *shader, size_t *bytes)
+{
+    struct piece piece = {shader, 0};
+    bool first = !walk->small_done;
+    walk->take_large = globals.are_large ? shade_written : NULL;
+    bool last = os_visit_globals(walk, shade_range, &piece);
+    globals.walked = first ? 0 : globals.walked + piece.bytes;
+    globals.are_large |= globals.walked >= LARGE_ROOTS;
+    *bytes += piece.bytes;
+    return last;
+}

@@ -6,6 +6,7 @@
 #include "collector/cores.h"
 #include "collector/schedule.h"
 #include "os/memory.h"
+#include "os/registers.h"
 #include "os/sanitizers.h"
 #include "threads/thread.h"
 
@@ -218,6 +219,7 @@ __attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
         while (batch->begun < batch->count) {
             const struct call *call = &batch->calls[batch->begun++];
             call->run(call->object, call->arg);
+            os_wipe_registers();
             finish_call();
         }
     }

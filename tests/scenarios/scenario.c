@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_SCENARIOS = 256, SKIPPED = 77, TREASURE_NODES = 4 };
+enum { MOST_SCENARIOS = 256, TREASURE_NODES = 4 };
 
 static struct {
     const char *name;

@@ -2,6 +2,7 @@
 #include "heap/large.h"
 
 #include "heap/trim.h"
+#include "heap/written.h"
 #include "heap/zero.h"
 #include "os/assert.h"
 #include "os/memory.h"
@@ -60,6 +61,7 @@ static size_t append_blocks(struct block *span, size_t blocks)
     size_t bytes = (size_t)more.blocks * BLOCK_BYTES;
     sanitizers_reuse(heap.base + (size_t)more.first * BLOCK_BYTES, bytes);
     span->blocks = (uint32_t)blocks;
+    written_note_growth(span, more);
     return bytes;
 }
 

@@ -36,13 +36,13 @@ static struct {
     uint8_t search;
     size_t faults;
     struct record *records;
-    /* Bitmaps over all blocks. The first changes under the heap lock, and only in a sweep or
-     * between cycles. */
-    uint64_t *old;      /* in an old span with pointers */
-    uint64_t *young;    /* in a span that is being allocated from */
-    uint64_t *traced;   /* those of both that the last search was about */
-    uint64_t *wanted;   /* those of them in which it found written pages */
-    uint64_t *reported; /* by the kernel, in this search */
+    /* Bitmaps over all blocks. The first changes under the heap lock, and during marking only
+     * gains the blocks that an object grows into. */
+    _Atomic uint64_t *old; /* in an old span with pointers */
+    uint64_t *young;       /* in a span that is being allocated from */
+    uint64_t *traced;      /* those of both that the last search was about */
+    uint64_t *wanted;      /* those of them in which it found written pages */
+    uint64_t *reported;    /* by the kernel, in this search */
 } written;
 
 bool written_start(bool may_track, bool eager)
@@ -53,7 +53,7 @@ bool written_start(bool may_track, bool eager)
         return false;
     written.state = may_track ? UNTRIED : REFUSED;
     written.eager = eager;
-    written.old = maps;
+    written.old = (_Atomic uint64_t *)maps;
     written.young = maps + words;
     written.wanted = maps + 2 * words;
     written.reported = maps + 3 * words;
@@ -73,16 +73,42 @@ static const char *address_of(size_t block)
     return heap.base + block * BLOCK_BYTES;
 }
 
-static void put_span(uint64_t *map, const struct block *span, bool value)
+static void put_span(uint64_t *map, const struct block *span)
 {
     for (size_t block = span->first; block < (size_t)span->first + span->blocks; block++)
-        bitmap_put(map, block, value);
+        bitmap_put(map, block, true);
+}
+
+static uint64_t old_word(size_t word)
+{
+    return atomic_load_explicit(&written.old[word], memory_order_relaxed);
+}
+
+static bool is_old(const struct block *span)
+{
+    return old_word(span->first / 64) >> span->first % 64 & 1;
+}
+
+static void put_old(struct extent extent, bool old)
+{
+    for (size_t block = extent.first; block < extent_end(extent); block++) {
+        uint64_t bits = old_word(block / 64);
+        bitmap_put(&bits, block % 64, old);
+        atomic_store_explicit(&written.old[block / 64], bits, memory_order_relaxed);
+    }
 }
 
 void written_note_old(const struct block *span, bool old)
 {
-    if (written.old && span->pointers && bitmap_get(written.old, span->first) != old)
-        put_span(written.old, span, old);
+    if (written.old && span->pointers && (span->large || is_old(span) != old))
+        put_old((struct extent){span->first, span->blocks}, old);
+}
+
+/* The object may be black already, so its new blocks count as old even if it is young. */
+void written_note_growth(const struct block *span, struct extent more)
+{
+    if (written.old && span->pointers)
+        put_old(more, true);
 }
 
 static uint64_t protected_word(size_t word)
@@ -178,15 +204,15 @@ static size_t choose_blocks(size_t words, bool young_too)
 {
     size_t old = 0;
     for (size_t word = 0; word < words; word++) {
-        written.traced[word] = written.old[word];
+        written.traced[word] = old_word(word);
         written.young[word] = written.reported[word] = 0;
-        old += (size_t)__builtin_popcountll(written.old[word]);
+        old += (size_t)__builtin_popcountll(written.traced[word]);
     }
     for (const struct block *span = spans_next(0, ANY_YOUNG); span && span->first < words * 64;
          span = spans_next(span->first + 1, ANY_YOUNG)) {
-        put_span(written.young, span, true);
+        put_span(written.young, span);
         if (young_too && span->pointers)
-            put_span(written.traced, span, true);
+            put_span(written.traced, span);
     }
     return old;
 }
@@ -281,10 +307,12 @@ size_t written_find(bool young_too, enum protection protection)
     if (worth_it && written_can_track())
         protect_some(words * 64, protection);
 
-    /* A block that was passed may have been written between the two calls. */
+    /* A block that was passed may have been written between the two calls, also one that an
+     * object has grown into meanwhile. */
     size_t pages = 0;
     for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];
+        for (uint64_t left = written.wanted[word] =
+                 (written.traced[word] | old_word(word)) & written.reported[word];
              left;)
             pages +=
                 (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);

@@ -15,6 +15,8 @@ bool written_start(bool may_track, bool eager);
 
 /* With the heap lock held: the span has survived a cycle, or is being freed. */
 void written_note_old(const struct block *span, bool old);
+/* With the heap lock held: a large object has grown into more blocks. */
+void written_note_growth(const struct block *span, struct extent more);
 
 extern _Atomic uint64_t *written_protected_blocks;
 void written_unprotect(struct extent extent);

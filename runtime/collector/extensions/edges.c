@@ -6,6 +6,7 @@
 #include "heap/object_map.h"
 
 enum { ARGUMENT, OWN_VALUE, FIRST_WORD };
+enum { WORDS_PER_STEP = 32 };
 
 /* Numbered from 1. */
 struct waiter {
@@ -49,20 +50,34 @@ static uintptr_t value_of(const struct trie_entry *entry, bool (*is_reached)(uin
     return is_reached((uintptr_t)entry) && is_reached(peek(&entry->key)) ? peek(&entry->value) : 0;
 }
 
+/* Passes over a few words, up to the first traced one that points into the heap. */
+static bool next_traced_word(struct edges *edges, const struct block *span, uintptr_t *word)
+{
+    const struct layout *layout = span->class->layout;
+    size_t count = layout->traced ? span_object_bytes(span) / WORD : 0;
+    size_t index = edges->passed - FIRST_WORD, end = MIN(index + WORDS_PER_STEP, count);
+    if (index >= count)
+        return false;
+    for (*word = 0; index < end && !*word; index++) {
+        uintptr_t found = peek(heap.base + edges->object + index * WORD);
+        if (heap_offset_of(found) < heap_top() && layout_traces(layout, index))
+            *word = found;
+    }
+    edges->passed = index + FIRST_WORD;
+    return true;
+}
+
 static bool next_word(struct edges *edges, bool (*is_reached)(uintptr_t), uintptr_t *word)
 {
     const struct block *span = heap_span_at(edges->object);
-    const struct layout *layout = span->class->layout;
-    const char *object = heap.base + edges->object;
-    size_t index = edges->passed++;
-    if (index == ARGUMENT)
+    if (edges->passed >= FIRST_WORD)
+        return next_traced_word(edges, span, word);
+    if (edges->passed++ == ARGUMENT)
         *word = finalizers_arg_of(edges->object);
-    else if (index == OWN_VALUE)
-        *word = layout == &layout_entry ? value_of((const void *)object, is_reached) : 0;
-    else if (layout->traced && (index -= FIRST_WORD) < span_object_bytes(span) / WORD)
-        *word = layout_traces(layout, index) ? peek(object + index * WORD) : 0;
+    else if (span->class->layout == &layout_entry)
+        *word = value_of((const void *)(heap.base + edges->object), is_reached);
     else
-        return false;
+        *word = 0;
     return true;
 }
 

@@ -139,7 +139,7 @@ struct mf_options {
     bool torture;           /* collect as often as possible */
     bool manual;            /* no background threads: see mf_step in <mayfly/inspect.h> */
     bool plain_stores;      /* collect with no barrier, and stop the threads briefly */
-    bool no_tracking;       /* with plain_stores: do not ask the kernel for written pages */
+    bool no_tracking;       /* do not ask the kernel for written pages */
     const char *trace;      /* a file for a timeline in the Chrome trace format */
     const char *snapshot;   /* a file for a heap snapshot at exit */
     /* Called, on the allocating thread, just before an allocation of `bytes` gives NULL. */
@@ -169,7 +169,7 @@ struct mf_stats {
     /* The times that the collector kept a program's thread: handshakes, assists and waits. */
     uint64_t delays;
     uint64_t delay_p50_ns, delay_p99_ns, delay_p999_ns, delay_max_ns;
-    uint64_t collector_ns; /* time spent collecting, on all threads */
+    uint64_t collector_ns; /* CPU time spent collecting, on all threads */
     double cpu_share;      /* that time as a fraction of the process's CPU time */
 };
 

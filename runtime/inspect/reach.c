@@ -23,6 +23,7 @@ static void meet(struct reach *reach, size_t object)
     bitmap_put(reach->seen, object / GRANULE, true);
     reach->stack[reach->depth++] = object;
     reach->reached++;
+    reach->bytes += world_bytes_of(object);
 }
 
 static void meet_root(const struct root *root, void *reach)
@@ -69,6 +70,24 @@ static size_t stack_bytes(const struct reach *reach)
     return (reach->objects + 1) * sizeof *reach->stack;
 }
 
+static void follow(struct reach *reach)
+{
+    while (reach->depth) {
+        size_t object = reach->stack[--reach->depth];
+        world_visit_edges(object, meet_target, reach);
+        if (reach->entries)
+            meet_values(reach, object);
+    }
+}
+
+size_t reach_extend(struct reach *reach, size_t object)
+{
+    size_t before = reach->bytes;
+    meet(reach, object);
+    follow(reach);
+    return reach->bytes - before;
+}
+
 bool reach_search(struct reach *reach, void (*visit_roots)(root_fn *, void *))
 {
     *reach =
@@ -80,12 +99,7 @@ bool reach_search(struct reach *reach, void (*visit_roots)(root_fn *, void *))
     if (!reach->seen || !reach->stack || !reach->waiting)
         return false;
     visit_roots(meet_root, reach);
-    while (reach->depth) {
-        size_t object = reach->stack[--reach->depth];
-        world_visit_edges(object, meet_target, reach);
-        if (reach->entries)
-            meet_values(reach, object);
-    }
+    follow(reach);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "collector/cycle.h"
 #include "inspect/births.h"
 #include "inspect/dump.h"
+#include "inspect/growth.h"
 #include "inspect/listener.h"
 #include "inspect/samples.h"
 #include "inspect/verifier.h"
@@ -13,12 +14,14 @@
 
 #include <errno.h>
 
-static bool verifying, listening;
+static bool verifying, listening, logging;
 
 static void observe_cycle(enum cycle_point point)
 {
     if (verifying)
         verifier_check(point);
+    if (logging)
+        growth_explain_if_due();
     if (point == SWEEP_BEGINS)
         samples_drop_dead();
 }
@@ -43,9 +46,10 @@ static void start_observing(void)
 void runtime_start_tools(const struct mf_options *options, const struct tool_settings *tools)
 {
     bool profiling = options->snapshot || tools->profile || tools->period || tools->listen;
-    if (!profiling && !options->verify)
+    if (!profiling && !options->verify && !options->log)
         return;
     verifying = options->verify;
+    logging = options->log;
     listening = tools->listen;
     if (options->snapshot || listening)
         layout_never_share();

@@ -43,7 +43,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT TESTS_ARE_PLAIN)
   list(APPEND libraries OpenMP::OpenMP_C)
 endif()
 set(when_linked_first blocking.c handlers.c idle_threads.c)
-set(in_one_mode exhaustion.c large_roots.c memory.c sandbox.c misuse.c)
+set(in_one_mode exhaustion.c large_roots.c memory.c sandbox.c misuse.c stale_words.c)
 
 add_library(scenario_module MODULE module.c)
 add_library(scenario_objects OBJECT scenario.c ${in_every_mode} ${when_linked_first} ${in_one_mode})

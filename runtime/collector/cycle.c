@@ -103,6 +103,8 @@ static bool may_stop(void)
 
 bool cycle_wants_steps(void)
 {
+    if (threads_are_unlistable())
+        return false;
     enum phase phase = cycle_phase();
     if (shown.plain_stores && (phase == PHASE_IDLE || phase == PHASE_STOP) && !may_stop())
         return false;

@@ -6,6 +6,7 @@
 #include "grey/marker.h"
 #include "heap/allocator.h"
 #include "heap/sweep.h"
+#include "threads/thread.h"
 
 /* The baton holder's. */
 static struct {
@@ -109,7 +110,7 @@ bool schedule_enable(void)
 
 bool schedule_is_disabled(void)
 {
-    return get(&told.disabled);
+    return get(&told.disabled) || threads_are_unlistable();
 }
 
 enum trigger schedule_due(void)

@@ -60,6 +60,10 @@ void os_finish_wait(struct os_interruption *interruption);
  * it in turn would pile up handlers without bound. */
 bool os_call_off_wait(struct os_interruption *interruption);
 
+/* The handler's last act. If the signal cut a sleep or a poll short, this sleeps out the rest where
+ * it can, open to the thread's own signals, whose handlers need room on this stack. */
+void os_finish_sleep(struct os_interruption *interruption, bool has_room);
+
 /* Called from `own`, the handler of one of the program's signals, with its arguments: makes that
  * signal pending again, and blocks it and all others that can wait until os_set_signal_mask gets
  * *mask. Returns false if this one cannot wait. */

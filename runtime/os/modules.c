@@ -14,6 +14,8 @@
 /* The most that one piece reads of a big segment, and the most untouched memory that it skips. */
 #define PIECE_BYTES (256 * KIB)
 #define WINDOW_BYTES (16 * MIB)
+/* The kernel allows 6 MiB. */
+#define MOST_ARGUMENT_BYTES (8 * MIB)
 
 struct segment {
     uintptr_t start, anonymous, end; /* from `anonymous` on, no file is behind it */
@@ -138,8 +140,10 @@ UNSANITIZED static void visit_environment(const struct pass *pass, char *const *
 UNSANITIZED static void visit_arguments(const struct pass *pass)
 {
     const char *start = libc_main_stack_end(), *end = (const char *)getauxval(AT_RANDOM);
-    if (start < end)
-        pass->visit(start, end, pass->context);
+    /* An emulator may keep the bytes elsewhere. */
+    if ((uintptr_t)end - (uintptr_t)start > MOST_ARGUMENT_BYTES)
+        end = start;
+    pass->visit(start, end, pass->context);
     for (char **seen = NULL, **now; (now = __atomic_load_n(&environ, __ATOMIC_RELAXED)) != seen;
          seen = now)
         if (now && ((const char *)now < start || (const char *)now >= end))

@@ -36,6 +36,16 @@ uint64_t os_now(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+/* Linux names a thread's clock after its id. */
+uint64_t os_cpu_time_of(int thread_id)
+{
+    enum { OF_A_THREAD = 6 };
+    struct timespec time = {0};
+    if (thread_id > 0)
+        os_syscall(SYS_clock_gettime, ~thread_id * 8 + OF_A_THREAD, (long)&time, 0, 0, 0, 0);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 uint64_t os_process_cpu_time(void)
 {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);

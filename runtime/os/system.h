@@ -24,7 +24,8 @@ typedef void os_range_fn(const char *start, const char *end, void *context);
 /* Nanoseconds. */
 uint64_t os_now(void);
 uint64_t os_process_cpu_time(void);
-uint64_t os_thread_cpu_time(void); /* a system call, unlike os_now */
+uint64_t os_cpu_time_of(int thread_id); /* 0 if there is no such thread */
+uint64_t os_thread_cpu_time(void);      /* a system call, unlike os_now */
 
 /* Whether the calling thread is under a seccomp filter. A filter may kill the process for a call
  * that it does not list, and cannot be asked which those are, so optional calls are then left out.

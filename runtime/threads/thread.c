@@ -11,10 +11,11 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* Each wait for a silent thread is twice the last: it gets a spare signal after 0.3 seconds, and is
- * reported after 5. */
+/* Each wait for a silent thread is twice the last: it is reported after 5 seconds, and threads that
+ * cannot be listed after 0.3. */
 #define FIRST_SILENCE (10 * MILLISECOND)
-enum { RESENDS_BEFORE_SPARE = 4, RESENDS_BEFORE_REPORT = 8 };
+#define CPU_WITHOUT_SIGNAL (200 * MILLISECOND)
+enum { RESENDS_BEFORE_GIVING_UP = 4, RESENDS_BEFORE_REPORT = 8 };
 
 /* The program's handlers run on top of a wait that is finished on a sigaltstack. */
 #define ROOM_FOR_HANDLERS (48 * KIB)
@@ -29,6 +30,8 @@ static const struct thread_actions *_Atomic actions;
 static pthread_key_t exit_key;
 static _Atomic bool parks_restarted_waits;
 static _Atomic uint64_t make_way_until;
+
+static _Atomic uint64_t unlistable_until;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
 
@@ -112,22 +115,46 @@ static void report_silence(int id, int error)
                id);
 }
 
+static uint64_t silence_after(unsigned resends)
+{
+    return FIRST_SILENCE << MIN(resends, RESENDS_BEFORE_REPORT);
+}
+
+bool threads_are_unlistable(void)
+{
+    uint64_t until = atomic_load_explicit(&unlistable_until, memory_order_relaxed);
+    return unlikely(until) && os_now() < until;
+}
+
+/* One that only lacks a core must get no spare signal, which its sigwait might take later. */
+static bool seems_to_block_signal(struct thread *thread, int id, unsigned resends)
+{
+    uint64_t used = os_cpu_time_of(id);
+    if (!resends)
+        thread->cpu_when_late = used;
+    return used - thread->cpu_when_late > CPU_WITHOUT_SIGNAL ||
+           resends + 1 >= RESENDS_BEFORE_REPORT;
+}
+
 /* The signal may have been refused, blocked or discarded. If the first one lands meanwhile, the
  * state stays as it is, so that the thread does not park with the second on its way. */
 static bool signal_again(struct thread *thread, int id)
 {
     unsigned resends = atomic_load_explicit(&thread->resends, memory_order_relaxed);
-    if (os_now() - thread->signalled_at < FIRST_SILENCE << MIN(resends, RESENDS_BEFORE_REPORT) ||
+    if (os_now() - thread->signalled_at < silence_after(resends) ||
         !change_state(thread, THREAD_SIGNALLED, THREAD_RESENDING))
         return false;
     atomic_store_explicit(&thread->resends, resends + 1, memory_order_relaxed);
     atomic_store_explicit(&thread->needs_spare, false, memory_order_relaxed);
     int error = send_signal(thread, id);
-    if (resends >= RESENDS_BEFORE_SPARE)
+    if (seems_to_block_signal(thread, id, resends))
         os_interrupt_by_spare(id);
     change_state(thread, THREAD_RESENDING, THREAD_SIGNALLED);
-    if (resends == RESENDS_BEFORE_REPORT)
+    bool is_hopeless = id == OS_UNLISTED_THREADS && os_threads_error();
+    if (resends == (is_hopeless ? RESENDS_BEFORE_GIVING_UP : RESENDS_BEFORE_REPORT))
         report_silence(id, error);
+    if (is_hopeless && resends >= RESENDS_BEFORE_GIVING_UP)
+        atomic_store(&unlistable_until, thread->signalled_at + silence_after(resends + 1));
     return true;
 }
 
@@ -514,7 +541,9 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
         os_can_finish_wait(interruption) && !os_call_off_wait(interruption) &&
         has_room_for_handlers())
         finish_wait_parked(interruption);
+    bool has_room = has_room_for_handlers();
     own->stack_switch = outer;
+    os_finish_sleep(interruption, has_room);
 }
 
 void threads_park_restarted_waits(void)

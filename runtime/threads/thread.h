@@ -70,11 +70,11 @@ struct thread {
     struct fibers_of_thread fibers;
 
     /* A handshake seldom needs the rest, which holds no roots. */
-    struct os_stack_switch stack_switch; /* that which its signal made, while the handler runs */
-    struct os_cleanup *guard;            /* unparks it if its blocking call is cancelled */
-    uint64_t signalled_at;               /* the asker's */
-    _Atomic unsigned resends;            /* since it last took a signal, or answered */
-    _Atomic bool needs_spare;            /* it has blocked the usual signal */
+    struct os_stack_switch stack_switch;  /* that which its signal made, while the handler runs */
+    struct os_cleanup *guard;             /* unparks it if its blocking call is cancelled */
+    uint64_t signalled_at, cpu_when_late; /* the asker's */
+    _Atomic unsigned resends;             /* since it last took a signal, or answered */
+    _Atomic bool needs_spare;             /* it has blocked the usual signal */
     volatile bool took_signal;
     uint32_t helped_after; /* the request that it had answered when a weak read last helped */
     struct recent_slots recent_slots;
@@ -154,6 +154,9 @@ void thread_answer_for(struct os_thread *owner, enum answer_place place);
 bool thread_try_hold(struct thread *thread);
 bool thread_signal(struct thread *thread, int id);
 void thread_let_go(struct thread *thread);
+
+/* Whether threads lately could not be listed, so that it is no use waiting for a round. */
+bool threads_are_unlistable(void);
 
 /* The count of laggards, which tells the asker when another walk is worth making. */
 void thread_await(struct thread *thread);

@@ -20,6 +20,8 @@ install_mayfly() {
 check_programs() {
     says 0 'sum 500500000, collected' "$1/with_shared"
     says 0 'sum 500500000, collected' "$1/with_static"
+    says 0 'sum 500500000, collected' "$1/fully_static"
+    says 0 'no dynamic section' readelf --dynamic "$1/fully_static"
     says 0 "[$soname]" readelf --dynamic "$1/with_shared"
     [[ $(readelf --dynamic "$1/with_static") != *libmayfly* ]] || fail "with_static needs $soname"
 }
@@ -33,7 +35,12 @@ build_by_pkg_config() {
     read -ra static < <(pkg-config --cflags --libs --static mayfly)
     "${CC:-cc}" -Wall -Wextra -Werror consumer/program.c -o with_shared "${shared[@]}"
     "${CC:-cc}" consumer/program.c -o with_static "${static[@]/#-lmayfly/-l:libmayfly.a}"
+    read -ra static < <(pkg-config --cflags --libs mayfly-static)
+    "${CC:-cc}" consumer/program.c -o fully_static "${static[@]}"
     check_programs .
+    read -ra static < <(pkg-config --cflags --libs --static mayfly)
+    "${CC:-cc}" -static consumer/program.c -o lacking_flags "${static[@]}" 2>/dev/null
+    says 134 'pkg-config --libs mayfly-static' ./lacking_flags
 }
 
 build_by_cmake() {

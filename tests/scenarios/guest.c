@@ -16,8 +16,14 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <threads.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
 
 static atomic_bool ready, done;
 
@@ -230,17 +236,30 @@ static void *stay_silent_until_reported(void *unused)
     return unused;
 }
 
+/* Returns the descriptor that stderr was. */
+static int capture_messages(void)
+{
+    int errors = dup(STDERR_FILENO);
+    CHECK((messages = tmpfile()) && dup2(fileno(messages), STDERR_FILENO) >= 0);
+    return errors;
+}
+
+static void expect_message(int errors, const char *wanted)
+{
+    char text[256] = "";
+    dup2(errors, STDERR_FILENO);
+    CHECK(pread(fileno(messages), text, sizeof text - 1, 0) > 0);
+    CHECK_THAT(strstr(text, wanted), "it said: %s", text);
+}
+
 SCENARIO(thread_that_never_answers_is_named)
 {
     skip_unless(is_linked_first()); /* it takes five seconds */
-    int errors = dup(STDERR_FILENO);
-    CHECK((messages = tmpfile()) && dup2(fileno(messages), STDERR_FILENO) >= 0);
+    int errors = capture_messages();
     collect_past(stay_silent_until_reported);
-    dup2(errors, STDERR_FILENO);
-    char text[256] = "", wanted[64];
-    CHECK(pread(fileno(messages), text, sizeof text - 1, 0) > 0);
+    char wanted[64];
     snprintf(wanted, sizeof wanted, "mayfly: thread %d has taken no signal", silent_id);
-    CHECK_THAT(strstr(text, wanted), "it said: %s", text);
+    expect_message(errors, wanted);
 }
 
 /* What the next scenario executes. */
@@ -290,15 +309,87 @@ SCENARIO(thread_from_a_raw_clone_holds_nothing_up)
     check_treasure(treasure, 1);
 }
 
-SCENARIO(threads_in_an_empty_root)
+static void enter_empty_root(void)
 {
     char root[] = "/tmp/mayfly-root-XXXXXX";
     CHECK(mkdtemp(root) && chdir(root) == 0 && rmdir(root) == 0);
     skip_unless(chroot(".") == 0);
+}
+
+SCENARIO(threads_in_an_empty_root)
+{
 #ifdef __GLIBC__
     skip_unless(has_extras());
 #endif
+    enter_empty_root();
     collect_past(hold_and_spin);
+    CHECK(read_stats().full_cycles >= 3);
+}
+
+static int hold_unseen(void *treasure)
+{
+    while (!done)
+        continue;
+    check_treasure(treasure, 1);
+    return 0;
+}
+
+SCENARIO(threads_that_cannot_be_listed_lose_nothing)
+{
+    skip_unless(!has_extras());
+    int errors = capture_messages();
+    enter_empty_root();
+    thrd_t thread;
+    CHECK(thrd_create(&thread, hold_unseen, new_treasure(1)) == thrd_success);
+    clear_stack();
+    mf_collect();
+    churn(16 * MIB);
+    expect_message(errors, "mayfly: cannot account for every thread");
+    CHECK(read_stats().cycles == 0);
+    done = true;
+    thrd_join(thread, NULL);
+}
+
+/* Where the C library's code shows which call it was. */
+static bool sleeps_are_finished(void)
+{
+#if defined(__GLIBC__) && defined(__x86_64__)
+    return has_extras() && strverscmp(gnu_get_libc_version(), "2.41") < 0;
+#else
+    return false;
+#endif
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+SCENARIO(sleeps_outlast_cycles_but_not_the_programs_signals)
+{
+    skip_unless(is_linked_first() || sleeps_are_finished());
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &alarms, NULL);
+    start_collecting();
+    pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
+    await_cycles(0);
+    double start = seconds();
+    CHECK(usleep(100 * 1000) == 0 && poll(NULL, 0, 100) == 0 && seconds() - start >= 0.2);
+    CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL) == 0);
+    struct itimerval often = {{0, 50 * 1000}, {0, 50 * 1000}};
+    CHECK(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    CHECK(poll(NULL, 0, -1) < 0 && errno == EINTR && sleep(1000) > 0);
+    stop_collecting();
+}
+
+SCENARIO(idle_host_is_left_asleep)
+{
+    churn(64 * MIB);
+    mf_collect(); /* or a cycle might be under way */
+    churn(256 * KIB);
+    CHECK(select(0, NULL, NULL, NULL, &(struct timeval){1, 300 * 1000}) == 0);
 }
 
 static int find_own_thread_locals(struct dl_phdr_info *module, size_t size, void *bytes)

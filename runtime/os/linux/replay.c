@@ -2,9 +2,11 @@
  * the thread's behalf, which it does only where it recognises the C library's code. */
 #include "os/linux/extras.h"
 #include "os/linux/signals.h"
+#include "os/sanitizers.h"
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <time.h>
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -137,4 +139,84 @@ void os_finish_wait(struct os_interruption *at)
     os_set_signal_mask(UINT64_MAX);
     if (result != CALLED_OFF)
         end_call(at, result);
+}
+
+/* ---- Sleeps that the signal has cut short ----
+ *
+ * The kernel remembers the deadline of a relative sleep or a poll until the next return from a
+ * handler, and restart_syscall goes on to it. So a handler of the program's ends the sleep with
+ * EINTR, just as it should. Mayfly's own must not return, and jumps back instead. */
+
+/* Sets the signal mask and goes on sleeping. `retry` stays in its register meanwhile. */
+long sleep_on(long how, const uint64_t *mask, long unused, long mask_bytes, long spare,
+              void **retry);
+extern const char sleep_on_unblocked[], sleep_on_returned[];
+
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl sleep_on, sleep_on_unblocked, sleep_on_returned\n"
+        ".hidden sleep_on, sleep_on_unblocked, sleep_on_returned\n"
+        "sleep_on: .cfi_startproc\n"
+#if defined(__x86_64__)
+        "movq %rcx, %r10; movl $" TEXT(SYS_rt_sigprocmask) ", %eax; syscall\n"
+        "sleep_on_unblocked: movl $" TEXT(SYS_restart_syscall) ", %eax; syscall\n"
+#else
+        "mov x8, #" TEXT(SYS_rt_sigprocmask) "; svc 0\n"
+        "sleep_on_unblocked: mov x8, #" TEXT(SYS_restart_syscall) "; svc 0\n"
+#endif
+        "sleep_on_returned: ret\n"
+        ".cfi_endproc\n"
+        ".popsection");
+/* clang-format on */
+
+static bool is_in_sleep_on(const struct os_interruption *at)
+{
+    const char *next = (const char *)PC(at);
+    return next == sleep_on_returned ? (long)RESULT(at) == -EINTR
+                                     : next >= sleep_on_unblocked && next < sleep_on_returned;
+}
+
+/* On x86-64 the result has taken the number's place, and only the code can tell what it was. */
+static bool call_was(const struct os_interruption *at, unsigned number)
+{
+#if defined(__x86_64__)
+    const unsigned char load[] = {0xb8, number & 0xff, number >> 8, 0, 0};
+    return code_is(at, -(long)(sizeof load + sizeof system_call), load, sizeof load);
+#else
+    return NUMBER(at) == number;
+#endif
+}
+
+/* After any other call, what the kernel remembers may be left from an earlier one. */
+static bool kernel_has_deadline(const struct os_interruption *at)
+{
+#ifdef SYS_poll
+    if (call_was(at, SYS_poll))
+        return true;
+#endif
+    return call_was(at, SYS_nanosleep) ||
+           (call_was(at, SYS_clock_nanosleep) && !(ARGUMENT(at, 1) & TIMER_ABSTIME));
+}
+
+static NOINLINE void finish_sleep(struct os_interruption *at)
+{
+    void *retry[5];
+    (void)__builtin_setjmp(retry);
+    long result = sleep_on(SIG_SETMASK, &MASK(at), 0, sizeof(uint64_t), 0, retry);
+    os_set_signal_mask(UINT64_MAX);
+    /* An emulator lacks the call. */
+    if (result >= 0)
+        RESULT(at) = result;
+}
+
+void os_finish_sleep(struct os_interruption *at, bool has_room)
+{
+    if (is_in_sleep_on(at))
+        __builtin_longjmp((void **)ARGUMENT(at, 5), 1);
+    if (replays && has_room && !sanitizers_are_present() && !valgrind_is_running() &&
+        os_was_cut_short(at) && kernel_has_deadline(at))
+        finish_sleep(at);
 }

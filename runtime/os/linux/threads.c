@@ -6,6 +6,7 @@
 #include "os/linux/libc.h"
 #include "os/linux/tasks.h"
 #include "os/memory.h"
+#include "os/modules.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,7 @@ static size_t stack_limit(void)
 
 static void start(void)
 {
+    os_find_original("sigaction"); /* it explains a static link that lacks the right flags */
     records_start();
     libc_start();
     atomic_store(&main_stack_bytes, MIN(stack_limit(), STACK_GAP));
@@ -183,15 +185,22 @@ void **os_thread_result(struct os_thread *thread)
     return list == BORROWED ? libc_result((pthread_t)thread) : &as_record(thread)->result;
 }
 
+static const char *page_of(const char *address)
+{
+    return (const char *)round_down((uintptr_t)address, os_page_bytes());
+}
+
 /* The program may have raised its limit. A caller that runs within the known part need not ask. */
 static struct os_stack main_stack(void)
 {
     const char *end = libc_main_stack_end();
     size_t bytes = atomic_load_explicit(&main_stack_bytes, memory_order_relaxed);
     if ((uintptr_t)end - (uintptr_t)__builtin_frame_address(0) >= bytes) {
-        size_t page = os_page_bytes();
-        while (os_is_mapped(end - bytes - page) && bytes + page <= stack_limit())
-            atomic_store_explicit(&main_stack_bytes, bytes += page, memory_order_relaxed);
+        for (const char *low; os_is_mapped(low = page_of(end - bytes - 1)) &&
+                              (size_t)(end - low) <= stack_limit();) {
+            bytes = (size_t)(end - low);
+            atomic_store_explicit(&main_stack_bytes, bytes, memory_order_relaxed);
+        }
     }
     return (struct os_stack){end - bytes, end};
 }

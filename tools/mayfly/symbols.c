@@ -283,10 +283,9 @@ int compare_links(const void *left, const void *right)
 
 static uint64_t word_at(const struct stack *stack, uint64_t address)
 {
-    const struct stack_link *link = stack->count
-                                        ? bsearch(&(struct stack_link){address, 0}, stack->links,
-                                                  stack->count, sizeof *link, compare_links)
-                                        : NULL;
+    struct stack_link key = {address, 0};
+    const struct stack_link *link =
+        stack->count ? bsearch(&key, stack->links, stack->count, sizeof key, compare_links) : NULL;
     return link ? link->value : 0;
 }
 

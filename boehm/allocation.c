@@ -5,16 +5,15 @@
 #include "finalizers.h"
 #include "heap_size.h"
 #include "leaks.h"
-#include "statistics.h"
 
 #include <errno.h>
+#include <mayfly/detail/freed.h>
 #include <string.h>
 #include <wchar.h>
 
 /* Added to a size, it gives the offset of the object's last byte: 0 if a pointer past the end must
  * count, and otherwise -1. While leaks are sought it is so large that no size is inline. */
 static size_t to_last_byte;
-static bool has_freed;
 
 int GC_all_interior_pointers = 1;
 
@@ -32,12 +31,6 @@ void GC_set_all_interior_pointers(int wanted)
 int GC_get_all_interior_pointers(void)
 {
     return GET(GC_all_interior_pointers) != 0;
-}
-
-void allocation_expect_freed(void)
-{
-    if (unlikely(!GET(has_freed)))
-        SET(has_freed, true);
 }
 
 size_t padded(size_t bytes)
@@ -90,12 +83,8 @@ static NOINLINE void *attempt_after_collecting(struct request request, size_t by
 
 MF_INLINE_ void *reuse(const struct request *request, size_t bytes)
 {
-    if (!GET(has_freed) || request->kind || request->alignment || request->resized)
-        return NULL;
-    void *object = mf_reuse_(bytes, !request->atomic);
-    if (object)
-        statistics_count_reused(bytes);
-    return object;
+    bool is_plain = !request->kind && !request->alignment && !request->resized;
+    return is_plain ? mf_reuse_(bytes, !request->atomic) : NULL;
 }
 
 MF_INLINE_ void *serve(const struct request *request)
@@ -137,7 +126,8 @@ MF_INLINE_ void *allocate_inline(size_t bytes, bool atomic)
     size_t run = (atomic ? MF_RAW_RUNS_ : MF_ANY_RUNS_) + granules;
     void *cell;
     if (likely(last < MF_INLINE_BYTES_) &&
-        mf_bump_(run * sizeof(struct mf_run_), granules * MF_GRANULE_, &cell))
+        (mf_bump_(run * sizeof(struct mf_run_), granules * MF_GRANULE_, &cell) ||
+         (cell = mf_take_freed_(!atomic, granules, granules * MF_GRANULE_))))
         return cell;
     return allocate_plain(bytes, atomic);
 }

@@ -26,7 +26,5 @@ size_t padded(size_t bytes);
 
 /* Call this when GC_all_interior_pointers or GC_find_leak may have changed. */
 void allocation_configure(void);
-/* From now on, freed memory is looked for first. */
-void allocation_expect_freed(void);
 
 #endif

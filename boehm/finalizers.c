@@ -118,7 +118,8 @@ static struct call unwrap(struct mf_finalizer held, void *object)
     struct closure *closure = closure_of(held);
     if (closure) {
         call.run = closure->run, call.data = closure->data;
-        mf_free_(closure);
+        mf_unpin(closure);
+        GC_free(closure);
     } else if (held.run == enqueue_function) {
         *(void **)&call.run = held.arg;
     }

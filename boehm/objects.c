@@ -3,7 +3,6 @@
 
 #include "allocation.h"
 #include "finalizers.h"
-#include "statistics.h"
 
 #include <string.h>
 
@@ -27,17 +26,17 @@ void *GC_malloc_atomic_uncollectable(size_t bytes)
     return uncollectable(GC_malloc_atomic(bytes));
 }
 
+static void release(void *object, struct mf_object_ found)
+{
+    if (found.has_finalizer)
+        finalizers_cancel(object);
+    if (found.pinned)
+        ADD(GC_non_gc_bytes, -found.bytes);
+}
+
 void GC_free(void *object)
 {
-    struct mf_object_ freed = mf_free_(object);
-    if (unlikely(freed.has_finalizer)) {
-        finalizers_cancel(object);
-        freed = mf_free_(object);
-    }
-    if (freed.pinned)
-        ADD(GC_non_gc_bytes, -freed.bytes);
-    allocation_expect_freed();
-    statistics_count_freed(freed.bytes);
+    mf_free_(object, release);
 }
 
 /* What the program's function for a lack of memory returns is a new object like any other. */

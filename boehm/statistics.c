@@ -10,9 +10,10 @@ GC_word GC_gc_no;
 int GC_parallel;
 DEFINE_VARIABLE(GC_word, non_gc_bytes, 0);
 
-_Thread_local struct turnover uncounted;
-
-static struct turnover turnover;
+/* What the program has added to the totals itself. */
+static struct {
+    size_t allocated, freed;
+} told;
 /* The totals as of the last collection. */
 static struct {
     size_t allocated, freed, swept;
@@ -23,26 +24,24 @@ static struct {
     uint64_t total;
 } timing;
 
-void statistics_flush(void)
-{
-    GC_incr_bytes_freed(uncounted.freed);
-    GC_incr_bytes_allocd(uncounted.reused);
-    uncounted = (struct turnover){0};
-}
-
 void GC_incr_bytes_allocd(size_t bytes)
 {
-    ADD(turnover.reused, bytes);
+    ADD(told.allocated, bytes);
 }
 
 void GC_incr_bytes_freed(size_t bytes)
 {
-    ADD(turnover.freed, bytes);
+    ADD(told.freed, bytes);
 }
 
 static size_t allocated(struct mf_usage_ usage)
 {
-    return usage.allocated + GET(turnover.reused) + uncounted.reused;
+    return usage.allocated + usage.reused + GET(told.allocated);
+}
+
+static size_t freed(struct mf_usage_ usage)
+{
+    return usage.freed + GET(told.freed);
 }
 
 /* Other threads' uncounted bytes may make a total seem to have fallen. */
@@ -54,9 +53,8 @@ static size_t excess(size_t total, size_t earlier)
 void statistics_count_collection(void)
 {
     struct mf_usage_ usage = mf_usage_();
-    statistics_flush();
     SET(before.allocated, allocated(usage));
-    SET(before.freed, GET(turnover.freed));
+    SET(before.freed, freed(usage));
     SET(before.swept, usage.allocated - usage.used);
     ADD(GC_gc_no, 1);
 }
@@ -113,7 +111,7 @@ size_t GC_get_bytes_since_gc(void)
 
 size_t GC_get_expl_freed_bytes_since_gc(void)
 {
-    return excess(GET(turnover.freed) + uncounted.freed, GET(before.freed));
+    return excess(freed(mf_usage_()), GET(before.freed));
 }
 
 size_t GC_get_memory_use(void)
@@ -137,7 +135,7 @@ MF_INLINE_ struct GC_prof_stats_s all_figures(void)
         .markers_m1 = (GC_word)GC_get_parallel(),
         .bytes_reclaimed_since_gc = excess(usage.allocated - usage.used, swept),
         .reclaimed_bytes_before_gc = swept,
-        .expl_freed_bytes_since_gc = GC_get_expl_freed_bytes_since_gc(),
+        .expl_freed_bytes_since_gc = excess(freed(usage), GET(before.freed)),
         .obtained_from_os_bytes = full,
     };
 }

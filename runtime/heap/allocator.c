@@ -240,7 +240,7 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
     }
     allocator->active = still_active;
     if (allocator->freed)
-        *allocator->freed = (struct freed){0};
+        allocator->freed->is_open = false;
     allocator->reserve.blocks = 0;
     allocator->batches -= allocator->batches / 4;
     allocator_bill(allocator);
@@ -249,9 +249,9 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 void allocator_close(struct allocator *allocator)
 {
     if (allocator->freed)
-        freed_share_all(allocator->freed);
+        freed_close(allocator->freed);
+    allocator->freed = NULL;
     allocator_retire(allocator, false);
-    os_unmap(allocator->freed, sizeof *allocator->freed);
     mf_this_thread_.runs = (struct mf_run_ *)allocator_no_runs;
     os_unmap(allocator->table, sizeof *allocator->table);
     *allocator = (struct allocator){.young = allocator->young, .closed = true};

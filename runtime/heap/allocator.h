@@ -14,7 +14,7 @@ struct allocator {
     uint32_t active;         /* the first run that has a span or was used lately */
     uint32_t batches;        /* of empty blocks, lately */
     size_t cells_taken;      /* from shared spans */
-    struct freed *freed;     /* NULL until the program frees or reuses a cell */
+    struct mf_freed_ *freed; /* NULL until the program frees or reuses a cell */
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
     struct sampler sampler;

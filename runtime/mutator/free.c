@@ -7,10 +7,10 @@
 #include "heap/large.h"
 #include "heap/sweep.h"
 #include "os/assert.h"
-#include "os/memory.h"
 #include "threads/thread.h"
 
 #include <mayfly/detail/plain.h>
+#include <string.h>
 
 ALWAYS_INLINE struct mf_object_ describe(size_t object)
 {
@@ -47,47 +47,115 @@ static NOINLINE void free_large(struct block *span)
     cycle_unlock();
 }
 
-/* NULL if the thread is ending, or memory has run out. */
-ALWAYS_INLINE struct freed *own_lists(void)
+/* The thread is busy. NULL if it is ending, or memory has run out. */
+static struct mf_freed_ *open_lists(void)
 {
     struct allocator *allocator = &this_thread.allocator;
-    if (unlikely(!allocator->freed) && !allocator->closed)
-        allocator->freed = os_map(sizeof *allocator->freed);
-    return allocator->freed;
+    return allocator->closed ? NULL : freed_open(&allocator->freed);
 }
 
-struct mf_object_ mf_free_(void *pointer)
+ALWAYS_INLINE void push(struct mf_freed_ *freed, struct mf_freed_list_ *list, mf_word_ *cell,
+                        size_t bytes)
 {
-    ASSERT(!pointer || !mf_the_heap_.bytes || cycle_has_plain_stores());
+    *cell = -(uintptr_t)list->first;
+    list->first = cell;
+    list->bytes += (ptrdiff_t)bytes;
+    freed->turnover.freed += bytes;
+}
+
+static void free_cell(struct mf_freed_ *freed, void *cell, struct mf_object_ found)
+{
+    unsigned size_class = size_class_of(found.bytes);
+    struct mf_freed_list_ *list = &freed->lists[found.traced][size_class];
+    /* A cell that is freed twice in a row would be handed out for ever. */
+    if (list->first == cell)
+        return;
+    if (list->bytes >= FREED_BATCH_BYTES)
+        freed_share(freed, found.traced, size_class);
+    if (found.traced)
+        memset(cell, 0, found.bytes);
+    push(freed, list, cell, found.bytes);
+}
+
+static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct mf_object_))
+{
     size_t object = heap_object_of((uintptr_t)pointer);
     if (!object)
-        return (struct mf_object_){0};
+        return;
+    ASSERT(cycle_has_plain_stores());
     struct mf_object_ found = describe(object);
-    if (unlikely(found.has_finalizer))
-        return found;
+    if (found.pinned || found.has_finalizer)
+        release(pointer, found);
     if (found.pinned)
         roots_unpin(object);
-    if (unlikely(pointer != heap.base + object))
-        return found;
+    if (pointer != heap.base + object)
+        return;
     struct block *span = heap_span_at(object);
     thread_enter();
-    if (unlikely(span->large))
+    struct mf_freed_ *freed = open_lists();
+    if (freed && (span->large || !found.is_plain))
+        freed->turnover.freed += found.bytes;
+    if (span->large)
         free_large(span);
-    else if (likely(found.is_plain && own_lists()))
-        freed_push(this_thread.allocator.freed, found.traced, object, found.bytes);
+    else if (freed && found.is_plain)
+        free_cell(freed, pointer, found);
     else if (found.traced)
         memset(pointer, 0, found.bytes);
     thread_leave();
-    return found;
+}
+
+/* The thread's list for a small cell of mf_alloc or mf_alloc_raw that has no pin or finalizer
+ * beside it, or else NULL. Such a cell's span is one block. */
+ALWAYS_INLINE struct mf_freed_list_ *quick_list(struct mf_freed_ *freed, const struct block *block)
+{
+    const struct cell_class *class = block->class;
+    if (!class || atomic_load_explicit(&block->pins, memory_order_relaxed) ||
+        atomic_load_explicit(&block->finalizers, memory_order_relaxed))
+        return NULL;
+    size_t granules = block->granules;
+    size_t runs = atomic_load_explicit(&class->run, memory_order_relaxed) - granules;
+    bool is_inline = granules <= INLINE_CLASSES && (runs == MF_ANY_RUNS_ || runs == MF_RAW_RUNS_);
+    return is_inline && !block->large ? &freed->lists[runs == MF_ANY_RUNS_][granules] : NULL;
+}
+
+void mf_free_(void *object, void (*release)(void *object, struct mf_object_ found))
+{
+    struct mf_freed_ *freed = mf_this_thread_.freed;
+    size_t offset = freed ? (uintptr_t)object - (uintptr_t)heap.base : SIZE_MAX;
+    const struct block *block = offset < heap_top() ? heap_block_at(offset) : NULL;
+    struct mf_freed_list_ *list = likely(block) ? quick_list(freed, block) : NULL;
+    if (unlikely(!list || list->bytes >= FREED_BATCH_BYTES || list->first == object ||
+                 !freed->is_open)) {
+        free_slowly(object, release);
+        return;
+    }
+    size_t bytes = (size_t)block->granules * GRANULE;
+    for (size_t at = 0, end = block->pointers ? bytes : 0; at < end; at += GRANULE) {
+        *(byte_vector *)((char *)object + at) = (byte_vector){0};
+        __asm__(""); /* or the compiler calls memset, and needs a frame */
+    }
+    push(freed, list, object, bytes);
+    mf_keep_alive(object);
+}
+
+static NOINLINE void *reuse_shared(bool traced, unsigned size_class, size_t bytes)
+{
+    thread_enter();
+    struct mf_freed_ *freed = open_lists();
+    if (freed)
+        freed_take_shared(freed, traced, size_class);
+    thread_leave();
+    return mf_take_freed_(traced, size_class, bytes);
 }
 
 void *mf_reuse_(size_t bytes, bool traced)
 {
-    if (bytes > LARGEST_CELL || !__atomic_load_n(&mf_the_heap_.bytes, __ATOMIC_ACQUIRE))
+    const struct cell_class *class = layout_class(traced ? &layout_any : &layout_raw, bytes);
+    if (!class || !class->bytes)
         return NULL;
-    thread_enter();
-    struct freed *lists = own_lists();
-    void *cell = likely(lists) ? freed_pop(lists, traced, size_class_of(bytes)) : NULL;
-    thread_leave();
-    return cell;
+    unsigned size_class = size_class_of(bytes);
+    void *cell = mf_take_freed_(traced, size_class, class->bytes);
+    return cell || !freed_has_shared(traced, size_class)
+               ? cell
+               : reuse_shared(traced, size_class, class->bytes);
 }

@@ -1,6 +1,7 @@
 /* The calls of detail/plain.h that allocate or steer the collector. */
 #include "collector/hooks.h"
 #include "collector/schedule.h"
+#include "heap/freed.h"
 #include "heap/release.h"
 #include "heap/sweep.h"
 #include "mutator/allocate.h"
@@ -56,8 +57,10 @@ struct mf_usage_ mf_usage_(void)
     /* In this order, what was freed is also in the total. */
     size_t freed = sweep_freed_bytes();
     size_t allocated = allocator_total() + unbilled;
-    return (struct mf_usage_){allocated, allocated - freed, schedule_history().live,
-                              pages_resident_bytes(), heap_top()};
+    struct mf_turnover_ turnover = freed_turnover();
+    return (struct mf_usage_){
+        allocated,  allocated - freed, schedule_history().live, pages_resident_bytes(),
+        heap_top(), turnover.freed,    turnover.reused};
 }
 
 /* The thread is busy, so no stop takes the run away or finds the list half made. */

@@ -77,6 +77,7 @@ struct mf_thread_ {
     volatile unsigned barrier;
     /* A second such range, between cycles: the thread's own stack, which the next one scans. */
     volatile uintptr_t minus_stack, stack_bytes;
+    struct mf_freed_ *freed; /* see freed.h; NULL until the thread frees or reuses a cell */
 };
 
 /* Fixed when the collector starts; `bytes` is 0 until then, and is written last. */

@@ -30,6 +30,8 @@ struct mf_usage_ {
     size_t allocated, used, live;
     size_t resident; /* without the side tables */
     size_t extent;   /* of the addresses that have ever been used */
+    size_t freed;    /* by mf_free_ */
+    size_t reused;   /* of that, and not counted as allocated again */
 };
 MF_API struct mf_usage_ mf_usage_(void);
 
@@ -44,8 +46,9 @@ struct mf_object_ {
 MF_API struct mf_object_ mf_look_up_(const void *pointer);
 
 /* Unpins an object that nothing will use again, and makes its memory reusable if that is safe
- * before a cycle. It does nothing if the object has a finalizer. Returns what the object was. */
-MF_API struct mf_object_ mf_free_(void *object);
+ * before a cycle. If it has a pin or a finalizer, `release` is called first, and must cancel the
+ * finalizer. A pointer to no object is ignored. */
+MF_API void mf_free_(void *object, void (*release)(void *object, struct mf_object_ found));
 /* A freed cell that serves as one from mf_alloc if `traced`, or else from mf_alloc_raw; or NULL. */
 MF_API void *mf_reuse_(size_t bytes, bool traced);
 

@@ -155,14 +155,14 @@ static size_t start_parts(const struct mf_options *options)
     cycle_try_lock();
     if (!options->manual)
         coordinator_allow();
-    /* Stores alone may then make a cycle due, and a barrier cannot make a thread. */
-    if (options->grey_threshold)
-        coordinator_summon();
     threads_start(&actions);
     if (interposers_are_called())
         threads_park_restarted_waits();
     bool started = cycle_start(options, machine.cores);
     cycle_unlock();
+    /* Stores alone may then make a cycle due, and a barrier cannot make a thread. */
+    if (started && options->grey_threshold)
+        coordinator_summon();
     return started ? limit : 0;
 }
 

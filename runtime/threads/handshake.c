@@ -58,6 +58,12 @@ static bool has_answered(struct thread *thread)
     return atomic_load_explicit(&thread->answered, memory_order_acquire) == ticket();
 }
 
+/* A held thread may set this as it tries to unpark. */
+UNSANITIZED static bool is_busy(const struct thread *thread)
+{
+    return thread->busy;
+}
+
 /* Returns whether the thread has answered. */
 static bool urge(struct os_thread *owner, int id, bool impatient)
 {
@@ -67,7 +73,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
     } else if (thread_try_hold(thread)) {
         thread_answer_for(owner, WHILE_PARKED);
         /* One that is busy would go on from its sleep without answering. */
-        if (thread->rested >= RESTED_ENOUGH && !thread->busy)
+        if (thread->rested >= RESTED_ENOUGH && !is_busy(thread))
             atomic_store_explicit(&thread->dormant, true, memory_order_relaxed);
         thread_let_go(thread);
     } else {
@@ -82,7 +88,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
 UNSANITIZED bool handshake_finds_running(struct thread *thread)
 {
     return (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
-            thread->busy) &&
+            is_busy(thread)) &&
            !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
 }
 

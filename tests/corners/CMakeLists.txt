@@ -4,7 +4,7 @@ if(CMAKE_C_FLAGS MATCHES -fsanitize)
   return()
 endif()
 
-mayfly_suite(corners INTERNAL handshakes.c process.c)
+mayfly_suite(corners INTERNAL handshakes.c platform.c process.c)
 
 add_executable(main_ends_first main_ends_first.c)
 target_link_libraries(main_ends_first PRIVATE mayfly Threads::Threads)

@@ -5,6 +5,7 @@
 #include "inspect/reach.h"
 #include "inspect/samples.h"
 #include "os/memory.h"
+#include "os/modules.h"
 #include "os/proc.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ struct writer {
     struct total *alive; /* for each site */
     uintptr_t *pending;  /* the frames that have no location yet, in open addressing; 0 is none */
     size_t pending_slots;
+    struct os_range own_code[2]; /* of Mayfly's libraries */
     struct message profile, inner;
 };
 
@@ -75,10 +77,29 @@ static void add_pending(struct writer *writer, uintptr_t frame)
     writer->pending[slot] = frame;
 }
 
+static void note_own_code(const struct os_code *code, void *context)
+{
+    static const char *const libraries[] = {"/libmayfly.so", "/libgc.so"};
+    struct writer *writer = context;
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+        if (strstr(code->path, libraries[i]))
+            writer->own_code[i] = (struct os_range){code->start, code->end - code->start};
+}
+
+static size_t first_frame_of_program(const struct writer *writer, const struct os_backtrace *trace)
+{
+    const struct os_range *own = writer->own_code;
+    size_t first = 0;
+    while (first + 1 < trace->depth && (trace->frames[first] - own[0].start < own[0].bytes ||
+                                        trace->frames[first] - own[1].start < own[1].bytes))
+        first++;
+    return first;
+}
+
 /* A frame's return address serves as the id of its location. */
 static void put_site(struct writer *writer, const struct site *site, struct total alive)
 {
-    for (size_t i = 0; i < site->trace.depth; i++) {
+    for (size_t i = first_frame_of_program(writer, &site->trace); i < site->trace.depth; i++) {
         message_put_number(&writer->inner, SAMPLE_LOCATION, site->trace.frames[i]);
         add_pending(writer, site->trace.frames[i]);
     }
@@ -145,6 +166,7 @@ static int put_profile(struct writer *writer, const struct samples *samples)
     if (!add_up_alive(writer, samples))
         return ENOMEM;
     put_header(writer, samples->started);
+    os_visit_code(note_own_code, writer);
     for (size_t i = 0; i < samples->site_count; i++)
         put_site(writer, &samples->sites[i], writer->alive[i]);
     list_pending(writer);

@@ -11,6 +11,10 @@ add_executable(inspected_subject subject.c)
 target_link_libraries(inspected_subject PRIVATE mayfly Threads::Threads)
 script_test(trace traces inspected_subject)
 
+# A measurement, to run by hand.
+add_executable(snapshot_pause pause.c)
+target_link_libraries(snapshot_pause PRIVATE mayfly Threads::Threads)
+
 if(NOT TARGET mayfly_analysis)
   return()
 endif()
@@ -29,7 +33,13 @@ script_test(snapshot_writer snapshots mayfly_command inspected_subject)
 add_executable(profiled_subject profiled.c)
 target_link_libraries(profiled_subject PRIVATE mayfly Threads::Threads)
 target_compile_options(profiled_subject PRIVATE -g)
-script_test(profiles profiles mayfly_command profiled_subject)
+pkg_check_modules(BOEHM QUIET IMPORTED_TARGET bdw-gc>=8.2)
+if(BOEHM_FOUND AND NOT TESTS_ARE_SLOWED)
+  set(boehm_subject profiled_boehm)
+  add_executable(profiled_boehm profiled_boehm.c)
+  target_link_libraries(profiled_boehm PRIVATE PkgConfig::BOEHM)
+endif()
+script_test(profiles profiles mayfly_command profiled_subject ${boehm_subject})
 script_test(requests requests mayfly_command profiled_subject)
 
 # Compiled so that it stays in step with the rest; fuzz.sh links it.

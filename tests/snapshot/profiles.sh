@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks profiles with Go's pprof, and the sites in snapshots. Usage: profiles.sh MAYFLY SUBJECT
+# Checks profiles with Go's pprof, and the sites in snapshots.
+# Usage: profiles.sh MAYFLY SUBJECT [BOEHM_SUBJECT]
 set -euo pipefail
 mayfly=$1 subject=$2
 source=$(dirname "$(realpath "$0")")/profiled.c
@@ -78,3 +79,9 @@ says 1 'damaged or cut short' "$mayfly" lines cut
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'
 says 1 'MAYFLY_PROFILE=absent/file: cannot write' env MAYFLY_PROFILE=absent/file "$subject" 1
 says 1 'MAYFLY_PROFILE_PERIOD=often: expected a size' env MAYFLY_PROFILE_PERIOD=often "$subject" 1
+
+if (($# > 2)); then
+    MAYFLY_PROFILE=boehm MAYFLY_PROFILE_PERIOD=1 "$mayfly" run "$3"
+    expect '[.make_kept, .make_garbage]' '[1000,1000]' amounts boehm alloc_objects
+    expect '[.make_kept, .make_garbage < 10]' '[1000,true]' amounts boehm inuse_objects
+fi

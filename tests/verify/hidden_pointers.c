@@ -121,6 +121,20 @@ ACCEPTS(old_frames_and_the_stack_of_an_ended_thread)
     mf_collect();
 }
 
+static void ignore(void *object, void *argument)
+{
+    (void)object, (void)argument;
+}
+
+ACCEPTS(the_argument_of_a_finalizer_that_has_run)
+{
+    mf_finalize_on_request();
+    mf_pin(mf_alloc(64)); /* keeps the span, and so its records */
+    CLEANLY(mf_on_finalize(mf_alloc(64), ignore, new_node(0)));
+    for (int i = 0; i < 3; i++, mf_run_finalizers())
+        collect_afresh();
+}
+
 ACCEPTS(the_lists_of_a_census)
 {
     struct mf_census census;

@@ -6,6 +6,7 @@
 #include "support.h"
 #include "symbols.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -147,6 +148,11 @@ static void write_location(struct profile *profile, struct bytes location)
     struct source_frame frames[MOST_INLINED];
     size_t depth =
         symbols_find(profile->symbols, number_in(profile, location, LOCATION_ADDRESS), frames);
+    /* Without a name, pprof would count all of a stripped module as one function. */
+    char *offset = NULL;
+    if (!frames->function && frames->module)
+        frames->function = offset =
+            new_text("%s+%#" PRIx64, basename(frames->module), frames->address);
     copy_numbers(profile, location, LOCATION_ADDRESS);
     for (size_t i = 0; i < depth; i++) {
         if (!frames[i].function || (i + 1 < depth && is_in_mayfly(&frames[i])))
@@ -156,6 +162,7 @@ static void write_location(struct profile *profile, struct bytes location)
         message_put_inner(&profile->message, LOCATION_LINE, &profile->inner);
     }
     write_message(profile, PROFILE_LOCATION, &profile->message);
+    free(offset);
 }
 
 /* The flags keep pprof from looking the addresses up again. */

@@ -241,8 +241,10 @@ ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
     unsigned colour = heap_paint_at(place.object);
     if (!(colour & condemned))
         return;
-    if (due_add(heap.base + place.object, GET(&place.record->run), GET(&place.record->arg)))
+    if (due_add(heap.base + place.object, GET(&place.record->run), GET(&place.record->arg))) {
         SET(&place.record->run, NULL);
+        SET(&place.record->arg, NULL); /* the verifier would take it for the program's pointer */
+    }
     shade(&shader, marking_word() & ~(unsigned)MARKING_DONE, place.object, colour);
 }
 

@@ -1,7 +1,7 @@
 /* Reachability, paths and dominators agree with their definitions on random graphs. */
 #include "dominators.h"
 #include "exercise.h"
-#include "search.h"
+#include "path.h"
 #include "synthetic.h"
 
 #include <criterion/criterion.h>
@@ -153,4 +153,65 @@ Test(analysis, an_address_finds_the_object_that_holds_it)
     }
     cr_assert(heap_find(&heap, UINT64_MAX) == NONE);
     heap_free(&heap);
+}
+
+/* The edge of `node` that is like `edge`, or NONE. */
+static uint32_t same_field(const struct heap *heap, uint32_t node, uint32_t edge)
+{
+    for (uint32_t at = heap->first_edge[node]; at < heap->first_edge[node + 1]; at++)
+        if (heap->label[at] == heap->label[edge])
+            return at;
+    return NONE;
+}
+
+/* Relaxes every run along every field until nothing changes. */
+static void count_fewest_steps(const struct heap *heap, uint32_t steps[NODES])
+{
+    for (uint32_t node = 0; node < heap->node_count; node++)
+        steps[node] = is_root(heap, node) && !is_on_stack(&heap->roots[node]) ? 0 : NODES;
+    for (uint32_t round = 0; round < heap->node_count; round++) {
+        for (uint32_t from = 0; from < heap->node_count; from++) {
+            for (uint32_t first = heap->first_edge[from]; first < heap->first_edge[from + 1];
+                 first++) {
+                for (uint32_t edge = first, left = is_root(heap, from) ? 1 : NODES;
+                     edge != NONE && left--;) {
+                    uint32_t to = heap->target[edge];
+                    steps[to] = steps[from] + 1 < steps[to] ? steps[from] + 1 : steps[to];
+                    edge = same_field(heap, to, edge);
+                }
+            }
+        }
+    }
+}
+
+static uint32_t end_of_path(const struct heap *heap, const struct path *path)
+{
+    uint32_t node = path->steps[0].holder;
+    for (const struct step *step = path->steps; step < path->steps + path->count; step++) {
+        cr_assert(step->holder == node);
+        for (uint32_t i = 0; i < step->times; i++)
+            node = heap->target[same_field(heap, node, step->edge)];
+    }
+    return node;
+}
+
+Test(analysis, a_path_leads_to_its_object_and_changes_fields_least_often)
+{
+    for (uint64_t seed = 0; seed < 120; seed++) {
+        struct heap heap = random_heap(seed, false);
+        struct search search = search_from_roots(&heap);
+        uint32_t fewest[NODES];
+        count_fewest_steps(&heap, fewest);
+        for (uint32_t object = heap.root_count; object < heap.node_count; object++) {
+            if (!is_reached(&search, object))
+                continue;
+            struct path path = find_path(&heap, &search, object);
+            cr_assert(end_of_path(&heap, &path) == object);
+            cr_assert(fewest[object] < NODES ? path.count == fewest[object]
+                                             : is_on_stack(&heap.roots[path.steps[0].holder]));
+            free(path.steps);
+        }
+        search_free(&search);
+        heap_free(&heap);
+    }
 }

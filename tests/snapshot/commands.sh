@@ -42,6 +42,13 @@ expect '[.edges[] | select(.color == "red").label]' '[".slots[0].value"]' cat "$
 "$mayfly" graph "$old" | dot -Tsvg >"$work/picture"
 says 0 '>&quot;];x&#45;&gt;y \N &amp;lt; &lt;é&gt;\x0a<' cat "$work/picture"
 
+# All that release 0.2.0's own command told of a file that its library wrote.
+real=$here/written-by-0.2.0.snapshot
+for command in types retainers garbage graph; do
+    json $command "$real" --top 0
+done | sha256sum >"$work/digest"
+says 0 2728c897044f3d4c06664ff12db90d5963886c04fec3b727c3663de404f9b10f cat "$work/digest"
+
 for shape in list wide indexed tree; do
     "$generate" $shape 300000 >"$work/$shape"
     expect '.retainers[0] | [.retainer, .retained_objects]' "[\"global $shape\",300000]" \
@@ -53,6 +60,9 @@ expect '.path[0].holder' '"global stale"' json why "$work/stale" 0x7f0000000120 
 expect '[.roots[] | select(.bytes > 0) | [.root, .objects]]' '[["global stale",10]]' \
     json diff "$old" "$work/stale"
 expect '[.steps, (.path | length)]' '[150001,2]' json why "$work/list" node
+expect '[.ways[0] | .objects, .held_by]' '[299998,"struct node .left + struct node .right"]' \
+    json why "$work/list" node
+expect '[.path[1:][] | [.slot, .times]]' '[[".left or .right",10]]' json why "$work/tree" 0x7f000000aaa0
 "$generate" list 300010 | expect '[(.types, .roots)[] | [.type // .root, .objects, .bytes]]' \
     '[["struct node",10,320],["global list",10,320]]' json diff "$work/list" -
 

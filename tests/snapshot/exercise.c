@@ -39,6 +39,8 @@ static void run_command(struct report *report, const struct heap *heap, int comm
         show_retainers(report, heap, 4);
     } else if (command == 3 && object) {
         show_why(report, heap, object);
+        if (!report->json)
+            show_why(report, heap, type_of(heap, heap->root_count)->name);
     } else if (command == 4) {
         show_graph(report, heap, object);
     } else {

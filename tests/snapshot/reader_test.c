@@ -14,6 +14,11 @@ static void make_sample(void)
     FILE *file = fmemopen(sample, sizeof sample, "wb");
     begin_in_file(&out, file);
     put_sample(&out);
+    snapshot_put_note(&out, SNAPSHOT_CODE, "", (uint64_t[]){0x1000, 0x2000, 0, 'a', 'b'}, 5);
+    snapshot_put_note(&out, SNAPSHOT_SITE, "", (uint64_t[]){0x3010, 0x3020}, 2);
+    snapshot_put_note(&out, SNAPSHOT_SAMPLE, "", (uint64_t[]){0x7f0000000000, 0, 9}, 3);
+    snapshot_put_note(&out, SNAPSHOT_THREAD, "main", (uint64_t[]){42, 0x7ffc0000, 0x3010}, 3);
+    snapshot_put_note(&out, SNAPSHOT_LINK, "", (uint64_t[]){0x7ffc0008, 0x3020}, 2);
     cr_assert(snapshot_end(&out) == 0);
     sample_bytes = (size_t)ftell(file);
     fclose(file);
@@ -76,6 +81,10 @@ Test(reader, nonsense_under_a_right_checksum_is_named)
     EXPECT_ERROR(ONE_TYPE "\x88\0\1\x0c\0\2\0", "leads to no object");
     EXPECT_ERROR(ONE_TYPE "\x88\0\1\x08\1\0", "a pointer is out of range");
     EXPECT_ERROR(ONE_TYPE "\x88\0\1\0\2\0\0\0\0\0", "a root follows an object");
+    EXPECT_ERROR(HEADER "\x41\2\0\x80\1", "a record's length");
+    EXPECT_ERROR(HEADER "\x42\4\0\0\0\1", "a sample's site");
+    EXPECT_ERROR(HEADER "\x41\1\0\x42\4\0\0\0\1", "a sample fits no object");
+    EXPECT_ERROR(HEADER "\x44\1\0", "before any thread");
 }
 
 Test(reader, empty_heaps_and_optional_records_are_accepted)

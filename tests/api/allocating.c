@@ -152,7 +152,7 @@ Test(allocating, success_leaves_errno_alone)
     mf_alloc(4 * MIB);
     mf_collect();
     int error = errno;
-    cr_assert(error == EDOM);
+    cr_assert(error == EDOM, "%s", strerror(error));
 }
 
 #define EXPECT_NO_MEMORY(call)                                                                     \

@@ -166,7 +166,8 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
             pacer->backoff = 0;
     } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
         pacer->young_pays = false;
-        pacer->fulls_to_retry = pacer->backoff;
+        /* Under plain stores a try costs faults, and splits huge pages. */
+        pacer->fulls_to_retry = report->stops ? MAX(pacer->backoff, 4) : pacer->backoff;
         pacer->backoff = MIN(3 * pacer->backoff + 2, LONGEST_BACKOFF);
     }
 }
@@ -174,7 +175,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
     /* While live data is being built, young cycles fail for a reason that will pass. */
-    if (subtract(report->live, pacer->live) > report->freed)
+    if (subtract(report->live, pacer->live) > report->freed && !report->stops)
         pacer->backoff = 0;
     pacer->live = report->live;
     pacer->lingering = report->lingering;

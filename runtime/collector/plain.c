@@ -5,6 +5,7 @@
 #include "collector/plain.h"
 
 #include "collector/answer.h"
+#include "collector/coordinator.h"
 #include "collector/extensions/ephemerons.h"
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/suspended.h"
@@ -24,8 +25,6 @@
 /* A stop may mark for this long beyond its roots and written pages, which every stop must scan. */
 #define BUDGET (400 * MICROSECOND)
 #define TIME_PER_PAGE MICROSECOND
-/* The program cannot have written much during marking that took no longer than this. */
-#define BRIEF_MARKING MILLISECOND
 #define SLICE (50 * MICROSECOND)
 /* A stopped thread that has found no marking to do for this long goes to sleep. */
 #define HELPERS_PATIENCE (300 * MICROSECOND)
@@ -33,8 +32,8 @@
 enum {
     WORK_IN_BUDGET = 1200 * 1000,
     MOST_STOPS = 4,
-    MOST_RESCANS = 4, /* between two stops */
-    FEW_PAGES = 128,
+    MOST_RESCANS = 5, /* between two stops */
+    FEW_PAGES = 1024,
     BYTES_PER_THREAD = 512, /* as much of the roots takes as long as holding a thread */
     BYTES_PER_STOP = 128 * 1024,
 };
@@ -85,10 +84,14 @@ void plain_begin_cycle(const struct plan *plan)
 void plain_end_cycle(void)
 {
     cycle.report.rescan_work = marker_rescan_work() - cycle.rescan_work_before;
+    /* Roots are scanned on one core, but several times as fast as in a handshake. */
+    cycle.report.root_bytes /= 4;
     cycle.report.faults = written_take_faults();
     /* Only young cycles have a use for what is written until the next one. */
-    if (schedule_end(&cycle.report).barrier_off)
-        written_unprotect_all();
+    if (schedule_end(&cycle.report).barrier_off) {
+        written_pause();
+        coordinator_ring();
+    }
     hooks_tell(MF_CYCLE_ENDED_, cycle.plan.full);
 }
 
@@ -331,9 +334,12 @@ bool plain_rescan_written(void)
 {
     if (!markers_have_left())
         return false;
-    cycle.rescans++;
-    cycle.pages_before = cycle.pages;
-    cycle.pages = shade_written_pages(true, PROTECT_MOST);
+    /* A full cycle marks for long. Protecting only afterwards spares the program faults all that
+     * time, for the price of reading each page once more. */
+    if (cycle.rescans++ || !cycle.plan.full) {
+        cycle.pages_before = cycle.pages;
+        cycle.pages = shade_written_pages(true, PROTECT_MOST);
+    }
     markers_admit(marking_word() | MARKING_BESIDE_ALLOCATION);
     return true;
 }
@@ -345,9 +351,7 @@ enum plain_step plain_step(uint64_t deadline)
     if (shade_some_lasting_roots(deadline))
         return PLAIN_MARK;
     markers_dismiss();
-    /* The first rescan precedes most of the marking, so its count says nothing of the next. */
-    bool shrinks = cycle.rescans <= 2 || cycle.pages < cycle.pages_before / 2;
-    bool again = cycle.rescans == 1 ? os_now() - cycle.stopped_at > BRIEF_MARKING
-                                    : cycle.pages > FEW_PAGES && shrinks;
-    return again && cycle.rescans < MOST_RESCANS ? PLAIN_RESCAN : PLAIN_STOP;
+    bool unknown = cycle.pages == SIZE_MAX;
+    bool shrinks = cycle.pages > FEW_PAGES && cycle.pages < cycle.pages_before / 2;
+    return unknown || (shrinks && cycle.rescans < MOST_RESCANS) ? PLAIN_RESCAN : PLAIN_STOP;
 }

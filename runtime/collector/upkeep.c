@@ -8,6 +8,7 @@
 #include "heap/faults.h"
 #include "heap/pages.h"
 #include "heap/release.h"
+#include "heap/written.h"
 #include "heap/zero.h"
 
 #define SPARE_BYTES (8 * MIB)
@@ -86,7 +87,8 @@ void upkeep_prepare(void)
     do
         cores_step_aside(os_now());
     while ((heap_will_grow() && has_core_to_touch_on() && faults_touch_ahead()) ||
-           (upkeep_can_zero_ahead() && !has_surplus(TOLERATED_SURPLUS) && zero_ahead()));
+           (upkeep_can_zero_ahead() && !has_surplus(TOLERATED_SURPLUS) && zero_ahead()) ||
+           written_mend_some());
 }
 
 void upkeep_release_surplus(void)

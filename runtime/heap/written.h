@@ -50,8 +50,14 @@ bool written_counts(size_t offset);
 
 /* The pages that have taken a fault since the last call, as far as that is known. */
 size_t written_take_faults(void);
-/* Lifts all protection. */
-void written_unprotect_all(void);
+/* Says that no protection is of use until the next search. */
+void written_pause(void);
 void written_forget_after_fork(void);
+
+/* ---- For the coordinator ---- */
+
+/* During a pause: lifts the protection, and then mends one of the huge pages that it has split.
+ * Returns false if there is nothing to do. */
+bool written_mend_some(void);
 
 #endif

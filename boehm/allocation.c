@@ -5,6 +5,8 @@
 #include "finalizers.h"
 #include "heap_size.h"
 #include "leaks.h"
+#include "reserve.h"
+#include "stops.h"
 
 #include <errno.h>
 #include <mayfly/detail/freed.h>
@@ -12,14 +14,18 @@
 #include <wchar.h>
 
 /* Added to a size, it gives the offset of the object's last byte: 0 if a pointer past the end must
- * count, and otherwise -1. While leaks are sought it is so large that no size is inline. */
+ * count, and otherwise -1. During a stop, and while leaks are sought, it is so large that no size
+ * is inline. */
 static size_t to_last_byte;
 
 int GC_all_interior_pointers = 1;
 
 void allocation_configure(void)
 {
-    SET(to_last_byte, GC_get_find_leak() ? SIZE_MAX / 2 : GC_get_all_interior_pointers() - 1UL);
+    GC_alloc_lock();
+    bool is_slow = GC_get_find_leak() || stop_is_ours;
+    SET(to_last_byte, is_slow ? SIZE_MAX / 2 : GC_get_all_interior_pointers() - 1UL);
+    GC_alloc_unlock();
 }
 
 void GC_set_all_interior_pointers(int wanted)
@@ -89,6 +95,8 @@ MF_INLINE_ void *reuse(const struct request *request, size_t bytes)
 
 MF_INLINE_ void *serve(const struct request *request)
 {
+    if (unlikely(stop_is_ours))
+        return reserve_take(padded(request->bytes));
     collection_prepare();
     finalizers_poll();
     size_t bytes = padded(request->bytes);

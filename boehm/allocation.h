@@ -24,7 +24,7 @@ void *allocation_failed(size_t bytes);
 /* The size of the object for a request: whole granules, with any byte past the end. */
 size_t padded(size_t bytes);
 
-/* Call this when GC_all_interior_pointers or GC_find_leak may have changed. */
+/* Call this when GC_all_interior_pointers, GC_find_leak or stop_is_ours may have changed. */
 void allocation_configure(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "heap_size.h"
 #include "lock.h"
 #include "start.h"
+#include "stops.h"
 
 static int never_stop(void)
 {
@@ -79,7 +80,7 @@ static void count_requests(int change)
 bool collection_run_quietly(void)
 {
     count_requests(1);
-    bool is_allowed = !GC_is_disabled();
+    bool is_allowed = !GC_is_disabled() && !stop_is_ours;
     if (is_allowed)
         mf_collect();
     count_requests(-1);
@@ -89,7 +90,8 @@ bool collection_run_quietly(void)
 bool collection_run(void)
 {
     bool has_run = collection_run_quietly();
-    finalizers_poll();
+    if (!stop_is_ours)
+        finalizers_poll();
     return has_run;
 }
 

@@ -48,18 +48,20 @@ static _Thread_local struct {
     unsigned depth, polls;
 } thread;
 
+/* No spent call is left in memory, where the verifier would warn of it. */
 static bool make_room(void)
 {
-    if (queue.first > queue.count) {
-        memmove(queue.calls, queue.calls + queue.first, queue.count * sizeof *queue.calls);
-        queue.first = 0;
-        return true;
-    }
-    size_t room = 2 * queue.room + 64;
-    struct call *calls = realloc(queue.calls, room * sizeof *calls);
-    if (calls)
-        queue.calls = calls, queue.room = room;
-    return calls;
+    size_t room = 2 * queue.count + 64;
+    struct call *calls = calloc(room, sizeof *calls);
+    if (!calls)
+        return false;
+    for (size_t i = 0; i < queue.count; i++)
+        calls[i] = queue.calls[queue.first + i];
+    if (queue.calls)
+        explicit_bzero(queue.calls, queue.room * sizeof *calls);
+    free(queue.calls);
+    queue.calls = calls, queue.first = 0, queue.room = room;
+    return true;
 }
 
 static void enqueue(struct call call)
@@ -83,7 +85,8 @@ static bool dequeue(struct call *call)
     GC_alloc_lock();
     bool found = queue.count;
     if (found) {
-        *call = queue.calls[queue.first++];
+        *call = queue.calls[queue.first];
+        queue.calls[queue.first++] = (struct call){0};
         SET(queue.count, queue.count - 1);
     }
     GC_alloc_unlock();

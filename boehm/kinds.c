@@ -118,7 +118,7 @@ void GC_generic_malloc_many(size_t bytes, int number, void **list)
     /* The program's mark procedure may walk the list at any moment. */
     atomic_signal_fence(memory_order_release);
     *list = first;
-    if (first && is_plain && !GC_get_find_leak())
+    if (first && is_plain && !GC_get_find_leak() && GC_is_heap_ptr(first))
         mf_extend_list_(first, LIST_BYTES);
 }
 

@@ -3,6 +3,8 @@
 
 #include "allocation.h"
 #include "finalizers.h"
+#include "reserve.h"
+#include "stops.h"
 
 #include <string.h>
 
@@ -45,6 +47,8 @@ static void *copy_of(void *object, struct mf_object_ old, size_t bytes)
     void *copy;
     if (old.is_plain && MAX(old.bytes, bytes) < RESIZED_BYTES)
         copy = old.traced ? GC_malloc(bytes) : GC_malloc_atomic(bytes);
+    else if (stop_is_ours || reserve_size_of(object))
+        copy = GC_malloc(bytes);
     else if ((copy = allocation_try(&(struct request){.bytes = bytes, .resized = object})))
         return copy;
     else
@@ -68,7 +72,7 @@ void *GC_realloc(void *object, size_t bytes)
         return NULL;
     }
     struct mf_object_ old = mf_look_up_(object);
-    if (unlikely(!old.bytes))
+    if (unlikely(!old.bytes) && !(old.bytes = reserve_size_of(object)))
         die("GC_realloc: %p is not a collected object", object);
     size_t wanted = padded(bytes);
     if (wanted <= old.bytes && wanted >= old.bytes / 2) {
@@ -95,7 +99,8 @@ void *GC_base(void *pointer)
 
 size_t GC_size(const void *object)
 {
-    return mf_size(object);
+    size_t bytes = mf_size(object);
+    return likely(bytes) ? bytes : reserve_size_of(object);
 }
 
 int GC_is_heap_ptr(const void *pointer)

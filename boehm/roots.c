@@ -4,6 +4,7 @@
 
 #include "finalizers.h"
 #include "lock.h"
+#include "reserve.h"
 #include "toggles.h"
 
 #include <stdlib.h>
@@ -141,6 +142,7 @@ void roots_mark(void)
     roots_expect_pushes(true);
     roots_call_hook();
     roots_expect_pushes(false);
+    reserve_mark();
 }
 
 void roots_expect_pushes(bool expected)

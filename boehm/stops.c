@@ -5,6 +5,7 @@
  * full, if Boehm would have collected by now, or if the program has asked to hear of every one. */
 #include "stops.h"
 
+#include "allocation.h"
 #include "collection.h"
 #include "finalizers.h"
 #include "heap_size.h"
@@ -28,6 +29,8 @@ DEFINE_SETTING(GC_on_thread_event_proc, on_thread_event, NULL);
 DEFINE_SETTING(GC_word, allocd_bytes_per_finalizer, 10000);
 
 void *GC_least_plausible_heap_addr = (void *)UINTPTR_MAX, *GC_greatest_plausible_heap_addr;
+
+_Thread_local bool stop_is_ours;
 
 /* Guarded by the allocation lock. */
 static struct {
@@ -97,6 +100,8 @@ static void begin_collection(bool full)
  * program that has both is called in pairs, around every attempt to stop. */
 static void before_stopping(bool full)
 {
+    stop_is_ours = true;
+    allocation_configure();
     bool is_first = !stop.is_marking;
     if (is_first)
         begin_collection(full);
@@ -156,6 +161,8 @@ static void on_resumed(bool full)
     tell(GC_EVENT_POST_START_WORLD);
     if (!stop.is_marking)
         end_collection(full);
+    stop_is_ours = false;
+    allocation_configure();
     GC_alloc_unlock();
 }
 

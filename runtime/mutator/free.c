@@ -80,7 +80,8 @@ static void free_cell(struct mf_freed_ *freed, void *cell, struct mf_object_ fou
 static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct mf_object_))
 {
     size_t object = heap_object_of((uintptr_t)pointer);
-    if (!object)
+    /* A thread that is busy is in a hook, and leaves the object to the collector. */
+    if (!object || this_thread.busy)
         return;
     ASSERT(cycle_has_plain_stores());
     struct mf_object_ found = describe(object);

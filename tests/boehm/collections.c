@@ -93,6 +93,28 @@ CASE(events)
     CHECK(!GC_try_to_collect(give_up));
 }
 
+static char *diary;
+
+static void write_diary(void)
+{
+    size_t length = diary ? strlen(diary) : 0;
+    diary = GC_REALLOC(diary, length + 2);
+    strcpy(diary + length, "x");
+    starts++;
+}
+
+/* The manual forbids it, but a program with one thread gets away with it. */
+CASE(a_callback_that_allocates)
+{
+    GC_set_start_callback(write_diary);
+    for (int i = 0; i < 40; i++)
+        collect(1);
+    GC_set_start_callback(NULL);
+    write_diary();
+    churn(MIB);
+    CHECK(starts > 40 && strspn(diary, "x") == (size_t)starts);
+}
+
 CASE(all_statistics)
 {
     struct {

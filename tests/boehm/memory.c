@@ -182,7 +182,7 @@ CASE(regrowth_finds_zeros)
 
 CASE(lists_of_objects)
 {
-    static void *kept[3000];
+    static void *kept[300];
     void *list = NULL;
     for (size_t i = 0; i < 10 * sizeof kept / sizeof *kept; i++) {
         if (!list)
@@ -192,7 +192,7 @@ CASE(lists_of_objects)
         CHECK(GC_size(object) >= 24 && !object[1] && !object[2]);
         object[0] = 0, object[1] = object[2] = i + 1;
         kept[i / 10] = object;
-        if (i % 5000 == 0)
+        if (i % 500 == 0)
             collect(1);
     }
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)

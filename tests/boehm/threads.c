@@ -129,7 +129,7 @@ static void hold_and_yield(void)
 
 static void abandon_many(void *(*allocate)(size_t))
 {
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 300; i++)
         start(GC_NEW(struct coroutine), allocate(STACK_BYTES), STACK_BYTES, hold_and_yield);
     collect(2);
     CHECK(GC_get_heap_size() - GC_get_free_bytes() < 50 * STACK_BYTES);

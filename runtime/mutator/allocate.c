@@ -12,6 +12,7 @@
 #include "mutator/start.h"
 #include "os/memory.h"
 #include "os/watch.h"
+#include "os/wipe.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -44,7 +45,7 @@ ALWAYS_INLINE void *hand_out(const void *caller, void *object, size_t bytes)
                             : object;
 }
 
-static NOINLINE void *refill(const void *caller, struct cell_class *class)
+static NOINLINE void *pay_and_refill(const void *caller, struct cell_class *class)
 {
     struct allocator *allocator = &this_thread.allocator;
     if (sampling_is_on())
@@ -65,6 +66,21 @@ static NOINLINE void *refill(const void *caller, struct cell_class *class)
         relax_barrier(class, cell);
     thread_leave();
     return hand_out(caller, cell, class->bytes);
+}
+
+static NOINLINE void *wipe_and_refill(const void *caller, struct cell_class *class)
+{
+    os_wipe_stack();
+    return pay_and_refill(caller, class);
+}
+
+/* Slow paths leave pointers below the program's frames, and one old pointer into a list can keep
+ * all that has passed through it since. So that stack is wiped whenever the thread pays. Each step
+ * is a tail call, so the frames in which the thread answers lie on what was wiped. */
+ALWAYS_INLINE void *refill(const void *caller, struct cell_class *class)
+{
+    return unlikely(is_time_to_pay(&this_thread.allocator)) ? wipe_and_refill(caller, class)
+                                                            : pay_and_refill(caller, class);
 }
 
 static NOINLINE struct cell_class *first_use(struct layout *layout, size_t bytes)

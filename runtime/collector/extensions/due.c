@@ -6,8 +6,8 @@
 #include "collector/cores.h"
 #include "collector/schedule.h"
 #include "os/memory.h"
-#include "os/registers.h"
 #include "os/sanitizers.h"
+#include "os/wipe.h"
 #include "threads/thread.h"
 
 #include <pthread.h>

@@ -28,7 +28,7 @@ static void *run_launched(void *record)
     struct launch launch = *(struct launch *)record;
     discard(record);
     void *result = launch.run(launch.argument);
-    /* As glibc's descriptor does without a sanitizer. */
+    /* As the thread's descriptor does without a sanitizer. */
     mf_keep_alive(launch.argument);
     return result;
 }

@@ -4,7 +4,6 @@
 
 #ifdef __GLIBC__
 
-#include "os/context.h"
 #include "os/linux/extras.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
@@ -184,7 +183,7 @@ UNSANITIZED bool libc_visit_locals(pthread_t thread, bool interrupted, os_range_
         if (block && os_is_mapped(block))
             visit_block(block, glibc.key_block_bytes, visit, context);
     }
-    return (!interrupted || os_is_readable(vector_of(thread) - 1)) &&
+    return (!interrupted || os_is_mapped(vector_of(thread) - 1)) &&
            visit_dynamic_tls(thread, visit, context);
 }
 

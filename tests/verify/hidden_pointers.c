@@ -5,13 +5,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-/* Under a sanitizer, memory outside the heap is not read. */
-#ifdef TESTS_ARE_SLOWED
-#define READS_OTHER_MEMORY false
-#else
-#define READS_OTHER_MEMORY true
-#endif
-
 TestSuite(warns, .timeout = 120);
 TestSuite(accepts, .timeout = 120);
 
@@ -30,41 +23,9 @@ static void hide_node_at(void *slot)
 
 static void *volatile block;
 
-WARNS(memory_from_malloc, READS_OTHER_MEMORY ? "in memory from malloc or mmap" : NULL)
-{
-    block = calloc(100, sizeof(void *));
-    for (int i = 0; i < 3; i++)
-        hide_node_at((void **)block + 7 + i);
-}
-
-static void *hide_in_own_arena(void *unused)
-{
-    hide_node_at(block = calloc(1, 64));
-    return unused;
-}
-
-WARNS(memory_from_another_thread_s_malloc, READS_OTHER_MEMORY ? "allocated in new_node" : NULL)
-{
-    pthread_t thread;
-    _exit(pthread_create(&thread, NULL, hide_in_own_arena, NULL) || pthread_join(thread, NULL));
-}
-
-WARNS(memory_from_mmap, READS_OTHER_MEMORY ? "in memory from malloc or mmap" : NULL)
-{
-    char *memory = mmap(NULL, 8 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    hide_node_at(memory + (5 << 20));
-}
-
 WARNS(a_packed_struct, "not aligned")
 {
     hide_node_at((char *)aged(mf_alloc(32)) + 9);
-}
-
-static _Alignas(8) char packed[16];
-
-WARNS(a_packed_global, READS_OTHER_MEMORY ? "global packed+3" : NULL)
-{
-    hide_node_at(packed + 3);
 }
 
 WARNS(a_field_that_its_type_leaves_out, "offset 16 of struct node")
@@ -77,48 +38,12 @@ WARNS(a_large_pointer_free_object, "offset 500000 of mf_alloc_data")
     hide_node_at((char *)aged(mf_alloc_data(1 << 20)) + 500000);
 }
 
-TEST_HELPER void fill_and_free(size_t count)
-{
-    struct node *volatile *nodes = calloc(count, sizeof *nodes);
-    block = malloc(1); /* so that the memory is not given back */
-    for (size_t i = 0; i < count; i++)
-        nodes[i] = new_node(i);
-    free((void *)nodes);
-}
-
-#ifdef __GLIBC__
-ACCEPTS(memory_that_was_freed)
-{
-    mf_init(&(struct mf_options){.manual = true});
-    for (size_t count = 1; count < 5000; count += count / 2 + 1)
-        CLEANLY(fill_and_free(count));
-    collect_afresh();
-}
-#endif
-
 ACCEPTS(a_pinned_object)
 {
     block = calloc(1, sizeof(void *));
     put_new_node(block);
     mf_pin(*(void **)block);
     collect_afresh();
-}
-
-static void *leave_words_in_stack(void *unused)
-{
-    struct node *volatile nodes[8000];
-    for (size_t i = 0; i < 8000; i++)
-        nodes[i] = new_node(i);
-    return nodes[0] ? unused : NULL;
-}
-
-ACCEPTS(old_frames_and_the_stack_of_an_ended_thread)
-{
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, leave_words_in_stack, NULL) || pthread_join(thread, NULL))
-        _exit(1);
-    leave_words_in_stack(NULL);
-    mf_collect();
 }
 
 static void ignore(void *object, void *argument)
@@ -143,3 +68,76 @@ ACCEPTS(the_lists_of_a_census)
         _exit(1);
     collect_afresh();
 }
+
+/* Under a sanitizer, memory outside the heap is not read. */
+#ifndef TESTS_ARE_SLOWED
+
+WARNS(memory_from_malloc, "in memory from malloc or mmap")
+{
+    block = calloc(100, sizeof(void *));
+    for (int i = 0; i < 3; i++)
+        hide_node_at((void **)block + 7 + i);
+}
+
+static void *hide_in_own_arena(void *unused)
+{
+    hide_node_at(block = calloc(1, 64));
+    return unused;
+}
+
+WARNS(memory_from_another_thread_s_malloc, "allocated in new_node")
+{
+    pthread_t thread;
+    _exit(pthread_create(&thread, NULL, hide_in_own_arena, NULL) || pthread_join(thread, NULL));
+}
+
+WARNS(memory_from_mmap, "in memory from malloc or mmap")
+{
+    char *memory = mmap(NULL, 8 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    hide_node_at(memory + (5 << 20));
+}
+
+static _Alignas(8) char packed[16];
+
+WARNS(a_packed_global, "global packed+3")
+{
+    hide_node_at(packed + 3);
+}
+
+#ifdef __GLIBC__
+TEST_HELPER void fill_and_free(size_t count)
+{
+    struct node *volatile *nodes = calloc(count, sizeof *nodes);
+    block = malloc(1); /* so that the memory is not given back */
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = new_node(i);
+    free((void *)nodes);
+}
+
+ACCEPTS(memory_that_was_freed)
+{
+    mf_init(&(struct mf_options){.manual = true});
+    for (size_t count = 1; count < 5000; count += count / 2 + 1)
+        CLEANLY(fill_and_free(count));
+    collect_afresh();
+}
+#endif
+
+static void *leave_words_in_stack(void *unused)
+{
+    struct node *volatile nodes[8000];
+    for (size_t i = 0; i < 8000; i++)
+        nodes[i] = new_node(i);
+    return nodes[0] ? unused : NULL;
+}
+
+ACCEPTS(old_frames_and_the_stack_of_an_ended_thread)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, leave_words_in_stack, NULL) || pthread_join(thread, NULL))
+        _exit(1);
+    leave_words_in_stack(NULL);
+    mf_collect();
+}
+
+#endif

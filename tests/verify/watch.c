@@ -4,15 +4,8 @@
 #include <pthread.h>
 #include <setjmp.h>
 
-/* Sanitizers have their own use for the signals. */
-#if defined(__x86_64__) && !defined(TESTS_ARE_SLOWED)
-#define CANNOT_WATCH false
-#else
-#define CANNOT_WATCH true
-#endif
-
-TestSuite(aborts, .timeout = 120, .disabled = CANNOT_WATCH);
-TestSuite(accepts, .timeout = 120, .disabled = CANNOT_WATCH);
+TestSuite(aborts, .timeout = 120);
+TestSuite(accepts, .timeout = 120);
 
 static struct node *watched_node(void)
 {

@@ -35,7 +35,7 @@ set_target_properties(mayfly PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION
                                                                    ${PROJECT_VERSION_MAJOR})
 # Its threads and its signal handler outlive a dlclose.
 target_link_options(mayfly PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed
-                                   -static-libgcc)
+                                   -static-libgcc LINKER:--eh-frame-hdr)
 
 # An archive holds one object whose internal names are local, so that they cannot clash with a
 # program's, and so that linking any part of it links the interposers too.

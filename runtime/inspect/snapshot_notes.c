@@ -13,6 +13,7 @@ enum { MOST_MODULES = 4096, LARGEST_FRAME = 1 << 20 };
 
 struct notes {
     struct snapshot_encoder *out;
+    struct os_stack stack; /* of the thread being written, which may also be on a sigaltstack */
     size_t modules;
     struct {
         uintptr_t start, end;
@@ -63,7 +64,10 @@ UNSANITIZED static void put_links(const char *start, const char *end, void *cont
     const struct notes *notes = context;
     for (uintptr_t at = round_up((uintptr_t)start, WORD); at + WORD <= (uintptr_t)end; at += WORD) {
         uintptr_t word = *(const volatile mf_word_ *)at;
-        if (word && ((word > at && word < (uintptr_t)end) || is_code(notes, word)))
+        bool in_stack =
+            (word > at && word < (uintptr_t)end) ||
+            (word >= (uintptr_t)notes->stack.low && word < (uintptr_t)notes->stack.high);
+        if (word && (in_stack || is_code(notes, word)))
             snapshot_put_note(notes->out, SNAPSHOT_LINK, "", (uint64_t[]){at, word}, 2);
     }
 }
@@ -85,6 +89,7 @@ static void put_thread(struct notes *notes, struct os_thread *owner, int process
                    : numbers[3] - numbers[1] >= LARGEST_FRAME    ? 3
                                                                  : 4;
     snapshot_put_note(notes->out, SNAPSHOT_THREAD, name, numbers, count);
+    notes->stack = os_thread_stack(owner);
     thread_visit_roots(owner, put_links, ignore, notes);
 }
 

@@ -27,7 +27,10 @@ void os_backtrace_take(struct os_backtrace *trace, uintptr_t first)
 {
     trace->depth = 1;
     trace->frames[0] = first;
-    _Unwind_Backtrace(meet_frame, &(struct walk){trace, false});
+    /* The unwinder aborts if it cannot find its first frame, as in a program that was linked with
+     * no index of its unwind tables. */
+    if (_Unwind_FindEnclosingFunction(__builtin_return_address(0)))
+        _Unwind_Backtrace(meet_frame, &(struct walk){trace, false});
 }
 
 #ifndef __GLIBC__

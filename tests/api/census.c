@@ -106,3 +106,12 @@ Test(census, unknown_roots_are_refused)
     struct mf_census census;
     cr_assert(mf_census_take(&census, (enum mf_roots)7) == -1 && errno == EINVAL);
 }
+
+/* Here, so that it runs with every C library and way of linking; tests/snapshot reads the files. */
+Test(census, sampling_every_object_gives_a_profile_and_a_snapshot)
+{
+    mf_profile_start(1);
+    churn(64 * 1024);
+    cr_assert(mf_profile("/dev/null") == 0 && mf_snapshot("/dev/null") == 0);
+    cr_assert(mf_profile("/dev/full") == -1 && errno == ENOSPC);
+}

@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -99,6 +101,7 @@ static void calls(void)
 }
 
 static sem_t is_waiting;
+static atomic_bool is_spinning;
 
 /* Nothing but this frame's array points to the object. */
 APART void wait_holding(void)
@@ -117,11 +120,31 @@ static void *hold(void *unused)
     return unused;
 }
 
+/* This thread is stopped by a signal, on another stack. */
+APART void spin_holding(void)
+{
+    void *volatile buffer[64] = {0};
+    buffer[20] = mf_new(mf_type_new("spun", 16, NULL, 0));
+    for (atomic_store(&is_spinning, true); !buffer[0];)
+        continue;
+}
+
+static void *spin(void *unused)
+{
+    CHECK(!sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL));
+    spin_holding();
+    return unused;
+}
+
 static void stack(void)
 {
     pthread_t thread;
     CHECK(!sem_init(&is_waiting, 0, 0) && !pthread_create(&thread, NULL, hold, NULL));
-    CHECK(!sem_wait(&is_waiting) && !mf_snapshot("stack"));
+    CHECK(!sem_wait(&is_waiting) && !pthread_create(&thread, NULL, spin, NULL));
+    while (!atomic_load(&is_spinning))
+        usleep(1000);
+    CHECK(!mf_snapshot("stack"));
+    _exit(0);
 }
 
 static void *drain(void *unused)

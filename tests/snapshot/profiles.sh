@@ -58,11 +58,13 @@ expect '[.make_kept, .make_garbage]' '[1000,2000]' amounts called alloc_objects
 expect '.types[0] | [.type, .objects >= 100000]' '["struct item",true]' json types drained
 
 if [[ $(uname -m) == x86_64 ]]; then
-    "$subject" stack
-    # shellcheck disable=SC2016
-    expect '.path[0] | [(.holder | test("^stack of thread [0-9]+ \"holder\"$")),
-                        (.function | test("wait_holding \\(profiled.c:[0-9]+\\) < hold "))]' \
-        '[true,true]' json why stack held
+    ASAN_OPTIONS=detect_stack_use_after_return=0 "$subject" stack
+    says 0 '"holder" +' "$mayfly" why stack held
+    # A sanitizer has frames of its own around the C library's.
+    for case in held:wait_holding spun:spin_holding; do
+        expect ".path[0].function | test(\"^(a call from )?([_a-z]*(intercept|san)[^<]*< )*${case#*:} \")" \
+            true json why stack "${case%:*}" --frames 0
+    done
 fi
 
 mkdir elsewhere

@@ -273,6 +273,7 @@ char *new_stack_name(struct symbols *symbols, const uint64_t *addresses, size_t 
 /* ---- Unwinding, which knows the registers of x86-64 only ---- */
 
 enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGISTERS = 17, THE_THREAD = 1 };
+enum { LARGEST_SIGNAL_FRAME = 16 * 1024, MOST_FRAMES = 1 << 20 };
 
 int compare_links(const void *left, const void *right)
 {
@@ -316,7 +317,7 @@ static bool set_registers(Dwfl_Thread *thread, void *symbols)
 struct unwinding {
     uint64_t slot, stack_pointer;
     uint64_t *addresses;
-    size_t count, most;
+    size_t count, most, frames;
     bool passed; /* the frame that holds the slot */
 };
 
@@ -327,11 +328,16 @@ static int meet_frame(Dwfl_Frame *frame, void *context)
     Dwarf_Word stack_pointer;
     bool interrupted;
     if (!dwfl_frame_pc(frame, &address, &interrupted) ||
-        dwfl_frame_reg(frame, STACK_POINTER, &stack_pointer) ||
-        stack_pointer <= walk->stack_pointer)
+        dwfl_frame_reg(frame, STACK_POINTER, &stack_pointer) || ++walk->frames > MOST_FRAMES)
         return DWARF_CB_ABORT;
+    /* A frame ends where its caller's begins, unless a signal changed stacks in between. */
+    uint64_t bytes = stack_pointer - walk->stack_pointer;
+    if (interrupted && bytes > LARGEST_SIGNAL_FRAME)
+        bytes = LARGEST_SIGNAL_FRAME;
+    else if (stack_pointer <= walk->stack_pointer)
+        return DWARF_CB_ABORT;
+    walk->passed |= walk->count && walk->slot - walk->stack_pointer < bytes;
     walk->stack_pointer = stack_pointer;
-    walk->passed = stack_pointer > walk->slot;
     if (!walk->passed)
         walk->count = 0;
     walk->addresses[walk->count++] = address - !interrupted;

@@ -2,6 +2,7 @@
 #include "os/copy.h"
 
 #include "os/linux/signals.h"
+#include "os/linux/tasks.h"
 #include "os/system.h"
 
 #include <errno.h>
@@ -33,6 +34,7 @@ int os_copy_start(int (*run)(void *), void *context, int descriptor)
     long id = os_syscall(SYS_clone, 0, 0, 0, 0, 0, 0);
     if (!id) {
         stand_aside(descriptor);
+        tasks_freeze();
         os_syscall(SYS_exit_group, run(context), 0, 0, 0, 0, 0);
     }
     change_mask(SIG_SETMASK, mask);

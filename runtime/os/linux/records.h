@@ -11,6 +11,7 @@ struct record {
     struct record *next_in_bucket;
     uint64_t number;          /* how many were made before it */
     _Atomic int id;           /* 0 once the thread is known to be gone */
+    int last_found_id;        /* by tasks_id; it belongs to whoever holds the list */
     _Atomic bool tells;       /* it will say when it ends, and has not yet */
     _Atomic bool foreign;     /* the C library did not make it, so it holds no roots */
     _Atomic pthread_t handle; /* 0 while only the kernel has told of the thread */

@@ -26,6 +26,13 @@ enum { TRIES = 3, CLOCK_KIND_BITS = 3 };
 static struct record stand_in;
 static int last_error;
 
+static bool frozen;
+
+void tasks_freeze(void)
+{
+    frozen = true;
+}
+
 int os_threads_error(void)
 {
     return last_error;
@@ -68,14 +75,21 @@ static bool main_has_ended(void)
            count_tasks() > 0;
 }
 
-int tasks_id(struct record *record)
+static int find_id(struct record *record)
 {
-    if (record == &stand_in)
-        return OS_UNLISTED_THREADS;
     if (atomic_load(&record->foreign) || !record_exists(record) ||
         (!atomic_load(&record->tells) && record_is_main(record) && main_has_ended()))
         return 0;
     return atomic_load(&record->id);
+}
+
+int tasks_id(struct record *record)
+{
+    if (record == &stand_in)
+        return OS_UNLISTED_THREADS;
+    if (!frozen)
+        record->last_found_id = find_id(record);
+    return record->last_found_id;
 }
 
 static bool is_alone(void)
@@ -156,7 +170,7 @@ struct record *tasks_next(struct record *record)
         return records_first();
     if (record == &stand_in)
         return NULL;
-    for (int tries = 0; !atomic_load(&record->next); tries++) {
+    for (int tries = 0; !frozen && !atomic_load(&record->next); tries++) {
         if (all_are_recorded(record)) {
             memset(stand_in.upper, 0, sizeof stand_in.upper);
             return NULL;

@@ -121,6 +121,13 @@ void *allocate(const struct request *request)
     return likely(object) ? object : allocation_failed(request->bytes);
 }
 
+void *allocate_of_kind(struct mf_kind_ *kind, size_t bytes)
+{
+    size_t last = bytes + GET(to_last_byte);
+    void *cell = likely(last < MF_INLINE_BYTES_) ? mf_bump_kind_(kind, last + 1) : NULL;
+    return likely(cell) ? cell : allocate(&(struct request){.bytes = bytes, .kind = kind});
+}
+
 static NOINLINE void *allocate_plain(size_t bytes, bool atomic)
 {
     void *object = serve(&(struct request){.bytes = bytes, .atomic = atomic});

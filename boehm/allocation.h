@@ -19,6 +19,7 @@ struct request {
 void *allocation_try(const struct request *request);
 /* The same, but it then returns what the program's function for that case does. */
 void *allocate(const struct request *request);
+void *allocate_of_kind(struct mf_kind_ *kind, size_t bytes);
 void *allocation_failed(size_t bytes);
 
 /* The size of the object for a request: whole granules, with any byte past the end. */

@@ -37,20 +37,20 @@ void collection_prepare_slowly(void)
     GC_alloc_unlock();
 }
 
-/* Under the lock, so that no stop is under way when it returns. */
+/* Under the lock, so that no stop is under way when it returns. The runtime hears of it at the next
+ * slow allocation, which a short pair of calls seldom meets. */
 void GC_disable(void)
 {
     GC_alloc_lock();
-    ADD(GC_dont_gc, 1);
+    SET(GC_dont_gc, GET(GC_dont_gc) + 1);
     GC_alloc_unlock();
-    collection_prepare();
 }
 
 void GC_enable(void)
 {
     GC_alloc_lock();
     if (GET(GC_dont_gc) > 0)
-        ADD(GC_dont_gc, -1);
+        SET(GC_dont_gc, GET(GC_dont_gc) - 1);
     GC_alloc_unlock();
     collection_prepare();
 }

@@ -23,7 +23,8 @@ struct call {
     void *data, *object;
 };
 
-/* A finalizer with client data. It is pinned, since that data is a root. */
+/* A finalizer with client data. If that is collected, so is the closure, which the runtime then
+ * keeps as a root. Otherwise it is from malloc. */
 struct closure {
     GC_finalization_proc run;
     void *data;
@@ -108,10 +109,17 @@ void finalizers_mark(void)
 
 static mf_finalizer_fn enqueue_function, enqueue_closure;
 
-/* Hidden, so that the runtime does not trace it as well. */
 static struct closure *closure_of(struct mf_finalizer held)
 {
-    return held.run == enqueue_closure ? GC_REVEAL_POINTER(held.arg) : NULL;
+    return held.run == enqueue_closure ? held.arg : NULL;
+}
+
+static struct closure *new_closure(const void *data)
+{
+    if (!GC_is_heap_ptr(data))
+        return malloc(sizeof(struct closure));
+    void *closure = mf_reuse_(sizeof(struct closure), true);
+    return closure ? closure : mf_alloc(sizeof(struct closure));
 }
 
 /* Frees any closure. The call's function is NULL unless it is the program's. */
@@ -121,8 +129,7 @@ static struct call unwrap(struct mf_finalizer held, void *object)
     struct closure *closure = closure_of(held);
     if (closure) {
         call.run = closure->run, call.data = closure->data;
-        mf_unpin(closure);
-        GC_free(closure);
+        (GC_is_heap_ptr(closure) ? GC_free : free)(closure);
     } else if (held.run == enqueue_function) {
         *(void **)&call.run = held.arg;
     }
@@ -137,13 +144,12 @@ static bool wrap(struct closure wanted, struct mf_finalizer *held)
         held->arg = *(void **)&wanted.run;
         return true;
     }
-    struct closure *closure = mf_reuse_(sizeof *closure, true);
-    if (!closure && !(closure = mf_alloc(sizeof *closure)))
+    struct closure *closure = new_closure(wanted.data);
+    if (!closure)
         return false;
     *closure = wanted;
-    mf_pin(closure);
     held->run = enqueue_closure;
-    held->arg = (void *)GC_HIDE_POINTER(closure);
+    held->arg = closure;
     return true;
 }
 
@@ -153,9 +159,9 @@ static void enqueue_function(void *object, void *function)
 }
 
 /* Finalizers that reached the object became due along with it, and keep it until they have run. */
-static void enqueue_closure(void *object, void *hidden)
+static void enqueue_closure(void *object, void *argument)
 {
-    struct mf_finalizer held = {enqueue_closure, hidden, MF_ORDERED};
+    struct mf_finalizer held = {enqueue_closure, argument, MF_ORDERED};
     struct closure *closure = closure_of(held);
     bool waits = closure->comes_last && !closure->has_waited;
     closure->has_waited = true;

@@ -80,7 +80,7 @@ static NOINLINE void *allocate_special(size_t bytes, int number)
     if (number == ATOMIC_UNCOLLECTABLE)
         return GC_malloc_atomic_uncollectable(bytes);
     const struct kind *kind = kind_numbered(number);
-    void *object = allocate(&(struct request){.bytes = bytes, .kind = GET(kind->objects)});
+    void *object = allocate_of_kind(GET(kind->objects), bytes);
     if (unlikely(GET(kind->disclaimer.procedure)) && !GC_get_find_leak() &&
         !disclaim_watch(object, &kind->disclaimer))
         return allocation_failed(bytes);

@@ -11,10 +11,17 @@
 /* From this size on, the runtime may be able to resize an object without copying it. */
 enum { RESIZED_BYTES = 64 * 1024 };
 
+/* Threads that race may lose a count. Boehm's is no more exact, and a locked addition costs as much
+ * as the allocation. */
+static void count_uncollectable(size_t bytes)
+{
+    SET(GC_non_gc_bytes, GET(GC_non_gc_bytes) + bytes);
+}
+
 void *uncollectable(void *object)
 {
     mf_pin(object);
-    ADD(GC_non_gc_bytes, mf_size(object));
+    count_uncollectable(mf_size(object));
     return object;
 }
 
@@ -33,7 +40,7 @@ static void release(void *object, struct mf_object_ found)
     if (found.has_finalizer)
         finalizers_cancel(object);
     if (found.pinned)
-        ADD(GC_non_gc_bytes, -found.bytes);
+        count_uncollectable(-found.bytes);
 }
 
 void GC_free(void *object)
@@ -85,7 +92,7 @@ void *GC_realloc(void *object, size_t bytes)
     clear_tail(copy, old, bytes, MIN(wanted, old.bytes));
     if (copy == object) {
         if (old.pinned)
-            ADD(GC_non_gc_bytes, mf_size(object) - old.bytes);
+            count_uncollectable(mf_size(object) - old.bytes);
         return object;
     }
     GC_free(object);

@@ -39,8 +39,7 @@ static void *allocate_typed(size_t bytes, GC_descr descriptor, size_t period_wor
         entry = entry->next;
     struct mf_kind_ *kind =
         likely(entry) ? entry->kind : add_kind(bucket, descriptor, period_words);
-    return kind ? allocate(&(struct request){.bytes = bytes, .kind = kind})
-                : allocation_failed(bytes);
+    return kind ? allocate_of_kind(kind, bytes) : allocation_failed(bytes);
 }
 
 void *GC_malloc_explicitly_typed(size_t bytes, GC_descr descriptor)

@@ -4,6 +4,7 @@
 #include "heap/claim.h"
 #include "heap/faults.h"
 #include "heap/freed.h"
+#include "heap/sweep.h"
 #include "heap/trim.h"
 #include "heap/written.h"
 #include "os/memory.h"
@@ -16,6 +17,7 @@ enum {
     EARNING_BYTES = 2048,
     LARGEST_RESERVE = 16,
     CELLS_WITHOUT_TABLE = 128,
+    LARGEST_CREDIT = 4 * 1024 * 1024,
 };
 
 /* What the slow paths keep beside each run. */
@@ -225,6 +227,30 @@ static void retire_run(struct mf_run_ *run, struct run_notes *notes, bool interr
     notes->bytes_now = 0;
 }
 
+static void limit_credit(struct allocator *allocator, size_t most)
+{
+    if (allocator->credit <= most)
+        return;
+    allocator_bill(allocator);
+    sweep_count_freed(allocator->credit - most);
+    allocator->credit = most;
+}
+
+void allocator_credit(struct allocator *allocator, size_t bytes)
+{
+    allocator->credit += bytes;
+    limit_credit(allocator, allocator->freed ? LARGEST_CREDIT : 0);
+}
+
+size_t allocator_spend_credit(struct allocator *allocator, size_t bytes)
+{
+    size_t spent = MIN(allocator->credit, bytes);
+    allocator->credit -= spent;
+    if (spent)
+        allocator->freed->turnover.reused += spent;
+    return bytes - spent;
+}
+
 void allocator_retire(struct allocator *allocator, bool interrupted)
 {
     uint32_t still_active = 0;
@@ -241,6 +267,7 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
     allocator->active = still_active;
     if (allocator->freed)
         allocator->freed->is_open = false;
+    limit_credit(allocator, 0);
     allocator->reserve.blocks = 0;
     allocator->batches -= allocator->batches / 4;
     allocator_bill(allocator);

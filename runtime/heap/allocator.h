@@ -18,6 +18,7 @@ struct allocator {
     struct extent reserve;
     size_t unbilled; /* claimed, and not yet added to allocator_total */
     struct sampler sampler;
+    size_t credit; /* of large objects that it has freed, which still count as used */
     unsigned young;
     bool closed; /* the thread is exiting, and keeps nothing */
 };
@@ -44,6 +45,11 @@ void allocator_close(struct allocator *allocator);
 /* While the world is stopped: makes the cells that are still in the runs count as not handed out,
  * or undoes that. */
 void allocator_hide_unused(const struct allocator *allocator, bool hide);
+
+/* A large object that takes the place of one that the thread has freed is not billed, and so brings
+ * no cycle nearer. The second returns how much of such an object is left to bill. */
+void allocator_credit(struct allocator *allocator, size_t bytes);
+size_t allocator_spend_credit(struct allocator *allocator, size_t bytes);
 
 /* Adds what the thread has claimed to the total, and returns how much that was. */
 size_t allocator_bill(struct allocator *allocator);

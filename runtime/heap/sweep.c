@@ -214,7 +214,7 @@ bool sweep_own(void)
     return sweep_next(false);
 }
 
-void sweep_large_now(struct block *span)
+size_t sweep_large_now(struct block *span)
 {
     size_t bytes = (size_t)span->blocks * BLOCK_BYTES;
     sanitizers_free(heap.base + span_offset(span), bytes);
@@ -222,6 +222,11 @@ void sweep_large_now(struct block *span)
     heap_lock();
     spans_free_unswept(span);
     heap_unlock();
+    return bytes;
+}
+
+void sweep_count_freed(size_t bytes)
+{
     atomic_fetch_add_explicit(&sweep.freed, bytes, memory_order_release);
 }
 

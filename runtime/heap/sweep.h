@@ -23,7 +23,9 @@ uint64_t sweep_freed_bytes(void);
 /* Bytes that are claimed and not freed, holes too few to reuse included. */
 size_t sweep_used_bytes(void);
 
-/* While no marker or sweeper is at work: frees a large object that the program has given up. */
-void sweep_large_now(struct block *span);
+/* While no marker or sweeper is at work: frees a large object that the program has given up.
+ * Returns its bytes, which count as used until they are passed to sweep_count_freed. */
+size_t sweep_large_now(struct block *span);
+void sweep_count_freed(size_t bytes);
 
 #endif

@@ -132,11 +132,11 @@ NOINLINE void *allocate_large_for(const void *caller, struct layout *layout, siz
     struct cell_class *class = class_for(layout, LARGEST_CELL + 1);
     if (!class || bytes > pages_capacity())
         return out_of_memory(bytes);
-    size_t billed = round_up(bytes, BLOCK_BYTES);
     thread_enter();
+    size_t billed = round_up(bytes, BLOCK_BYTES);
     /* A longjmp from a signal handler would lose the bill or the blocks. */
     thread_shield();
-    allocator->unbilled += billed;
+    allocator->unbilled += allocator_spend_credit(allocator, billed);
     assist_pay();
     struct extent extent = take_blocks(class, bytes, growable);
     void *object = NULL;

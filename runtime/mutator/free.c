@@ -12,25 +12,40 @@
 #include <mayfly/detail/plain.h>
 #include <string.h>
 
-ALWAYS_INLINE struct mf_object_ describe(size_t object)
+ALWAYS_INLINE struct mf_object_ describe_span(const struct block *span)
 {
-    const struct block *span = heap_span_at(object);
     const struct layout *layout = span->class->layout;
     return (struct mf_object_){
-        .bytes = span->large ? large_size(span) : span->class->bytes,
+        .bytes = span->large ? large_size(span) : (size_t)span->granules * GRANULE,
         .is_plain = layout == &layout_any || layout == &layout_raw,
         .traced = span->pointers,
-        .pinned =
-            atomic_load_explicit(&span->pins, memory_order_relaxed) && roots_is_pinned(object),
-        .has_finalizer =
-            atomic_load_explicit(&span->finalizers, memory_order_relaxed) && finalizers_has(object),
     };
+}
+
+static NOINLINE struct mf_object_ describe(size_t object)
+{
+    const struct block *span = heap_span_at(object);
+    struct mf_object_ found = describe_span(span);
+    found.pinned = roots_is_pinned(object);
+    found.has_finalizer =
+        atomic_load_explicit(&span->finalizers, memory_order_relaxed) && finalizers_has(object);
+    return found;
+}
+
+ALWAYS_INLINE bool has_pins_or_finalizers(const struct block *span)
+{
+    return atomic_load_explicit(&span->pins, memory_order_relaxed) ||
+           atomic_load_explicit(&span->finalizers, memory_order_relaxed);
 }
 
 struct mf_object_ mf_look_up_(const void *pointer)
 {
     size_t object = heap_object_of((uintptr_t)pointer);
-    return object ? describe(object) : (struct mf_object_){0};
+    if (!object)
+        return (struct mf_object_){0};
+    /* Found from the pointer, so that it need not wait for the division that gives the object. */
+    const struct block *span = heap_span_at(heap_offset_of((uintptr_t)pointer));
+    return unlikely(has_pins_or_finalizers(span)) ? describe(object) : describe_span(span);
 }
 
 /* While a cycle waits for a stop, no marker or sweeper is at work either. That stop drops what was
@@ -41,8 +56,7 @@ static NOINLINE void free_large(struct block *span)
         return;
     enum phase phase = cycle_phase();
     if (phase == PHASE_IDLE || (phase == PHASE_STOP && markers_have_left())) {
-        allocator_bill(&this_thread.allocator);
-        sweep_large_now(span);
+        allocator_credit(&this_thread.allocator, sweep_large_now(span));
     }
     cycle_unlock();
 }
@@ -84,14 +98,14 @@ static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct m
     if (!object || this_thread.busy)
         return;
     ASSERT(cycle_has_plain_stores());
-    struct mf_object_ found = describe(object);
+    struct block *span = heap_span_at(heap_offset_of((uintptr_t)pointer));
+    struct mf_object_ found = has_pins_or_finalizers(span) ? describe(object) : describe_span(span);
     if (found.pinned || found.has_finalizer)
         release(pointer, found);
     if (found.pinned)
         roots_unpin(object);
     if (pointer != heap.base + object)
         return;
-    struct block *span = heap_span_at(object);
     thread_enter();
     struct mf_freed_ *freed = open_lists();
     if (freed && (span->large || !found.is_plain))
@@ -110,8 +124,7 @@ static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct m
 ALWAYS_INLINE struct mf_freed_list_ *quick_list(struct mf_freed_ *freed, const struct block *block)
 {
     const struct cell_class *class = block->class;
-    if (!class || atomic_load_explicit(&block->pins, memory_order_relaxed) ||
-        atomic_load_explicit(&block->finalizers, memory_order_relaxed))
+    if (!class || has_pins_or_finalizers(block))
         return NULL;
     size_t granules = block->granules;
     size_t runs = atomic_load_explicit(&class->run, memory_order_relaxed) - granules;

@@ -14,6 +14,13 @@ void *mf_alloc_kind_(struct mf_kind_ *kind, size_t bytes)
     return allocate(hooks_layout_of(kind), bytes);
 }
 
+void *mf_bump_kind_(struct mf_kind_ *kind, size_t bytes)
+{
+    const struct cell_class *class = layout_class(hooks_layout_of(kind), bytes);
+    void *cell;
+    return class && allocator_bump(class, &cell) ? cell : NULL;
+}
+
 void mf_set_least_heap_(size_t bytes)
 {
     schedule_set_least_goal(bytes);
@@ -55,7 +62,7 @@ struct mf_usage_ mf_usage_(void)
         return (struct mf_usage_){0};
     size_t unbilled = this_thread.allocator.unbilled;
     /* In this order, what was freed is also in the total. */
-    size_t freed = sweep_freed_bytes();
+    size_t freed = sweep_freed_bytes() + this_thread.allocator.credit;
     size_t allocated = allocator_total() + unbilled;
     struct mf_turnover_ turnover = freed_turnover();
     return (struct mf_usage_){

@@ -118,6 +118,15 @@ CASE(freeing_while_disabled)
     GC_set_max_heap_size(1024 * MIB);
 }
 
+CASE(freed_memory_brings_no_collection)
+{
+    free_much(GC_malloc);
+    GC_word before = GC_get_gc_no();
+    for (int i = 0; i < 300 && !getenv("MAYFLY_TORTURE"); i++)
+        GC_FREE(GC_MALLOC(MIB));
+    CHECK(GC_get_gc_no() < before + 5);
+}
+
 static bool is_all(const char *object, size_t bytes, char byte)
 {
     return object[0] == byte && memcmp(object, object + 1, bytes - 1) == 0;

@@ -109,6 +109,8 @@ MF_API struct mf_kind_ *mf_kind_new_(const char *name, bool traced, mf_mark_proc
 MF_API struct mf_kind_ *mf_kind_with_pointers_(const char *name, const uint64_t *bits,
                                                size_t head_words, size_t period_words);
 MF_API void *mf_alloc_kind_(struct mf_kind_ *kind, size_t bytes);
+/* The same, but NULL if that would take a slow path. */
+MF_API void *mf_bump_kind_(struct mf_kind_ *kind, size_t bytes);
 /* NULL unless the object is from mf_alloc_kind_. */
 MF_API struct mf_kind_ *mf_kind_of_(const void *object);
 

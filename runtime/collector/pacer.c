@@ -19,6 +19,7 @@ enum {
     GROWTH_PER_BYTE_OF_WORK = 3, /* at the default growth, some 20 bytes for a unit of work */
     SHADE_WORK = 12,             /* the barrier's slow path */
     FAULT_WORK = 4000,           /* the first write to a protected page */
+    CYCLES_OF_DOUBT = 5,
     LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
     FULL_EVERY = 3, /* with a period */
@@ -54,7 +55,10 @@ static void set_goal(struct pacer *pacer)
     size_t base = pacer->live + BASE_HEADROOM + smallest_nursery(pacer);
     size_t most = (pacer->live - pacer->lingering) / 100 * pacer->settings.growth;
     size_t enough = pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
-    size_t goal = MAX(base + clamp(enough, most / 2, most), pacer->least_goal);
+    size_t growth = clamp(enough, most / 2, most);
+    size_t doubted = subtract(pacer->live, pacer->trusted);
+    growth = subtract(growth, doubted + doubted / 100 * pacer->settings.growth);
+    size_t goal = MAX(base + growth, pacer->least_goal);
     pacer->goal = MIN(goal, pacer->settings.capacity);
     pacer->ceiling = MAX(base + most, goal) / 16 * 17;
 }
@@ -172,11 +176,24 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     }
 }
 
+/* What a cycle finds alive may be a chain of garbage that a passing word held, and the more room
+ * that earns, the longer is the next chain. Such data comes and goes. So for some cycles after live
+ * data has fallen, a rise earns no room, and even takes up what there was. */
+static void learn_what_lasts(struct pacer *pacer, size_t live)
+{
+    if (live < pacer->live / 4 * 3)
+        pacer->doubting_cycles = CYCLES_OF_DOUBT;
+    else if (pacer->doubting_cycles)
+        pacer->doubting_cycles--;
+    pacer->trusted = pacer->doubting_cycles ? MIN(live, pacer->trusted / 8 * 9 + MIB) : live;
+}
+
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
     /* While live data is being built, young cycles fail for a reason that will pass. */
     if (subtract(report->live, pacer->live) > report->freed && !report->stops)
         pacer->backoff = 0;
+    learn_what_lasts(pacer, report->live);
     pacer->live = report->live;
     pacer->lingering = report->lingering;
     pacer->old_work = pacer->live_work = report->work - report->rescan_work;

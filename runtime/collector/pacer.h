@@ -55,6 +55,8 @@ struct plan {
 struct pacer {
     struct pacer_settings settings;
     size_t live, lingering, goal, least_goal;
+    size_t trusted; /* the part of `live` that is taken to last */
+    unsigned doubting_cycles;
     size_t ceiling; /* the goal if marking were dear, and some room for holes between spans */
     size_t nursery, full_runway, root_bytes;
     uint64_t live_work, old_work,

@@ -168,3 +168,16 @@ Test(pacer, debt_spreads_the_work_over_the_runway)
     cr_assert(pacer_debt(&plan, 250, 3000) == 0);
     cr_assert(pacer_debt(&plan, 1000, 8000) > 0, "the estimate may be too low");
 }
+
+/* As with a queue whose old nodes some thread holds, but for every fourth full cycle. */
+Test(pacer, garbage_that_looks_alive_earns_no_room)
+{
+    struct program queue = {MIB, 1, 0.5, 2};
+    struct simulation s = settled((struct pacer_settings){0}, queue);
+    for (unsigned first = s.fulls; s.fulls < first + 40;) {
+        s.peak = s.fulls < first + 8 ? 0 : s.peak;
+        queue.live = s.fulls % 4 ? GIB : MIB;
+        run_cycle(&s, queue);
+    }
+    cr_assert(s.peak < 96 * MIB, "%zu MiB", s.peak / MIB);
+}

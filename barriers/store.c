@@ -52,7 +52,7 @@ ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, siz
     if (slot_colour == FREE)
         return is_in_own_stack((const char *)slot) || make_globals_grey(shader, (uintptr_t)slot);
     return slot_colour == black_in(word) && shader == &this_thread.shader &&
-           !shader->cards_are_full && !(word & MARKING_FORGETFUL) &&
+           !shader->cards_are_full && !(word & MARKING_IGNORES_NEWBORNS) &&
            cards_add(shader, &this_thread.recent_slots, young,
                      (uintptr_t)slot - (uintptr_t)heap.base);
 }
@@ -69,7 +69,8 @@ static NOINLINE void guard(const volatile void *slot, uintptr_t value, enum clai
     struct shader *shader = barrier_enter(&spare);
     unsigned word = marking_word();
     unsigned slot_colour = colour_of_slot(slot);
-    if (!(word & MARKING_LAZY) || !leave_to_next_cycle(shader, word, offset, slot, slot_colour))
+    if (!(word & MARKING_REMEMBERS_SLOTS) ||
+        !leave_to_next_cycle(shader, word, offset, slot, slot_colour))
         barrier_shade(shader, word, offset, slot_colour);
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, kind);

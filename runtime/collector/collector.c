@@ -126,7 +126,7 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
         .grey_threshold = options->grey_threshold,
         .keep_barrier =
             options->grey_threshold || options->verify || options->torture || options->manual,
-        .may_be_lazy = collector_may_be_lazy(options),
+        .may_remember_slots = collector_may_remember_slots(options),
         .period = options->torture  ? TORTURE_PERIOD
                   : options->verify ? VERIFY_PERIOD
                                     : 0,

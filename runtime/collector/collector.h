@@ -8,7 +8,7 @@
 size_t collector_start(const struct mf_options *options);
 
 /* Whether the barrier may leave a young value white, if the next cycle will look at its slot. */
-static inline bool collector_may_be_lazy(const struct mf_options *options)
+static inline bool collector_may_remember_slots(const struct mf_options *options)
 {
     return !options->plain_stores && !options->grey_threshold && !options->verify &&
            !options->manual;

@@ -1,6 +1,7 @@
-/* The cycle, as a state machine whose steps never block. Whoever holds the baton takes the next
- * step: the coordinator thread, a worker, or a program's thread in its allocation slow path. So a
- * small young cycle runs on the thread that caused it, in its cache, and wakes nobody. */
+/* The cycle, as a state machine. Only the step that stops the threads waits for them. Whoever holds
+ * the baton takes the next step: the coordinator thread, a worker, or a program's thread in its
+ * allocation slow path. So a small young cycle runs on the thread that caused it, in its cache, and
+ * wakes nobody. */
 #ifndef MAYFLY_COLLECTOR_CYCLE_H
 #define MAYFLY_COLLECTOR_CYCLE_H
 

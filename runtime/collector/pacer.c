@@ -86,9 +86,8 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
                                       subtract(pacer->live / 64, headroom(pacer))));
     return (struct plan){
         .full = true,
-        .barrier_off = !pacer->young_pays,
-        .forgetful = !pacer->young_pays && pacer->fulls_to_retry,
-        .lazy = pacer->lazy,
+        .mode = pacer->mode,
+        .remembers_slots = pacer->remembers_slots,
         .start_after = MAX(room_before_full(pacer, used), shortest_gap),
         .grey_threshold = SIZE_MAX,
         .runway = MAX(full_runway(pacer), 64 * KIB),
@@ -106,7 +105,7 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
     size_t nursery = MIN(pacer->nursery, room);
     bool full_is_due = nursery < pacer->nursery / 2 + 1 ||
                        (pacer->settings.period && pacer->young_cycles + 1 >= FULL_EVERY);
-    if (pacer->young_pays && !full_is_due) {
+    if (pacer->mode == MODE_GENERATIONAL && !full_is_due) {
         plan.full = false;
         plan.start_after = MAX(subtract(nursery, newborn), nursery / 4);
         plan.grey_threshold = pacer->nursery / BYTES_PER_GREY;
@@ -149,10 +148,10 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
 
     /* Much of what the barrier shades may be temporaries. The next cycle turns cards on, and the
      * one after it shows whether that helps. */
-    if (!pacer->lazy && pacer->settings.may_be_lazy &&
+    if (!pacer->remembers_slots && pacer->settings.may_remember_slots &&
         report->shaded >=
             MIN(pacer->nursery / BYTES_PER_GREY / 2, report->young_bytes / 512 + 64)) {
-        pacer->lazy = true;
+        pacer->remembers_slots = true;
         pacer->poor_cycles = 0;
         return;
     }
@@ -169,9 +168,9 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
         if (pacer->young_cycles > 4)
             pacer->backoff = 0;
     } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
-        pacer->young_pays = false;
         /* Under plain stores a try costs faults, and splits huge pages. */
         pacer->fulls_to_retry = report->stops ? MAX(pacer->backoff, 4) : pacer->backoff;
+        pacer->mode = pacer->fulls_to_retry ? MODE_FULL_ONLY : MODE_LAST_FULL;
         pacer->backoff = MIN(3 * pacer->backoff + 2, LONGEST_BACKOFF);
     }
 }
@@ -190,6 +189,12 @@ static void learn_what_lasts(struct pacer *pacer, size_t live)
 
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
+    if (pacer->mode == MODE_LAST_FULL) {
+        pacer->mode = MODE_GENERATIONAL;
+        pacer->poor_cycles = 1;
+    } else if (pacer->mode == MODE_FULL_ONLY && !--pacer->fulls_to_retry) {
+        pacer->mode = MODE_LAST_FULL;
+    }
     /* While live data is being built, young cycles fail for a reason that will pass. */
     if (subtract(report->live, pacer->live) > report->freed && !report->stops)
         pacer->backoff = 0;
@@ -210,22 +215,16 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
     pacer->running = MAX(report->running, 1);
     pacer->least_goal = report->least_goal;
     pacer->root_bytes = (pacer->root_bytes * 3 + report->root_bytes) / 4;
-    if (!report->full) {
-        learn_from_young(pacer, report);
-    } else {
-        /* Young cycles resume only after a full one that left the barrier on (rule 8). */
-        if (!pacer->young_pays && pacer->fulls_to_retry)
-            pacer->fulls_to_retry--;
-        else if (!pacer->young_pays)
-            pacer->young_pays = true, pacer->poor_cycles = 1;
+    if (report->full)
         learn_from_full(pacer, report);
-    }
+    else
+        learn_from_young(pacer, report);
     return make_plan(pacer, report->used, report->newborn);
 }
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings)
 {
-    *pacer = (struct pacer){.settings = settings, .running = 1, .young_pays = true};
+    *pacer = (struct pacer){.settings = settings, .running = 1};
     return make_plan(pacer, 0, 0);
 }
 

@@ -12,7 +12,7 @@ struct pacer_settings {
     unsigned growth;       /* in percent of live data */
     size_t grey_threshold; /* 0 to follow the nursery */
     bool keep_barrier;     /* never give young cycles up */
-    bool may_be_lazy;
+    bool may_remember_slots;
     size_t period; /* unless 0, the most bytes between cycles, of which many are full */
 };
 
@@ -40,11 +40,18 @@ struct cycle_report {
     uint64_t longest_stop; /* in nanoseconds */
 };
 
+/* Outside the first of these every cycle is full, and the barrier is off between them. */
+enum mode {
+    MODE_GENERATIONAL,
+    MODE_FULL_ONLY, /* young cycles have cost more than they saved */
+    MODE_LAST_FULL, /* after this cycle they are tried again, so it must prepare for them (rule 8)
+                     */
+};
+
 struct plan {
     bool full;
-    bool barrier_off;      /* until the cycle starts */
-    bool forgetful;        /* if a full cycle comes, no young one follows it */
-    bool lazy;             /* the barrier makes cards */
+    enum mode mode;
+    bool remembers_slots;  /* the barrier may make a slot grey instead of a young value black */
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
     size_t runway;         /* the bytes within which it should end */
@@ -65,7 +72,8 @@ struct pacer {
     unsigned running;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;
-    bool young_pays, lazy;
+    enum mode mode;
+    bool remembers_slots;
     unsigned backoff, fulls_to_retry;
 };
 

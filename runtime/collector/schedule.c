@@ -146,7 +146,7 @@ bool schedule_has_served(uint64_t ticket)
 
 void schedule_prefer_young(void)
 {
-    own.plan.full = own.plan.barrier_off;
+    own.plan.full = own.plan.mode != MODE_GENERATIONAL;
 }
 
 struct plan schedule_begin(enum trigger trigger, bool must_be_full)

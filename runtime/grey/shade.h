@@ -12,10 +12,11 @@
 /* The marking word: the condemned colours in bits 0-7, the current black in bits 8-15 (none while
  * the barrier is off), and these. With neither CLEAN nor DONE, it is "dirty". */
 enum {
-    MARKING_CLEAN = 1 << 16,     /* nothing condemned was shaded since the grey set was drained */
-    MARKING_DONE = 1 << 17,      /* whatever is still condemned is dead */
-    MARKING_FORGETFUL = 1 << 18, /* the next cycle is full, so newborns need no shading */
-    MARKING_LAZY = 1 << 19, /* the barrier may make a slot grey instead of a young value black */
+    MARKING_CLEAN = 1 << 16, /* nothing condemned was shaded since the grey set was drained */
+    MARKING_DONE = 1 << 17,  /* whatever is still condemned is dead */
+    MARKING_IGNORES_NEWBORNS = 1 << 18, /* the next cycle is full, so newborns need no shading */
+    MARKING_REMEMBERS_SLOTS =
+        1 << 19, /* the barrier may make a slot grey instead of a young value black */
     /* Under plain stores, outside a stop: threads are still allocating the condemned colour. */
     MARKING_BESIDE_ALLOCATION = 1 << 20,
 };
@@ -82,7 +83,7 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
             return false;
         shader->shaded_condemned = true;
         parity = parity_of(word);
-    } else if (!(colour & ANY_YOUNG) || word & MARKING_FORGETFUL ||
+    } else if (!(colour & ANY_YOUNG) || word & MARKING_IGNORES_NEWBORNS ||
                !heap_is_handed_out(offset, colour)) {
         return true;
     } else {

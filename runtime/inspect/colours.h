@@ -7,7 +7,7 @@
 /* When the next cycle is full anyway, newborns are not shaded, and are as good as black. */
 static inline unsigned white_in(unsigned word)
 {
-    bool newborns_are_black = black_in(word) && word & MARKING_FORGETFUL;
+    bool newborns_are_black = black_in(word) && word & MARKING_IGNORES_NEWBORNS;
     return newborns_are_black ? condemned_in(word) : (ANY_YOUNG | ANY_BLACK) & ~black_in(word);
 }
 

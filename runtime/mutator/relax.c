@@ -34,7 +34,7 @@ void relax_barrier(const struct cell_class *class, const char *cell)
         return;
     fast->barrier |= young_slots << 8;
     /* Young cycles may skip a stack that is suspended. */
-    if (!fast->stack_bytes && !thread_fibers.own && collector_may_be_lazy(&runtime.options))
+    if (!fast->stack_bytes && !thread_fibers.own && collector_may_remember_slots(&runtime.options))
         relax_own_stack();
     if (this_thread.shader.global_stores >= MANY_GLOBAL_STORES) {
         set_window(os_program_globals());

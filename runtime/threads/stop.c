@@ -34,7 +34,7 @@ unsigned threads_were_running(void)
     return stop.running;
 }
 
-uint32_t threads_interrupted_message(void)
+static uint32_t interrupted_message(void)
 {
     return (uint32_t)stop.interrupted;
 }
@@ -117,7 +117,7 @@ bool threads_try_stop(void (*help)(void))
     stop.in_force = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
     stop.failures = stop.in_force ? 0 : stop.failures + 1;
     if (!stop.in_force)
-        threads_resume(threads_interrupted_message());
+        threads_resume(interrupted_message());
     return stop.in_force;
 }
 
@@ -142,5 +142,5 @@ void threads_stop(void (*run)(void *), void *context)
     while (!threads_try_stop(NULL))
         os_sleep(100 * MICROSECOND);
     run(context);
-    threads_resume(threads_interrupted_message());
+    threads_resume(interrupted_message());
 }

@@ -14,7 +14,6 @@
 bool threads_try_stop(void (*help)(void));
 /* Lets them go. Those that have yet to answer the current request will get `message` instead. */
 void threads_resume(uint32_t message);
-uint32_t threads_interrupted_message(void);
 
 /* Calls `run` with every other thread held. The caller may have stopped them already. */
 void threads_stop(void (*run)(void *), void *context);

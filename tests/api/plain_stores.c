@@ -201,10 +201,9 @@ TEST_HELPER uintptr_t hide_new_node(void)
 /* Boehm's collector allows this to a program with one thread, between its calls. */
 Test(plain_stores, a_pointer_may_be_in_disguise_while_nothing_is_allocated)
 {
-    cr_assert(mf_init(&(struct mf_options){.plain_stores = true, .torture = true, .workers = 1}) ==
-              0);
+    cr_assert(mf_init(&(struct mf_options){.plain_stores = true}) == 0);
     for (int round = 0; round < 10; round++) {
-        churn(100 * sizeof(struct node));
+        churn(1 << 20);
         mf_begin_cycle(MF_FULL_CYCLE);
         uintptr_t hidden = hide_new_node();
         clear_stack();

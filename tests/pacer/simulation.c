@@ -9,11 +9,17 @@
 
 TestSuite(pacer, .timeout = 60);
 
+enum { WORK_PER_PAGE = 1000 };
+
 struct program {
     size_t live;
     double survival;
     double work_per_byte;
     unsigned threads;
+    bool spare_core;
+    double shaded_per_byte; /* young objects that the barrier shades */
+    double faults_per_byte; /* under plain stores, where each brings a page to rescan */
+    size_t lingering, root_bytes, least_goal;
 };
 
 struct simulation {
@@ -50,18 +56,31 @@ static void run_cycle(struct simulation *s, struct program program)
     s->old = full ? marked : s->old + marked;
     s->young = during;
     uint64_t work = (uint64_t)((double)marked * program.work_per_byte);
-    s->plan = pacer_plan(&s->pacer, &(struct cycle_report){.full = full,
-                                                           .used = s->old + during,
-                                                           .live = marked,
-                                                           .young_bytes = condemned,
-                                                           .freed = used - s->old,
-                                                           .allocated_during = during,
-                                                           .newborn = during,
-                                                           .work = work,
-                                                           .assist_work = work,
-                                                           .running = program.threads});
-    cr_assert(s->plan.full || !(plan.full && plan.forgetful), "rule 8");
-    cr_assert(s->plan.full || !s->plan.barrier_off);
+    size_t faults = full ? 0 : (size_t)((double)condemned * program.faults_per_byte);
+    uint64_t rescan_work = faults * WORK_PER_PAGE;
+    work += rescan_work;
+    s->plan = pacer_plan(
+        &s->pacer,
+        &(struct cycle_report){.full = full,
+                               .lingering = MIN(program.lingering, marked),
+                               .shaded = (size_t)((double)condemned * program.shaded_per_byte),
+                               .root_bytes = program.root_bytes,
+                               .spare_core = program.spare_core,
+                               .least_goal = program.least_goal,
+                               .rescan_work = rescan_work,
+                               .faults = faults,
+                               .stops = program.faults_per_byte > 0,
+                               .used = s->old + during,
+                               .live = marked,
+                               .young_bytes = condemned,
+                               .freed = used - s->old,
+                               .allocated_during = during,
+                               .newborn = during,
+                               .work = work,
+                               .assist_work = program.spare_core ? 0 : work,
+                               .running = program.threads});
+    cr_assert(s->plan.full || plan.mode != MODE_FULL_ONLY, "rule 8");
+    cr_assert(s->plan.full || s->plan.mode == MODE_GENERATIONAL);
     s->peak = MAX(s->peak, used + during);
     s->allocated += before + during;
     s->work += work;
@@ -89,8 +108,10 @@ static struct simulation settled(struct pacer_settings settings, struct program 
     return s;
 }
 
-static const struct program short_lived = {100 * MIB, 0.001, 0.5, 1};
-static const struct program long_lived = {100 * MIB, 1, 0.5, 1};
+static const struct program short_lived = {
+    .live = 100 * MIB, .survival = 0.001, .work_per_byte = 0.5, .threads = 1};
+static const struct program long_lived = {
+    .live = 100 * MIB, .survival = 1, .work_per_byte = 0.5, .threads = 1};
 
 Test(pacer, short_lived_objects_stay_in_a_small_nursery)
 {
@@ -115,7 +136,7 @@ Test(pacer, a_set_grey_threshold_keeps_the_barrier_on)
     struct simulation s = start((struct pacer_settings){.grey_threshold = 9, .keep_barrier = true});
     for (int i = 0; i < 200; i++) {
         run_cycle(&s, long_lived);
-        cr_assert(!s.plan.barrier_off && !s.plan.forgetful && s.plan.grey_threshold == 9);
+        cr_assert(s.plan.mode == MODE_GENERATIONAL && s.plan.grey_threshold == 9);
     }
 }
 
@@ -158,6 +179,57 @@ Test(pacer, near_the_limit_cycles_come_sooner_but_not_back_to_back)
     cr_assert(s.allocated / s.fulls >= 5 * MIB);
     cr_assert(!pacer_is_exhausted(110 * MIB, 100 * MIB) &&
               pacer_is_exhausted(101 * MIB, 100 * MIB));
+}
+
+Test(pacer, many_shaded_temporaries_make_the_barrier_remember_slots)
+{
+    struct pacer_settings settings = {.may_remember_slots = true};
+    struct program program = short_lived;
+    cr_assert(!settled(settings, program).plan.remembers_slots);
+    program.shaded_per_byte = 0.01;
+    cr_assert(settled(settings, program).plan.remembers_slots);
+    cr_assert(!settled((struct pacer_settings){0}, program).plan.remembers_slots);
+}
+
+Test(pacer, large_roots_make_cycles_rarer)
+{
+    struct program program = short_lived;
+    program.root_bytes = 4 * MIB;
+    struct simulation s = settled((struct pacer_settings){0}, program);
+    simulate(&s, program, 10 * GIB);
+    cr_assert(s.allocated / s.cycles >= 4 * program.root_bytes);
+}
+
+Test(pacer, what_is_known_to_be_garbage_earns_no_headroom)
+{
+    struct program program = long_lived;
+    program.lingering = program.live;
+    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal < program.live + 16 * MIB);
+}
+
+Test(pacer, a_full_cycle_starts_early_enough_for_an_idle_core)
+{
+    struct program program = long_lived;
+    struct simulation crowded = settled((struct pacer_settings){0}, program);
+    program.spare_core = true;
+    struct simulation roomy = settled((struct pacer_settings){0}, program);
+    cr_assert(pacer_plan_full(&roomy.pacer, 0).runway > pacer_plan_full(&crowded.pacer, 0).runway);
+}
+
+Test(pacer, the_goal_is_never_under_what_the_program_asked_for)
+{
+    struct program program = long_lived;
+    program.least_goal = GIB;
+    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal == GIB);
+}
+
+Test(pacer, young_cycles_are_given_up_when_many_old_pages_are_written)
+{
+    struct program program = short_lived;
+    program.faults_per_byte = 1.0 / 4096;
+    struct simulation s = settled((struct pacer_settings){0}, program);
+    simulate(&s, program, 20 * GIB);
+    cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
 }
 
 Test(pacer, debt_spreads_the_work_over_the_runway)

@@ -5,7 +5,6 @@
  * threads. So the finalizer that the runtime knows only moves the program's to a queue here. */
 #include "finalizers.h"
 
-#include "allocation.h"
 #include "collection.h"
 #include "lock.h"
 
@@ -23,8 +22,8 @@ struct call {
     void *data, *object;
 };
 
-/* A finalizer with client data. If that is collected, so is the closure, which the runtime then
- * keeps as a root. Otherwise it is from malloc. */
+/* A finalizer that needs more than a relay. It is collected, and a root until its call is queued.
+ */
 struct closure {
     GC_finalization_proc run;
     void *data;
@@ -105,64 +104,75 @@ void finalizers_mark(void)
         mf_mark_range_(queue.calls + queue.first, queue.calls + queue.first + queue.count);
 }
 
-/* ---- What the runtime holds: a function if there is no client data, and else a closure ---- */
+/* ---- What the runtime holds ----
+ * It has room for a function and one word. The first few functions that a program registers each
+ * get a relay, so that the word can be the client data. The others need a closure. */
 
-static mf_finalizer_fn enqueue_function, enqueue_closure;
+/* clang-format off */
+#define EACH_RELAY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) \
+                      X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+/* clang-format on */
+enum { RELAYS = 16 };
 
-static struct closure *closure_of(struct mf_finalizer held)
+static GC_finalization_proc _Atomic relayed[RELAYS];
+
+#define DEFINE_RELAY(number)                                                                       \
+    static void relay_##number(void *object, void *data)                                           \
+    {                                                                                              \
+        enqueue((struct call){relayed[number], data, object});                                     \
+    }
+#define NAME_RELAY(number) relay_##number,
+
+EACH_RELAY(DEFINE_RELAY)
+static mf_finalizer_fn *const relays[RELAYS] = {EACH_RELAY(NAME_RELAY)};
+static mf_finalizer_fn enqueue_closure;
+
+/* NULL if all are taken. */
+static mf_finalizer_fn *relay_for(GC_finalization_proc run)
 {
-    return held.run == enqueue_closure ? held.arg : NULL;
+    for (size_t i = 0; i < RELAYS; i++) {
+        GC_finalization_proc found = relayed[i];
+        if (found == run || (!found && atomic_compare_exchange_strong(&relayed[i], &found, run)))
+            return relays[i];
+    }
+    return NULL;
 }
 
-static struct closure *new_closure(const void *data)
-{
-    if (!GC_is_heap_ptr(data))
-        return malloc(sizeof(struct closure));
-    void *closure = mf_reuse_(sizeof(struct closure), true);
-    return closure ? closure : mf_alloc(sizeof(struct closure));
-}
-
-/* Frees any closure. The call's function is NULL unless it is the program's. */
+/* The call's function is NULL unless it is the program's. */
 static struct call unwrap(struct mf_finalizer held, void *object)
 {
-    struct call call = {.object = object};
-    struct closure *closure = closure_of(held);
-    if (closure) {
-        call.run = closure->run, call.data = closure->data;
-        (GC_is_heap_ptr(closure) ? GC_free : free)(closure);
-    } else if (held.run == enqueue_function) {
-        *(void **)&call.run = held.arg;
-    }
-    return call;
+    const struct closure *closure = held.arg;
+    if (held.run == enqueue_closure)
+        return (struct call){closure->run, closure->data, object};
+    for (size_t i = 0; held.run && i < RELAYS; i++)
+        if (held.run == relays[i])
+            return (struct call){relayed[i], held.arg, object};
+    return (struct call){0};
 }
 
-/* Returns false if memory runs out. */
-static bool wrap(struct closure wanted, struct mf_finalizer *held)
+/* Client data is a root, but the runtime makes an exception of data inside the object itself.
+ * Returns false if memory runs out. */
+static bool wrap(void *object, struct closure wanted, struct mf_finalizer *held)
 {
-    if (!wanted.run || (!wanted.data && !wanted.comes_last)) {
-        held->run = wanted.run ? enqueue_function : NULL;
-        held->arg = *(void **)&wanted.run;
+    if (!wanted.run)
         return true;
-    }
-    struct closure *closure = new_closure(wanted.data);
-    if (!closure)
-        return false;
-    *closure = wanted;
+    bool is_inside = GC_is_heap_ptr(wanted.data) && mf_base(wanted.data) == mf_base(object);
+    held->run = wanted.comes_last || is_inside ? NULL : relay_for(wanted.run);
+    held->arg = wanted.data;
+    if (held->run)
+        return true;
+    struct closure *closure = held->arg = mf_alloc(sizeof *closure);
+    if (closure)
+        *closure = wanted;
     held->run = enqueue_closure;
-    held->arg = closure;
-    return true;
-}
-
-static void enqueue_function(void *object, void *function)
-{
-    enqueue(unwrap((struct mf_finalizer){.run = enqueue_function, .arg = function}, object));
+    return closure;
 }
 
 /* Finalizers that reached the object became due along with it, and keep it until they have run. */
 static void enqueue_closure(void *object, void *argument)
 {
     struct mf_finalizer held = {enqueue_closure, argument, MF_ORDERED};
-    struct closure *closure = closure_of(held);
+    struct closure *closure = argument;
     bool waits = closure->comes_last && !closure->has_waited;
     closure->has_waited = true;
     if (!waits || mf_swap_finalizer(object, &held, NULL))
@@ -184,15 +194,12 @@ static void enrol(void *object, struct closure wanted, enum mf_finalizer_order o
                   GC_finalization_proc *old_run, void **old_data)
 {
     struct mf_finalizer held = {.order = order}, old;
-    if (GC_get_find_leak() || !wrap(wanted, &held))
+    if (GC_get_find_leak() || !wrap(object, wanted, &held))
         return;
     if (wanted.run)
         count_registration();
-    if (mf_swap_finalizer(object, &held, &old)) {
-        unwrap(held, object);
-        if (errno == ENOMEM)
-            return;
-    }
+    if (mf_swap_finalizer(object, &held, &old) && errno == ENOMEM)
+        return;
     struct call replaced = unwrap(old, object);
     if (old_run)
         *old_run = replaced.run;
@@ -213,16 +220,9 @@ DEFINE_REGISTRAR(register_finalizer_ignore_self, MF_ORDERED_IGNORE_SELF, false);
 DEFINE_REGISTRAR(register_finalizer_no_order, MF_UNORDERED, false);
 DEFINE_REGISTRAR(register_finalizer_unreachable, MF_ORDERED, true);
 
-static struct call take_finalizer(void *object)
-{
-    struct mf_finalizer old;
-    mf_swap_finalizer(object, &(struct mf_finalizer){0}, &old);
-    return unwrap(old, object);
-}
-
 void finalizers_cancel(void *object)
 {
-    take_finalizer(object);
+    mf_on_finalize(object, NULL, NULL);
 }
 
 bool finalizers_watch(void *object, struct mf_finalizer finalizer)
@@ -291,8 +291,9 @@ static void enqueue_all(void)
     for (size_t i = 0; i < census.live.count; i++) {
         struct mf_finalizer old;
         mf_swap_finalizer(census.live.at[i], &(struct mf_finalizer){0}, &old);
-        if (old.run == enqueue_function || old.run == enqueue_closure)
-            enqueue(unwrap(old, census.live.at[i]));
+        struct call call = unwrap(old, census.live.at[i]);
+        if (call.run)
+            enqueue(call);
         else if (old.run)
             mf_swap_finalizer(census.live.at[i], &old, NULL);
     }

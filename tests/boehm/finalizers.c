@@ -246,6 +246,39 @@ CASE(client_data_is_a_root)
     CHECK(finalized >= MOST && finalized <= CROWD);
 }
 
+#define DEFINE_COUNTER(number)                                                                     \
+    static void count_##number(void *object, void *data)                                           \
+    {                                                                                              \
+        CHECK(*(int *)object == (number) && *(int *)data == (number));                             \
+        finalized++;                                                                               \
+    }
+#define NAME_COUNTER(number) count_##number,
+#define FIVE(X, tens) X(tens##0) X(tens##1) X(tens##2) X(tens##3) X(tens##4)
+#define TWENTY(X) FIVE(X, 1) FIVE(X, 2) FIVE(X, 3) FIVE(X, 4)
+
+TWENTY(DEFINE_COUNTER)
+
+APART void drop_with_many_functions(void)
+{
+    static const GC_finalization_proc counters[] = {TWENTY(NAME_COUNTER)};
+    for (int i = 0; i < CROWD; i++) {
+        int *object = GC_NEW(int), *data = GC_NEW(int);
+        *object = *data = (i % 20 / 5 + 1) * 10 + i % 5;
+        GC_finalization_proc old;
+        void *old_data;
+        GC_register_finalizer(object, counters[i % 20], data, NULL, NULL);
+        GC_register_finalizer(object, counters[i % 20], data, &old, &old_data);
+        CHECK(old == counters[i % 20] && old_data == data);
+    }
+}
+
+CASE(many_finalizing_functions)
+{
+    drop_with_many_functions();
+    collect(2);
+    CHECK(finalized >= MOST);
+}
+
 static void drain(void *object, void *data)
 {
     count(object, data);

@@ -42,6 +42,7 @@ struct mf_object_ {
     size_t bytes;
     bool is_plain; /* it is from mf_alloc or mf_alloc_raw */
     bool traced, pinned, has_finalizer;
+    uint32_t unused; /* with padding here, gcc builds the result in memory, which stalls */
 };
 MF_API struct mf_object_ mf_look_up_(const void *pointer);
 

@@ -20,8 +20,7 @@ static void count_uncollectable(size_t bytes)
 
 void *uncollectable(void *object)
 {
-    mf_pin(object);
-    count_uncollectable(mf_size(object));
+    count_uncollectable(mf_pin_new_(object));
     return object;
 }
 

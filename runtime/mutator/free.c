@@ -1,7 +1,6 @@
 /* The calls of detail/plain.h with which a program frees objects itself. */
 #include "collector/cycle.h"
 #include "collector/extensions/finalizers.h"
-#include "collector/roots.h"
 #include "grey/marker.h"
 #include "heap/freed.h"
 #include "heap/large.h"
@@ -22,11 +21,20 @@ ALWAYS_INLINE struct mf_object_ describe_span(const struct block *span)
     };
 }
 
-static NOINLINE struct mf_object_ describe(size_t object)
+/* NULL if nothing in its span was ever pinned. */
+ALWAYS_INLINE _Atomic uint32_t *pin_count_of(size_t object)
+{
+    const struct block *span = heap_span_at(object);
+    _Atomic uint32_t *pins = atomic_load(&span->pins);
+    return pins ? &pins[cell_index(span, object)] : NULL;
+}
+
+ALWAYS_INLINE struct mf_object_ describe(size_t object)
 {
     const struct block *span = heap_span_at(object);
     struct mf_object_ found = describe_span(span);
-    found.pinned = roots_is_pinned(object);
+    _Atomic uint32_t *pins = pin_count_of(object);
+    found.pinned = pins && atomic_load_explicit(pins, memory_order_relaxed);
     found.has_finalizer =
         atomic_load_explicit(&span->finalizers, memory_order_relaxed) && finalizers_has(object);
     return found;
@@ -91,21 +99,15 @@ static void free_cell(struct mf_freed_ *freed, void *cell, struct mf_object_ fou
     push(freed, list, cell, found.bytes);
 }
 
-static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct mf_object_))
+/* The object has no pin or finalizer. */
+static NOINLINE void free_slowly(void *pointer)
 {
-    size_t object = heap_object_of((uintptr_t)pointer);
-    /* A thread that is busy is in a hook, and leaves the object to the collector. */
-    if (!object || this_thread.busy)
-        return;
     ASSERT(cycle_has_plain_stores());
-    struct block *span = heap_span_at(heap_offset_of((uintptr_t)pointer));
-    struct mf_object_ found = has_pins_or_finalizers(span) ? describe(object) : describe_span(span);
-    if (found.pinned || found.has_finalizer)
-        release(pointer, found);
-    if (found.pinned)
-        roots_unpin(object);
-    if (pointer != heap.base + object)
+    /* A thread that is busy is in a hook, and leaves the object to the collector. */
+    if (pointer != mf_base(pointer) || this_thread.busy)
         return;
+    struct block *span = heap_span_at(heap_offset_of((uintptr_t)pointer));
+    struct mf_object_ found = describe_span(span);
     thread_enter();
     struct mf_freed_ *freed = open_lists();
     if (freed && (span->large || !found.is_plain))
@@ -119,28 +121,24 @@ static NOINLINE void free_slowly(void *pointer, void (*release)(void *, struct m
     thread_leave();
 }
 
-/* The thread's list for a small cell of mf_alloc or mf_alloc_raw that has no pin or finalizer
- * beside it, or else NULL. Such a cell's span is one block. */
+/* The list for a small cell of mf_alloc or mf_alloc_raw, or else NULL. Its span is one block. */
 ALWAYS_INLINE struct mf_freed_list_ *quick_list(struct mf_freed_ *freed, const struct block *block)
 {
-    const struct cell_class *class = block->class;
-    if (!class || has_pins_or_finalizers(block))
+    if (!freed || !block->class || block->large)
         return NULL;
     size_t granules = block->granules;
-    size_t runs = atomic_load_explicit(&class->run, memory_order_relaxed) - granules;
+    size_t runs = atomic_load_explicit(&block->class->run, memory_order_relaxed) - granules;
     bool is_inline = granules <= INLINE_CLASSES && (runs == MF_ANY_RUNS_ || runs == MF_RAW_RUNS_);
-    return is_inline && !block->large ? &freed->lists[runs == MF_ANY_RUNS_][granules] : NULL;
+    return is_inline ? &freed->lists[runs == MF_ANY_RUNS_][granules] : NULL;
 }
 
-void mf_free_(void *object, void (*release)(void *object, struct mf_object_ found))
+ALWAYS_INLINE void free_unattached(void *object, const struct block *block)
 {
     struct mf_freed_ *freed = mf_this_thread_.freed;
-    size_t offset = freed ? (uintptr_t)object - (uintptr_t)heap.base : SIZE_MAX;
-    const struct block *block = offset < heap_top() ? heap_block_at(offset) : NULL;
-    struct mf_freed_list_ *list = likely(block) ? quick_list(freed, block) : NULL;
+    struct mf_freed_list_ *list = quick_list(freed, block);
     if (unlikely(!list || list->bytes >= FREED_BATCH_BYTES || list->first == object ||
                  !freed->is_open)) {
-        free_slowly(object, release);
+        free_slowly(object);
         return;
     }
     size_t bytes = (size_t)block->granules * GRANULE;
@@ -150,6 +148,49 @@ void mf_free_(void *object, void (*release)(void *object, struct mf_object_ foun
     }
     push(freed, list, object, bytes);
     mf_keep_alive(object);
+}
+
+static NOINLINE void detach_and_free(void *pointer, mf_release_fn_ *release)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    if (!object)
+        return;
+    struct mf_object_ found = describe(object);
+    if (found.pinned || found.has_finalizer)
+        release(pointer, found);
+    if (found.pinned)
+        atomic_store_explicit(pin_count_of(object), 0, memory_order_relaxed);
+    if (pointer == heap.base + object)
+        free_unattached(pointer, heap_block_at(object));
+}
+
+void mf_free_(void *object, mf_release_fn_ *release)
+{
+    /* The top is 0 until the heap exists. */
+    size_t top = heap_top();
+    size_t offset = top ? (uintptr_t)object - (uintptr_t)heap.base : 0;
+    if (unlikely(offset >= top))
+        return;
+    const struct block *block = heap_block_at(offset);
+    if (unlikely(!block->class || has_pins_or_finalizers(block)))
+        detach_and_free(object, release);
+    else
+        free_unattached(object, block);
+}
+
+/* No fence is needed, since only a stop changes what the colours mean. */
+size_t mf_pin_new_(void *pointer)
+{
+    size_t object = heap_object_of((uintptr_t)pointer);
+    if (!object)
+        return 0;
+    _Atomic uint32_t *count = pin_count_of(object);
+    if (likely(count) && heap_paint_at(object) & black_in(marking_word()))
+        atomic_store_explicit(count, 1, memory_order_relaxed);
+    else
+        mf_pin(pointer);
+    mf_keep_alive(pointer);
+    return describe_span(heap_span_at(object)).bytes;
 }
 
 static NOINLINE void *reuse_shared(bool traced, unsigned size_class, size_t bytes)

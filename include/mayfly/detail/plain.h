@@ -46,10 +46,13 @@ struct mf_object_ {
 };
 MF_API struct mf_object_ mf_look_up_(const void *pointer);
 
+typedef void mf_release_fn_(void *object, struct mf_object_ found);
 /* Unpins an object that nothing will use again, and makes its memory reusable if that is safe
  * before a cycle. If it has a pin or a finalizer, `release` is called first, and must cancel the
  * finalizer. A pointer to no object is ignored. */
-MF_API void mf_free_(void *object, void (*release)(void *object, struct mf_object_ found));
+MF_API void mf_free_(void *object, mf_release_fn_ *release);
+/* mf_pin, for an object that no other thread knows yet. Returns its size, or 0 if it is none. */
+MF_API size_t mf_pin_new_(void *object);
 /* A freed cell that serves as one from mf_alloc if `traced`, or else from mf_alloc_raw; or NULL. */
 MF_API void *mf_reuse_(size_t bytes, bool traced);
 

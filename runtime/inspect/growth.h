@@ -3,7 +3,8 @@
 #ifndef MAYFLY_INSPECT_GROWTH_H
 #define MAYFLY_INSPECT_GROWTH_H
 
-/* With the baton. It stops the world for a search of the heap, each time live data has doubled. */
+/* With the baton, outside any stop. Each time live data has doubled, it stops the threads for a
+ * look at their stacks. */
 void growth_explain_if_due(void);
 
 #endif

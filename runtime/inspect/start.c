@@ -20,7 +20,7 @@ static void observe_cycle(enum cycle_point point)
 {
     if (verifying)
         verifier_check(point);
-    if (logging)
+    if (logging && point == CYCLE_BEGINS)
         growth_explain_if_due();
     if (point == SWEEP_BEGINS)
         samples_drop_dead();

@@ -53,10 +53,14 @@ SCENARIO(the_log_names_the_word_that_holds_a_queue)
     pass_through_queue(80 * MIB);
     mf_collect();
     mf_collect();
-    CHECK(dup2(errors, STDERR_FILENO) == STDERR_FILENO && pread(log, text, sizeof text - 1, 0) > 0);
+    CHECK(dup2(errors, STDERR_FILENO) == STDERR_FILENO);
     char expected[64];
     snprintf(expected, sizeof expected, "in the stack of thread %d ", holder);
-    const char *line = strstr(text, expected);
+    const char *line = NULL;
+    for (double end = seconds() + 60; !line && seconds() < end; rest(0.01)) {
+        CHECK(pread(log, text, sizeof text - 1, 0) > 0);
+        line = strstr(text, expected);
+    }
     CHECK_THAT(line, "the log is %s", text);
 #ifdef __x86_64__
     CHECK_THAT(strstr(line, "), in hold_the_first_node "), "%s", line);

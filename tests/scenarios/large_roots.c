@@ -54,7 +54,7 @@ static void shuffle_through_mishaps(void *volatile *slots, bool with_barrier)
     shuffle(slots, with_barrier, 0, ROUNDS / 2);
     pid_t child = fork();
     if (child)
-        closefrom(3);
+        close_other_descriptors();
     shuffle(slots, with_barrier, ROUNDS / 2, ROUNDS);
     if (!child)
         _exit(EXIT_SUCCESS);

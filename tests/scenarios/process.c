@@ -266,8 +266,7 @@ SCENARIO(descriptors_belong_to_the_program)
     start_collecting();
     await_cycles(0);
     for (uint64_t cycles = read_stats().cycles; read_stats().cycles < cycles + 50;) {
-        for (int descriptor = 3; descriptor < 16; descriptor++)
-            close(descriptor);
+        close_other_descriptors();
         CHECK(open("/dev/null", O_RDONLY) == 3);
         CHECK(fcntl(3, F_GETFD) == 0);
     }

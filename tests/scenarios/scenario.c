@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -162,6 +163,12 @@ void expect_success(pid_t child)
     int status;
     CHECK(child > 0 && waitpid(child, &status, 0) == child);
     CHECK_THAT(status == 0, "the child ended with status %#x", (unsigned)status);
+}
+
+/* musl has no closefrom. */
+void close_other_descriptors(void)
+{
+    CHECK(syscall(SYS_close_range, 3, ~0U, 0) == 0);
 }
 
 double seconds(void)

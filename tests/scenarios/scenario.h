@@ -59,6 +59,8 @@ void await_cycles(unsigned count);
 pthread_t start_thread(void *(*run)(void *), void *argument);
 void *join_thread(pthread_t thread);
 void expect_success(pid_t child);
+/* All but the three standard ones. */
+void close_other_descriptors(void);
 
 double seconds(void);
 /* Sleeps the whole time, whatever interrupts it. */

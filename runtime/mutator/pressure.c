@@ -124,14 +124,15 @@ void pressure_check_descriptors(void)
 {
     static struct gauge gauge = {read_descriptors, descriptor_headroom, .floor = SIZE_MAX,
                                  .mark = SIZE_MAX};
-    static __thread size_t registrations, next_check;
-    if (registrations++ % REGISTRATIONS_PER_READ_OF_LIMIT == 0) {
+    struct thread *own = &this_thread;
+    if (own->registrations++ % REGISTRATIONS_PER_READ_OF_LIMIT == 0) {
         atomic_store_explicit(&descriptor_limit, os_descriptor_limit(), memory_order_relaxed);
-        next_check = 0;
+        own->next_check = 0;
     }
-    if (registrations < next_check)
+    if (own->registrations < own->next_check)
         return;
-    next_check = registrations + atomic_load(&descriptor_limit) / CHECKS_PER_DESCRIPTOR_LIMIT;
+    own->next_check =
+        own->registrations + atomic_load(&descriptor_limit) / CHECKS_PER_DESCRIPTOR_LIMIT;
     relieve(&gauge);
 }
 

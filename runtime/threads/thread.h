@@ -77,6 +77,8 @@ struct thread {
     _Atomic bool needs_spare;             /* it has blocked the usual signal */
     volatile bool took_signal;
     uint32_t helped_after; /* the request that it had answered when a weak read last helped */
+    size_t excused, excuses_left;     /* from waiting for finalizers that make no progress */
+    size_t registrations, next_check; /* of finalizers; at the second it counts descriptors */
     struct recent_slots recent_slots;
 };
 

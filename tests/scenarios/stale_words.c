@@ -62,7 +62,7 @@ SCENARIO(the_log_names_the_word_that_holds_a_queue)
         line = strstr(text, expected);
     }
     CHECK_THAT(line, "the log is %s", text);
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(__GLIBC__)
     CHECK_THAT(strstr(line, "), in hold_the_first_node "), "%s", line);
 #endif
     CHECK(write(ends[1], "", 1) == 1);

@@ -361,20 +361,20 @@ static bool await_progress(uint64_t finished)
  * times as many, so a lock that it shares with a finalizer costs it little in all. */
 static void hold_back(uint64_t goal)
 {
-    static __thread size_t excused, excuses_left;
+    struct thread *own = &this_thread;
     if (due_finished() >= goal || is_runner() || !due_has_thread() || atomic_load(&due.refused))
         return;
-    if (excuses_left) {
-        excuses_left--;
+    if (own->excuses_left) {
+        own->excuses_left--;
         return;
     }
-    for (uint64_t finished; (finished = due_finished()) < goal; excused /= 4) {
+    for (uint64_t finished; (finished = due_finished()) < goal; own->excused /= 4) {
         if (!await_progress(finished)) {
-            excuses_left = excused = MIN(4 * excused + 1, UINT32_MAX);
+            own->excuses_left = own->excused = MIN(4 * own->excused + 1, UINT32_MAX);
             return;
         }
     }
-    excused = 0;
+    own->excused = 0;
 }
 
 void due_catch_up(void)

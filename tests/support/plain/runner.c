@@ -1,6 +1,6 @@
 /* Runs each test of a suite in a process of its own, as Criterion would. An argument that is no
  * option chooses the tests whose names contain it. */
-#include <criterion/criterion.h>
+#include "criterion/criterion.h"
 
 #include <signal.h>
 #include <stdarg.h>

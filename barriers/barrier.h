@@ -46,12 +46,20 @@ ALWAYS_INLINE unsigned colour_of_slot(const volatile void *slot)
     return offset < heap_top() ? heap_colour_at(&offset) : FREE;
 }
 
-/* Shades what `offset` points into, unless it and the slot have the thread's young colour. */
-ALWAYS_INLINE void barrier_shade(struct shader *shader, unsigned word, size_t offset,
-                                 unsigned slot_colour)
+/* The colours that a slow path may leave alone in the slot. The thread's own `barrier` will not do,
+ * since under the verifier that sends every store here. */
+ALWAYS_INLINE unsigned barrier_safe_colours(unsigned word, unsigned slot_colour)
 {
-    unsigned colour = heap_colour_at(&offset);
-    if (!(colour & slot_colour & this_thread.allocator.young))
+    return (uint8_t)mf_safe_colours_(black_in(word) << MF_SAFE_VALUES_ | this_thread.allocator.young
+                                                                             << MF_OWN_SLOTS_,
+                                     slot_colour);
+}
+
+/* The value is at `offset`, and its colour was read after `word`. */
+ALWAYS_INLINE void barrier_shade(struct shader *shader, unsigned word, size_t offset,
+                                 unsigned colour, unsigned slot_colour)
+{
+    if (!(colour & barrier_safe_colours(word, slot_colour)))
         shade(shader, word, offset, colour);
 }
 

@@ -15,15 +15,16 @@ typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
 static NOINLINE void shade_word(struct shader *shader, const char *slot, size_t offset)
 {
-    barrier_shade(shader, marking_word(), offset, colour_of_slot(slot));
+    unsigned word = marking_word();
+    unsigned colour = heap_colour_at(&offset);
+    barrier_shade(shader, word, offset, colour, colour_of_slot(slot));
 }
 
 /* Shades the words that will fill whole slots of `to`. */
 UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const char *from,
                                     size_t bytes, unsigned slot_colour)
 {
-    unsigned barrier = mf_this_thread_.barrier;
-    uint8_t skipped = (uint8_t)(barrier | (slot_colour & barrier >> 8));
+    uint8_t skipped = (uint8_t)mf_safe_colours_(mf_this_thread_.barrier, slot_colour);
     const volatile uint8_t *colours = heap.colours;
     uintptr_t mask = mf_the_heap_.pointer_mask;
     uintptr_t base = (uintptr_t)heap.base;
@@ -108,7 +109,7 @@ ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char
         return;
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
-    if (!(colour & fast->barrier >> 16) &&
+    if (!mf_slot_is_open_(fast->barrier, colour) &&
         !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
         (bytes <= SHORT_COPY || !brings_only_black(to, from, bytes)))
         shade_piece(shader, to, from, bytes, colour);

@@ -43,11 +43,11 @@ static NOINLINE bool make_globals_grey(struct shader *shader, uintptr_t slot)
 
 /* A young value needs no shading if the next cycle will look at the slot. Returns whether it will.
  */
-ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, size_t value,
+ALWAYS_INLINE bool leave_to_next_cycle(struct shader *shader, unsigned word, unsigned colour,
                                        const volatile void *slot, unsigned slot_colour)
 {
     unsigned young = this_thread.allocator.young;
-    if (heap_paint_at(value) != young || young & condemned_in(word))
+    if (colour != young || young & condemned_in(word))
         return false;
     if (slot_colour == FREE)
         return is_in_own_stack((const char *)slot) || make_globals_grey(shader, (uintptr_t)slot);
@@ -68,10 +68,10 @@ static NOINLINE void guard(const volatile void *slot, uintptr_t value, enum clai
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
     unsigned word = marking_word();
-    unsigned slot_colour = colour_of_slot(slot);
+    unsigned colour = heap_colour_at(&offset), slot_colour = colour_of_slot(slot);
     if (!(word & MARKING_REMEMBERS_SLOTS) ||
-        !leave_to_next_cycle(shader, word, offset, slot, slot_colour))
-        barrier_shade(shader, word, offset, slot_colour);
+        !leave_to_next_cycle(shader, word, colour, slot, slot_colour))
+        barrier_shade(shader, word, offset, colour, slot_colour);
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, kind);
     barrier_leave(shader);
@@ -80,9 +80,9 @@ static NOINLINE void guard(const volatile void *slot, uintptr_t value, enum clai
 /* The inline test cannot see the colour inside a sparse object, as for a cursor into a text. */
 ALWAYS_INLINE bool is_inside_black(uintptr_t value)
 {
-    unsigned skipped = mf_this_thread_.barrier & ANY_COLOUR;
     size_t offset = heap_offset_of(value);
-    return offset < heap_top() && heap_colour_at(&offset) & skipped;
+    return offset < heap_top() && heap_paint_at(offset) == FREE &&
+           heap_colour_at(&offset) & mf_safe_colours_(mf_this_thread_.barrier, FREE);
 }
 
 void mf_shade_pointer_(const volatile void *slot, uintptr_t value)

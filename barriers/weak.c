@@ -12,7 +12,7 @@ void weak_store_slow(uintptr_t *slot, uintptr_t value)
 {
     struct shader spare = {0};
     struct shader *shader = barrier_enter(&spare);
-    if (!points_to_colour(value, colour_of_slot(slot) & this_thread.allocator.young))
+    if (!points_to_colour(value, barrier_safe_colours(marking_word(), colour_of_slot(slot))))
         shade_new_root(shader, value);
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, A_WEAK_POINTER);

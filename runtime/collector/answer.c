@@ -84,7 +84,7 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
 static void take_state(struct os_thread *owner, uint32_t message, enum answer_place place)
 {
     struct thread *thread = thread_of(owner);
-    unsigned young = message >> 8 & ANY_YOUNG;
+    unsigned young = message >> MF_OWN_SLOTS_ & ANY_YOUNG;
     if (thread->allocator.young != young) {
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
@@ -97,8 +97,9 @@ static void take_state(struct os_thread *owner, uint32_t message, enum answer_pl
     /* Read with any start that the window had before, the whole length still covers every slot. */
     fast->window_bytes = on ? 0 : UINTPTR_MAX;
     fast->stack_bytes = 0;
-    unsigned colours = message & CHECK_STORES ? 0 : (message & 0xffff) | card_of(young) << 8;
-    fast->barrier = on ? 1 << 24 | colours : 0;
+    unsigned colours =
+        message & CHECK_STORES ? 0 : (message & 0xffff) | card_of(young) << MF_OWN_SLOTS_;
+    fast->barrier = on ? MF_BARRIER_IS_ON_ | colours : 0;
 }
 
 bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)

@@ -5,7 +5,7 @@
 
 #include "threads/thread.h"
 
-/* Bits 0-15 are those of mf_thread_.barrier: the colours to skip, and the young colour. */
+/* A message has the safe values and the young colour where mf_thread_.barrier has, and these. */
 enum {
     BARRIER_ON = 1 << 16,
     CHECK_STORES = 1 << 17, /* every store of a collected pointer takes the slow path */

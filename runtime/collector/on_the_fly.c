@@ -54,7 +54,8 @@ static uint32_t message(uint32_t actions)
     unsigned newborn = ANY_YOUNG & ~condemned_in(marking_word());
     unsigned skipped = colours_black() | (ignores_newborns() ? newborn : 0);
     return actions | cycle.checks | (cycle.barrier_on ? BARRIER_ON : 0) |
-           (cycle.plan.full ? FULL_CYCLE : 0) | colours_young() << 8 | skipped;
+           (cycle.plan.full ? FULL_CYCLE : 0) | colours_young() << MF_OWN_SLOTS_ |
+           skipped << MF_SAFE_VALUES_;
 }
 
 static bool start(const struct mf_options *options, unsigned cores)

@@ -33,7 +33,7 @@ static struct shader shader;
 /* The barrier stays off. */
 static uint32_t message(void)
 {
-    return colours_young() << 8;
+    return colours_young() << MF_OWN_SLOTS_;
 }
 
 void plain_stop_start(unsigned cores)

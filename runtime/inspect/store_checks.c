@@ -85,8 +85,8 @@ static void check_store(const volatile void *slot, uintptr_t value, enum claim_k
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 
-    unsigned guarded = black_in(word) ? black_in(word) | (slot_colour & this_thread.allocator.young)
-                                      : ANY_YOUNG | ANY_BLACK;
+    unsigned guarded =
+        black_in(word) ? barrier_safe_colours(word, slot_colour) : ANY_YOUNG | ANY_BLACK;
     if (likely(colour & guarded))
         return;
     store_checks_set_excuse(slot, true);

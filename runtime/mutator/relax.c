@@ -29,10 +29,10 @@ static void relax_own_stack(void)
 void relax_barrier(const struct cell_class *class, const char *cell)
 {
     struct mf_thread_ *fast = &mf_this_thread_;
-    unsigned young_slots = fast->barrier & 0xff00;
+    unsigned young_slots = fast->barrier >> MF_OWN_SLOTS_ & 0xff;
     if (!young_slots || condemned_in(marking_word()))
         return;
-    fast->barrier |= young_slots << 8;
+    fast->barrier |= young_slots << MF_OPEN_SLOTS_;
     /* Young cycles may skip a stack that is suspended. */
     if (!fast->stack_bytes && !thread_fibers.own && collector_may_remember_slots(&runtime.options))
         relax_own_stack();

@@ -22,7 +22,7 @@ enum { RESENDS_BEFORE_GIVING_UP = 4, RESENDS_BEFORE_REPORT = 8 };
 
 /* Every store takes the slow path until the thread's first answer. */
 __thread struct mf_thread_ mf_this_thread_ = {.runs = (struct mf_run_ *)allocator_no_runs,
-                                              .barrier = 1 << 24};
+                                              .barrier = MF_BARRIER_IS_ON_};
 struct request request;
 
 /* Set by threads_start, before the first request. */

@@ -38,6 +38,14 @@ enum {
     MF_RAW_RUNS_ = 2 * MF_DATA_RUNS_                /* and for mf_alloc_raw */
 };
 
+/* A thread's `barrier` is three sets of colours, a byte each at these shifts, and a flag. */
+enum {
+    MF_SAFE_VALUES_ = 0, /* such a value needs no shading */
+    MF_OWN_SLOTS_ = 8,   /* nor does one of the thread's young colour, in such a slot */
+    MF_OPEN_SLOTS_ = 16, /* nor does any value in such a slot, which is so only between cycles */
+    MF_BARRIER_IS_ON_ = 1 << 24
+};
+
 typedef uintptr_t __attribute__((may_alias)) mf_word_;
 
 struct mf_field_ {
@@ -71,10 +79,7 @@ struct mf_thread_ {
      * while the barrier is off. A signal only ever makes the range empty or whole. Its start is
      * negated, or the scan of thread-locals would keep the object there alive. */
     volatile uintptr_t minus_window, window_bytes;
-    /* 0 when the barrier is off. Bits 0-7: colours that need no shading. Bits 8-15: the thread's
-     * young colour and its card bit. Bits 16-23: the same between cycles, when a slot that has one
-     * of them may take any value. Bit 24: set. */
-    volatile unsigned barrier;
+    volatile unsigned barrier; /* 0 when the barrier is off; see MF_SAFE_VALUES_ */
     /* A second such range, between cycles: the thread's own stack, which the next one scans. */
     volatile uintptr_t minus_stack, stack_bytes;
     struct mf_freed_ *freed; /* see freed.h; NULL until the thread frees or reuses a cell */
@@ -194,6 +199,18 @@ MF_UNCHECKED_ bool mf_is_in_stack_(const volatile void *slot)
     return MF_CAST_(uintptr_t, slot) + thread->minus_stack < bytes;
 }
 
+MF_INLINE_ bool mf_slot_is_open_(unsigned barrier, unsigned slot_colour)
+{
+    return slot_colour & barrier >> MF_OPEN_SLOTS_;
+}
+
+/* The colours of the values that need no shading in a slot that is not open. */
+MF_INLINE_ unsigned mf_safe_colours_(unsigned barrier, unsigned slot_colour)
+{
+    unsigned own = barrier >> MF_OWN_SLOTS_;
+    return barrier >> MF_SAFE_VALUES_ | (slot_colour & own ? own & MF_YOUNG_ : 0);
+}
+
 /* The tests go from the cheapest to the dearest: the window, the slot's colour, the value's. */
 MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
 {
@@ -212,7 +229,7 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     offset = MF_CAST_(uintptr_t, slot) - mf_the_heap_.base;
     if (__builtin_expect(offset < bytes, 1)) {
         slot_colour = mf_the_heap_.colours[offset / MF_GRANULE_];
-        if (slot_colour & barrier >> 16)
+        if (mf_slot_is_open_(barrier, slot_colour))
             return false;
     } else if (mf_is_in_stack_(slot)) {
         return false;
@@ -221,9 +238,8 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
     if (offset >= bytes)
         return false;
     colour = mf_the_heap_.colours[offset / MF_GRANULE_];
-    if (colour & barrier)
-        return false;
-    return !(colour & barrier >> 8 & MF_YOUNG_) || !(slot_colour & barrier >> 8);
+    return !(colour & barrier >> MF_SAFE_VALUES_) &&
+           !(colour & mf_safe_colours_(barrier, slot_colour));
 }
 
 /* The barrier. The store must follow at once, with `value` still in a register or on the stack. */

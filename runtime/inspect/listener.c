@@ -72,8 +72,10 @@ static void *run_listener(void *unused)
         os_say("MAYFLY_INSPECT: cannot listen: %s", strerror(errno));
     atomic_store(&ready_process, (uint32_t)os_process_id());
     os_wake(&ready_process, 1);
-    while (listening < 0)
-        os_sleep(FOREVER);
+    if (listening < 0) {
+        os_leave_background();
+        return unused;
+    }
     for (;;) {
         int connection = (int)os_syscall(SYS_accept4, listening, 0, 0, 0, 0, 0);
         if (connection < 0) {

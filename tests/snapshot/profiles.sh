@@ -79,8 +79,8 @@ says 0 "$site" "$mayfly" types of-moved --symbols elsewhere
 cp "$mayfly" moved
 says 0 'moved is not the build that ran' "$mayfly" types of-moved
 
-head -c 300 exact >cut
-says 1 'damaged or cut short' "$mayfly" lines cut
+head -c 300 exact >half
+says 1 'damaged or cut short' "$mayfly" lines half
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'
 says 1 'MAYFLY_PROFILE=absent/file: cannot write' env MAYFLY_PROFILE=absent/file "$subject" 1
 says 1 'MAYFLY_PROFILE_PERIOD=often: expected a size' env MAYFLY_PROFILE_PERIOD=often "$subject" 1

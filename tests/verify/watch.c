@@ -101,7 +101,7 @@ ACCEPTS(the_program_s_own_faults)
     signal(SIGSEGV, recover);
     volatile struct node *parent = watched_node();
     if (!sigsetjmp(after_fault, true))
-        *nowhere = 1;
+        *nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
     parent->key = 7;
     _exit(parent->key != 7);
 }

@@ -12,6 +12,8 @@
 
 #define SLICE (40 * MICROSECOND)  /* for each 64 KiB, or less, that a thread claims */
 #define LONGEST_SLICE (5 * SLICE) /* a large object leaves the rest as debt */
+/* Large objects alone would then leave it all to the end of the cycle, and wait there for long. */
+#define LONGEST_CATCH_UP (3 * MILLISECOND)
 #define TOO_SHORT_TO_COUNT MICROSECOND
 #define YIELDING (200 * MICROSECOND)
 
@@ -141,6 +143,13 @@ static void begin_cycle(uint64_t start, uint64_t slice)
         wait_for_others(start, start + slice * STRETCH);
 }
 
+/* What a thread with a large object may spend, in place of a shorter time. */
+static uint64_t time_to_catch_up(struct progress progress, size_t bytes)
+{
+    bool is_far_behind = progress.overrun || progress.debt > progress.work_expected / 8;
+    return is_far_behind ? MIN(2 * SLICE * (bytes / BYTES_PER_SLICE), LONGEST_CATCH_UP) : 0;
+}
+
 static NOINLINE void assist(size_t bytes)
 {
     SAVE_REGISTERS();
@@ -150,15 +159,17 @@ static NOINLINE void assist(size_t bytes)
     begin_cycle(start, slice);
 
     struct progress progress = schedule_progress();
-    size_t slack = progress.slack + 1;
+    uint64_t catch_up = slice == LONGEST_SLICE ? time_to_catch_up(progress, bytes) : 0;
+    /* Each doubling below must leave time for a few allocations. */
+    size_t slack = MAX(progress.slack + 1, MIN(16 * bytes, 2 * progress.slack));
     bool waited = false;
     if (progress.overrun + bytes > slack + 2 * BYTES_PER_SLICE) {
         /* The wait doubles with each quarter of the slack, so no number of threads outruns it. */
         size_t doublings =
             MIN(4 * (progress.overrun - MIN(progress.overrun, slack)) / slack, MOST_DOUBLINGS);
-        waited = help_until(start, start + (slice * STRETCH << doublings));
+        waited = help_until(start, start + MAX(slice * STRETCH << doublings, catch_up));
     } else {
-        slice += slice * 3 * progress.overrun / slack;
+        slice = MAX(slice + slice * 3 * progress.overrun / slack, catch_up);
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
             (progress.overrun || schedule_is_crowded()))
             os_yield();

@@ -252,8 +252,9 @@ ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
  * finalizer keeps the object waiting. */
 ALWAYS_INLINE void select_or_keep(struct place place, unsigned condemned)
 {
+    uintptr_t arg = (uintptr_t)GET(&place.record->arg); /* selecting clears the record */
     select_if_dead(place, condemned);
-    shade_condemned(&shader, (uintptr_t)GET(&place.record->arg));
+    shade_condemned(&shader, arg);
 }
 
 static size_t select_piece(const struct block *span, size_t cell)

@@ -143,11 +143,13 @@ static void *fetch_after_long_sleeps(void *own)
         struct node *holder = new_node(0);
         sem_wait(&posted);
         mf_store(&holder->left, new_treasure(round));
+        void *only_here = new_treasure(round + 200);
         void *taken = mf_exchange(&mailbox, NULL);
         sem_post(&fetched);
         sem_wait(&posted);
         check_treasure(holder->left, round);
         check_treasure(taken, round + 100);
+        check_treasure(only_here, round + 200);
         check_treasure(own, 7);
         sem_post(&fetched);
     }

@@ -37,7 +37,8 @@ void os_threads_unlock(void);
  * list includes threads that have not started, and those that ended and are not joined. If some may
  * be missing, it ends with a stand-in for them, which no signal reaches. It calls no malloc. */
 struct os_thread *os_threads_next(struct os_thread *thread);
-/* With the lock held: whether a thread's result may have left the list since the last call. */
+/* With the lock held: whether a thread's result may have left the list since the last call. Unless
+ * the list needs telling, it is also true after any thread has come or gone. */
 bool os_threads_changed(void);
 /* Starts to load the record of the thread after this one, and its copy of a thread-local. */
 void os_threads_prefetch_next(struct os_thread *thread, size_t record_bytes, void *own);

@@ -176,3 +176,30 @@ SCENARIO(dormant_threads_wake_up_to_date)
     }
     join_thread(thread);
 }
+
+static void *hold_through_young_cycles(void *unused)
+{
+    void *treasure = new_treasure(1);
+    sem_post(&fetched);
+    sem_wait(&posted);
+    check_treasure(treasure, 1);
+    return unused;
+}
+
+/* glibc lists such a thread in another way than the rest. */
+SCENARIO(young_cycles_find_a_thread_on_a_given_stack)
+{
+    CHECK(sem_init(&posted, 0, 0) == 0 && sem_init(&fetched, 0, 0) == 0);
+    size_t bytes = 2 * MIB;
+    void *stack = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(stack != MAP_FAILED && pthread_attr_setstack(&attributes, stack, bytes) == 0);
+    churn_through_cycles(8);
+    CHECK(pthread_create(&thread, &attributes, hold_through_young_cycles, NULL) == 0);
+    sem_wait(&fetched);
+    churn_through_cycles(4);
+    sem_post(&posted);
+    join_thread(thread);
+}

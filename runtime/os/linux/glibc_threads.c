@@ -16,7 +16,7 @@ static struct {
     struct list *user; /* the main thread, and threads on the program's stacks */
     struct list *cache;
     size_t *cache_bytes;
-    uintptr_t *in_flight;   /* each change of a list leaves 0 here */
+    uintptr_t *in_flight;   /* all changes of a list but one leave 0 here */
     _Atomic uint32_t *lock; /* 0 free, 1 held, 2 held with waiters */
     _Atomic unsigned *count;
     size_t list, id, argument; /* offsets in a descriptor */
@@ -108,12 +108,15 @@ UNSANITIZED pthread_t glibc_threads_next(pthread_t thread)
 }
 
 /* Only the child of a fork reads that word, to finish a change that was under way. To it an odd
- * value is an insertion, which it leaves alone when it finds the lists whole. */
+ * value is an insertion, which it leaves alone when it finds the lists whole. A thread on a stack
+ * of the program's is added without a change of the word, at the head of its list. */
 UNSANITIZED bool glibc_threads_changed(void)
 {
+    static const struct list *newest_user;
     uintptr_t seal = (uintptr_t)&glibc | 1;
-    bool changed = *glibc.in_flight != seal;
+    bool changed = *glibc.in_flight != seal || glibc.user->next != newest_user;
     *glibc.in_flight = seal;
+    newest_user = glibc.user->next;
     return changed;
 }
 

@@ -1,4 +1,4 @@
-/* Each walk of all threads makes the short list anew. */
+/* Each walk makes the short list anew, from all threads or from the list itself. */
 #include "threads/dormant.h"
 
 #include "os/cpu.h"
@@ -9,7 +9,8 @@ enum { MOST_LISTED = 256 };
 /* The asker's. */
 static struct {
     struct os_thread *threads[MOST_LISTED];
-    size_t count, position;
+    size_t count;
+    size_t position, end; /* of a walk over the list, which keeps ahead of `count` */
     uint64_t wakings; /* when it was begun */
     bool whole, in_use;
 } list;
@@ -34,24 +35,24 @@ void dormant_begin_walk(bool may_skip)
     /* Only a borrowed list tells of every thread that comes. */
     list.in_use = may_skip && list.whole && list.wakings == woken && !os_threads_need_telling();
     list.position = 0;
-    if (!list.in_use) {
-        list.count = 0;
-        list.wakings = woken;
-        list.whole = false;
-    }
+    list.end = list.count;
+    list.count = 0;
+    list.wakings = woken;
+    list.whole = false;
 }
 
 struct os_thread *dormant_walk_next(struct os_thread *owner)
 {
     if (list.in_use)
-        return list.position < list.count ? list.threads[list.position++] : NULL;
-    owner = os_threads_next(owner);
+        owner = list.position < list.end ? list.threads[list.position++] : NULL;
+    else
+        owner = os_threads_next(owner);
     list.whole = !owner && list.count <= MOST_LISTED;
     return owner;
 }
 
 void dormant_note_other(struct os_thread *owner)
 {
-    if (!list.in_use && list.count++ < MOST_LISTED)
+    if (list.count++ < MOST_LISTED)
         list.threads[list.count - 1] = owner;
 }

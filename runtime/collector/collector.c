@@ -11,6 +11,7 @@
 #include "grey/cards.h"
 #include "heap/default_limit.h"
 #include "heap/faults.h"
+#include "heap/shards.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
 #include "os/modules.h"
@@ -55,7 +56,7 @@ static void before_fork(void)
     cycle_pause_markers();
     extensions_lock();
     roots_lock();
-    heap_lock();
+    shards_lock_all();
 }
 
 static void after_fork(void)
@@ -64,7 +65,7 @@ static void after_fork(void)
     pthread_mutex_unlock(&start_lock);
     if (!started)
         return;
-    heap_unlock();
+    shards_unlock_all();
     roots_unlock();
     extensions_unlock();
     cycle_resume_markers();

@@ -22,6 +22,8 @@ bool chunks_start(size_t most_bytes);
 /* An empty chunk, or NULL if all are in use. */
 struct chunk *chunk_new(void);
 void chunk_free(struct chunk *chunk);
+/* For checking: whether it came from chunk_new, is not yet freed, and has a possible count. */
+bool chunk_is_in_use(const struct chunk *chunk);
 
 /* Returns the memory of the free chunks to the system. */
 void chunks_release(void);

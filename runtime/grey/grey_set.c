@@ -1,8 +1,11 @@
 /* The grey sets, on liburcu's lock-free stack. Only push and pop-all are used: they are free of
  * ABA and need no read-side section. A taker keeps one chunk and pushes the rest back in one piece,
- * as the riders of the next. Each set is split into shards, so that threads seldom meet. */
+ * as the riders of the next. Each set is split into shards, so that threads seldom meet. The rest
+ * goes back to the shard that it came from, so a thief takes one chunk and leaves the owner its
+ * work. */
 #include "grey/grey_set.h"
 
+#include "os/assert.h"
 #include "os/cpu.h"
 #include "os/sanitizers.h"
 #include "os/system.h"
@@ -23,11 +26,16 @@ void grey_set_start(void)
         __cds_lfs_init(&sets[i / SHARDS].shards[i % SHARDS].stack);
 }
 
-static void push_node(struct grey_set *set, struct cds_lfs_node *node)
+static struct shard *own_shard(unsigned parity)
+{
+    return &sets[parity].shards[os_shard()];
+}
+
+static void push_node(struct shard *shard, struct cds_lfs_node *node)
 {
     cds_lfs_node_init(node);
     sanitizers_give(node);
-    cds_lfs_push(&set->shards[os_shard()].stack, node);
+    cds_lfs_push(&shard->stack, node);
 }
 
 static struct chunk *chunk_of(struct cds_lfs_node *node)
@@ -35,7 +43,7 @@ static struct chunk *chunk_of(struct cds_lfs_node *node)
     return (struct chunk *)node;
 }
 
-static void push_list(struct grey_set *set, struct cds_lfs_node *list)
+static void push_list(struct shard *shard, struct cds_lfs_node *list)
 {
     while (list) {
         struct cds_lfs_node *node = list;
@@ -45,7 +53,7 @@ static void push_list(struct grey_set *set, struct cds_lfs_node *list)
             chunk_of(node)->riders = list;
             list = NULL;
         }
-        push_node(set, node);
+        push_node(shard, node);
     }
 }
 
@@ -53,21 +61,23 @@ void grey_push(unsigned parity, struct chunk *chunk)
 {
     atomic_fetch_add(&sets[parity].chunks, 1);
     chunk->riders = NULL;
-    push_node(&sets[parity], &chunk->node);
+    push_node(own_shard(parity), &chunk->node);
 }
 
 struct chunk *grey_take(unsigned parity, bool steal)
 {
-    struct grey_set *set = &sets[parity];
-    for (unsigned i = 0, own = os_shard(); i < (steal ? SHARDS : 1); i++) {
-        struct __cds_lfs_stack *stack = &set->shards[(own + i) % SHARDS].stack;
-        struct cds_lfs_head *all = cds_lfs_empty(stack) ? NULL : __cds_lfs_pop_all(stack);
+    unsigned own = os_shard(), shards = os_shards();
+    for (unsigned i = 0; i < (steal ? shards : 1); i++) {
+        struct shard *shard = &sets[parity].shards[(own + i) % shards];
+        struct cds_lfs_head *all =
+            cds_lfs_empty(&shard->stack) ? NULL : __cds_lfs_pop_all(&shard->stack);
         if (!all)
             continue;
         struct chunk *chunk = chunk_of(&all->node);
         sanitizers_take(chunk);
-        push_list(set, chunk->riders);
-        push_list(set, chunk->node.next);
+        ASSERT(chunk_is_in_use(chunk) && !grey_is_drained(parity));
+        push_list(shard, chunk->riders);
+        push_list(shard, chunk->node.next);
         chunk->riders = NULL;
         return chunk;
     }
@@ -77,7 +87,7 @@ struct chunk *grey_take(unsigned parity, bool steal)
 void grey_return(unsigned parity, struct chunk *chunk)
 {
     if (chunk->count) {
-        push_node(&sets[parity], &chunk->node);
+        push_node(own_shard(parity), &chunk->node);
         return;
     }
     chunk_free(chunk);
@@ -92,7 +102,7 @@ bool grey_is_drained(unsigned parity)
 
 bool grey_has_work(unsigned parity)
 {
-    for (unsigned i = 0; i < SHARDS; i++)
+    for (unsigned i = 0; i < os_shards(); i++)
         if (!cds_lfs_empty(&sets[parity].shards[i].stack))
             return true;
     return false;
@@ -139,5 +149,5 @@ void grey_visit(unsigned parity, void (*visit)(const struct chunk *, void *), vo
         visit(chunk, context);
         chunk->node.next = visited;
     }
-    push_list(&sets[parity], visited);
+    push_list(own_shard(parity), visited);
 }

@@ -15,7 +15,7 @@ enum {
     LONGEST_RUN = 16 * 1024, /* zeroed at once, and still in the first-level cache when used */
     /* A thread gets a block of its own once it has lately used this much of the class. */
     EARNING_BYTES = 2048,
-    LARGEST_RESERVE = 16,
+    LARGEST_BATCH = 512 * 1024, /* of holes that a thread takes at once */
     CELLS_WITHOUT_TABLE = 128,
     LARGEST_CREDIT = 4 * 1024 * 1024,
 };
@@ -41,23 +41,11 @@ static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t bytes;
 } total;
 
-/* With the heap lock held. The shard's own memory comes first, and holes before empty blocks. */
 static struct block *take_spans(struct allocator *allocator, struct cell_class *class, size_t bytes)
 {
-    size_t blocks = class->span_blocks;
     /* One of very many types, and seldom used. */
     faults_spare_memory(class->layout->shared && !bytes);
-    struct block *span = spans_take_holed(class, allocator->young, bytes, false);
-    if (!span)
-        span = spans_take_fresh(pages_take_own(blocks, blocks), class, allocator->young);
-    if (!span)
-        span = spans_take_holed(class, allocator->young, bytes, true);
-    return span ? span : spans_take_fresh(pages_take(blocks, blocks), class, allocator->young);
-}
-
-static struct claim claim_with_lock(struct block *span, size_t most_bytes, unsigned young)
-{
-    return (is_trimmed(span) ? trim_claim_cells : claim_cells)(span, most_bytes, young);
+    return spans_take(class, allocator->young, MIN(bytes, LARGEST_BATCH));
 }
 
 ALWAYS_INLINE struct claim claim_own(struct block *span, size_t most_bytes, unsigned young)
@@ -70,42 +58,56 @@ ALWAYS_INLINE struct claim claim_own(struct block *span, size_t most_bytes, unsi
     return claim;
 }
 
-static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
+/* Locks a list of spans to share, and sets `*shard` to its shard. That is the thread's own if it
+ * can afford one for the class. Otherwise all shards use the same, which the class decides. */
+static uint32_t *lock_open_list(const struct cell_class *class, unsigned young, unsigned *shard)
 {
-    heap_lock();
-    uint32_t *open = &class->open[parity_of(allocator->young)];
-    struct block *span = *open ? &heap.blocks[*open] : take_spans(allocator, class, 0);
+    if (atomic_load_explicit(&class->run, memory_order_relaxed)) {
+        shard_lock(*shard = os_shard());
+        uint32_t *list = spans_open_list(class, *shard, young, false);
+        if (list)
+            return list;
+        shard_unlock(*shard);
+    }
+    shard_lock(*shard = class->number % os_shards());
+    return spans_open_list(class, *shard, young, true);
+}
+
+/* First adds `more` to the list, unless it is NULL. */
+static struct claim claim_from_open_list(const struct cell_class *class, unsigned young,
+                                         struct block *more)
+{
+    unsigned shard;
+    uint32_t *list = lock_open_list(class, young, &shard);
+    if (more) {
+        more->next = *list;
+        *list = more->first;
+    }
     struct claim claim = {0};
-    while (span && !(claim = claim_with_lock(span, 0, allocator->young)).bytes)
-        span = take_spans(allocator, class, 0);
-    *open = span ? span->first : 0;
-    allocator->unbilled += claim.bytes;
-    class->shared_bytes += claim.bytes;
-    if (class->shared_bytes >= EARNING_BYTES)
-        layout_assign_run(class);
-    heap_unlock();
+    while (*list && !(claim = claim_own(&heap.blocks[*list], 0, young)).bytes)
+        *list = heap.blocks[*list].next;
+    shard_unlock(shard);
     return claim;
 }
 
-/* Spans with holes and empty blocks both come in growing batches, to take the lock less often. */
-static struct block *take_own_spans(struct allocator *allocator, struct cell_class *class,
-                                    size_t bytes)
+static void count_towards_run(struct cell_class *class, size_t bytes)
 {
-    struct extent *reserve = &allocator->reserve;
-    bool single = class->span_blocks == 1;
-    if (single && reserve->blocks &&
-        !atomic_load_explicit(&class->holed[os_shard()], memory_order_relaxed)) {
-        reserve->blocks--;
-        return spans_format((struct extent){reserve->first++, 1}, class);
-    }
-    heap_lock();
-    struct block *span = take_spans(allocator, class, MIN(bytes, LARGEST_RESERVE * BLOCK_BYTES));
-    if (span && single && !span->counted && !reserve->blocks && allocator->batches++) {
-        *reserve = pages_take_own(1, MIN(allocator->batches, LARGEST_RESERVE));
-        spans_reserve(*reserve, allocator->young);
-    }
-    heap_unlock();
-    return span;
+    size_t before = atomic_fetch_add_explicit(&class->shared_bytes, bytes, memory_order_relaxed);
+    if (before < EARNING_BYTES && before + bytes >= EARNING_BYTES)
+        layout_assign_run(class);
+}
+
+static struct claim claim_shared_cell(struct allocator *allocator, struct cell_class *class)
+{
+    struct claim claim;
+    for (struct block *more = NULL;
+         !(claim = claim_from_open_list(class, allocator->young, more)).bytes &&
+         (more = take_spans(allocator, class, 0));)
+        continue;
+    allocator->unbilled += claim.bytes;
+    if (!atomic_load_explicit(&class->run, memory_order_relaxed))
+        count_towards_run(class, claim.bytes);
+    return claim;
 }
 
 /* Returns the first cell of a new run from the run's span, or moves on to its next span and returns
@@ -181,7 +183,7 @@ static NOINLINE void *refill_from_new_span(struct allocator *allocator, struct c
         earning = 2 * class->span_blocks * BLOCK_BYTES;
     if (notes && notes->bytes_now + notes->bytes_before >= earning) {
         size_t batch = (notes->bytes_now + notes->bytes_before) / 8;
-        for (struct block *span; (span = take_own_spans(allocator, class, batch));) {
+        for (struct block *span; (span = take_spans(allocator, class, batch));) {
             notes->span = span->first;
             void *cell = next_run(allocator, index);
             if (cell)
@@ -268,8 +270,6 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
     if (allocator->freed)
         allocator->freed->is_open = false;
     limit_credit(allocator, 0);
-    allocator->reserve.blocks = 0;
-    allocator->batches -= allocator->batches / 4;
     allocator_bill(allocator);
 }
 

@@ -1,6 +1,6 @@
 /* A thread's allocator: it claims runs of free cells, zeroes them and paints them young, so that
  * the inline path only bumps a cursor. A class that the thread seldom uses gets single cells from
- * a span that all threads share, which keeps many types in many threads cheap. */
+ * a span that threads share, which keeps many types in many threads cheap. */
 #ifndef MAYFLY_HEAP_ALLOCATOR_H
 #define MAYFLY_HEAP_ALLOCATOR_H
 
@@ -12,11 +12,9 @@
 struct allocator {
     struct run_table *table; /* NULL until a class has earned a run */
     uint32_t active;         /* the first run that has a span or was used lately */
-    uint32_t batches;        /* of empty blocks, lately */
     size_t cells_taken;      /* from shared spans */
     struct mf_freed_ *freed; /* NULL until the program frees or reuses a cell */
-    struct extent reserve;
-    size_t unbilled; /* claimed, and not yet added to allocator_total */
+    size_t unbilled;         /* claimed, and not yet added to allocator_total */
     struct sampler sampler;
     size_t credit; /* of large objects that it has freed, which still count as used */
     unsigned young;

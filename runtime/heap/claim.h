@@ -12,8 +12,8 @@ struct claim {
 };
 
 /* Paints free cells of the span, of up to `most_bytes` but at least one. They come zeroed, unless
- * their layout is raw or `most_bytes` is 0: the caller then holds the heap lock, and zeroes its one
- * cell afterwards. */
+ * their layout is raw or `most_bytes` is 0: the caller then holds a shard's lock, and zeroes its
+ * one cell afterwards. */
 struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young);
 
 /* Adjacent free cells, in granules from the start of their span. */

@@ -37,6 +37,12 @@ ALWAYS_INLINE struct extent extent_between(size_t first, size_t end)
     return (struct extent){(uint32_t)first, (uint32_t)(end - first)};
 }
 
+/* A bit for each block of an extent that lies within one huge page. */
+ALWAYS_INLINE uint64_t extent_bits(struct extent extent)
+{
+    return UINT64_MAX >> (HUGE_BLOCKS - extent.blocks) << extent.first % HUGE_BLOCKS;
+}
+
 bool free_map_start(size_t reserved_blocks);
 
 /* `state` is one state, or NOT_FREE. */

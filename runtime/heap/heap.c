@@ -1,7 +1,7 @@
 /* Reserves the heap and its side tables. */
 #include "heap/heap.h"
 
-#include "heap/pages.h"
+#include "heap/shards.h"
 #include "heap/spans.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
@@ -58,7 +58,7 @@ size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask)
         if (bytes < SMALLEST_RESERVATION)
             return 0;
     }
-    if (!pages_start(bytes, limit) || !spans_start(bytes / BLOCK_BYTES))
+    if (!pages_start(bytes, limit) || !shards_start() || !spans_start(bytes / BLOCK_BYTES))
         return 0;
 
     uintptr_t last = (uintptr_t)heap.base + bytes - 1;

@@ -67,7 +67,7 @@ struct block {
     /* The rest is valid in a span's first block. It belongs to the thread that allocates from the
      * span or to the one that sweeps it, unless it says otherwise. */
     _Atomic uint32_t blocks;  /* mf_realloc may raise it, under the heap lock */
-    struct cell_class *class; /* NULL in a block that a thread holds in reserve */
+    struct cell_class *class; /* NULL once the span is freed */
     /* Young cells from this granule on are being painted, or were never handed out. Its release
      * pairs with the acquire in heap_is_handed_out. */
     _Atomic uint32_t frontier;
@@ -94,7 +94,8 @@ extern struct heap {
 /* Reserves the address space. Returns the limit in force, which may be lower, or 0 on failure. */
 size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask);
 
-/* Guards the page maps, the classes and their lists. Never taken in a signal handler. */
+/* Guards the map of free blocks, the limit, and the making of layouts and classes. Never taken in a
+ * signal handler. Small objects seldom need it: see heap/shards.h. */
 void heap_lock(void);
 void heap_unlock(void);
 

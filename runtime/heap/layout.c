@@ -1,10 +1,12 @@
 /* Turns types into layouts, and layouts into classes. */
 #include "heap/layout.h"
 
-#include "heap/pages.h"
+#include "os/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+_Static_assert(sizeof(struct cell_class) == CACHE_LINE, "a class shares its line with nothing");
 
 enum {
     BUCKETS = 256,
@@ -26,7 +28,7 @@ struct layout layout_raw = {
 /* Guarded by the heap lock. */
 static struct layout *buckets[BUCKETS];
 static size_t named_left = NAMED_LAYOUTS;
-static struct cell_class *classes;
+static struct cell_class *_Atomic classes; /* may be read without it */
 static uint32_t next_run = MF_RAW_RUNS_ + INLINE_CLASSES + 1;
 
 void layout_never_share(void)
@@ -175,12 +177,24 @@ static uint64_t pointer_mask_for(const struct layout *layout, size_t cell_bytes)
     return mask;
 }
 
+/* Where the lists of the class that follows `last` go, or NULL. */
+static struct class_lists *lists_after(const struct cell_class *last)
+{
+    if (last && (last->number + 1) % CLASSES_IN_GROUP)
+        return last->lists + 1;
+    return os_map((size_t)SHARDS * CLASSES_IN_GROUP * sizeof(struct class_lists));
+}
+
 static struct cell_class *new_class(struct layout *layout, unsigned size_class)
 {
-    struct cell_class *class = aligned_alloc(CACHE_LINE, sizeof *class);
-    if (!class)
+    struct cell_class *last = classes, *class = aligned_alloc(CACHE_LINE, sizeof *class);
+    struct class_lists *lists = class ? lists_after(last) : NULL;
+    if (!lists) {
+        free(class);
         return NULL;
-    memset(class, 0, sizeof *class);
+    }
+    *class =
+        (struct cell_class){.number = last ? last->number + 1 : 0, .lists = lists, .next = last};
     class->layout = layout;
     class->bytes = cell_bytes_of(size_class);
     class->pointers = pointer_mask_for(layout, class->bytes);
@@ -197,7 +211,6 @@ static struct cell_class *new_class(struct layout *layout, unsigned size_class)
         else if (layout == &layout_raw)
             class->run = MF_RAW_RUNS_ + size_class;
     }
-    class->next = classes;
     return classes = class;
 }
 
@@ -221,6 +234,8 @@ struct cell_class *layout_all_classes(void)
 
 void layout_assign_run(struct cell_class *class)
 {
+    heap_lock();
     if (next_run < RUNS && !atomic_load_explicit(&class->run, memory_order_relaxed))
         atomic_store_explicit(&class->run, next_run++, memory_order_relaxed);
+    heap_unlock();
 }

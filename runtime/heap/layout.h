@@ -13,8 +13,9 @@ enum {
     LARGEST_FINE_CELL = 4096, /* then by quarters: spans are long, and each class strands one */
     LARGEST_CELL = 128 * 1024,
     SIZE_CLASSES = 1 + INLINE_CLASSES + 8 * 8,
-    /* A thread has this many runs. The first ones are those that the inline paths know. */
-    RUNS = 1024,
+    /* A thread has this many runs. The first ones are those that the inline paths know. They do not
+     * check an index, so the table cannot grow; only the pages that are used take memory. */
+    RUNS = 16384,
 };
 
 /* Lasts for ever, and is fixed but for `classes`. */
@@ -36,23 +37,35 @@ struct layout {
     struct cell_class *_Atomic classes[SIZE_CLASSES];
 };
 
-/* Lasts for ever. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps readers off the written line
- */
+/* A class's spans in one shard, each list linked by `next`. Guarded by that shard's lock. */
+struct class_lists {
+    _Atomic uint32_t holed; /* swept spans that have holes; may be peeked at */
+    /* By parity: the spans that threads share for single cells, and the shard's count of sweeps
+     * when the list was begun. The next sweep of that colour makes the list void. */
+    uint32_t open[2];
+    uint64_t opened_at[2];
+};
+
+/* So many classes keep their lists in one mapping, in which each shard has a page to itself. */
+enum { CLASSES_IN_GROUP = 4096 / sizeof(struct class_lists) };
+
+/* Lasts for ever, and is fixed once it has a run. */
 struct cell_class {
     struct layout *layout;
     size_t bytes; /* of a cell; 0 for large objects */
     uint64_t pointers;
     uint32_t span_blocks, span_cells;
-    _Atomic uint32_t run; /* its index in a thread's runs; 0 until it has been used enough */
-
-    /* Guarded by the heap lock. */
-    /* The first of each shard's swept spans that have holes; may be peeked at. */
-    _Alignas(CACHE_LINE) _Atomic uint32_t holed[SHARDS];
-    uint32_t open[2];    /* by parity: the span that threads share for single cells */
-    size_t shared_bytes; /* taken from those spans so far */
+    _Atomic uint32_t run;        /* its index in a thread's runs; 0 until it has been used enough */
+    uint32_t number;             /* of classes that were made before it */
+    _Atomic size_t shared_bytes; /* taken in single cells while it had no run */
+    struct class_lists *lists;   /* those of shard 0 */
     struct cell_class *next;
 };
+
+ALWAYS_INLINE struct class_lists *class_lists(const struct cell_class *class, unsigned shard)
+{
+    return class->lists + (size_t)shard * CLASSES_IN_GROUP;
+}
 
 extern struct layout layout_any, layout_data, layout_raw;
 
@@ -77,9 +90,9 @@ ALWAYS_INLINE struct layout *layout_of_type(const struct mf_type *type)
 /* Returns NULL if memory runs out. */
 struct cell_class *layout_make_class(struct layout *layout, unsigned size_class);
 
-/* With the heap lock held: all classes, linked by `next`. */
+/* All classes so far, linked by `next`. */
 struct cell_class *layout_all_classes(void);
-/* With the heap lock held: gives the class a run, if any is left. */
+/* Gives the class a run, if any is left. */
 void layout_assign_run(struct cell_class *class);
 
 ALWAYS_INLINE unsigned size_class_of(size_t bytes)

@@ -1,6 +1,7 @@
 /* The block allocator: chooses among the free blocks, and commits more address space. */
 #include "heap/pages.h"
 
+#include "heap/bitmap.h"
 #include "os/assert.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
@@ -22,12 +23,12 @@ static struct {
     _Atomic size_t limit, trimmed;  /* in bytes */
 } pages;
 
-/* For each huge page. Written under the heap lock. */
+/* For each huge page. Written under the heap lock, with a release so that os_shards covers it. */
 static _Atomic uint8_t *shards;
 
 unsigned pages_shard_of(size_t block)
 {
-    return atomic_load_explicit(&shards[block / HUGE_BLOCKS], memory_order_relaxed);
+    return atomic_load_explicit(&shards[block / HUGE_BLOCKS], memory_order_acquire);
 }
 
 static size_t count_of(_Atomic size_t *count)
@@ -189,12 +190,12 @@ bool pages_grow(size_t blocks)
 
 /* ---- Taking and giving ---- */
 
-static struct extent first_fit(unsigned states, size_t least, size_t most)
+static struct extent first_fit(unsigned states, size_t blocks)
 {
-    return free_map_fit(states, free_map_lowest(states), top_block(), least, most);
+    return free_map_fit(states, free_map_lowest(states), top_block(), blocks, blocks);
 }
 
-static struct extent find_own(unsigned states, size_t least, size_t most)
+static struct extent find_own(unsigned states, size_t blocks)
 {
     unsigned shard = os_shard();
     size_t *lowest = &pages.lowest_own[shard];
@@ -202,7 +203,7 @@ static struct extent find_own(unsigned states, size_t least, size_t most)
     for (size_t page = *lowest; !extent.blocks && page < top_block() / HUGE_BLOCKS; page++) {
         size_t first = page * HUGE_BLOCKS;
         if (pages_shard_of(first) == shard && free_map_word(page, RESIDENT | EVEN_SET_ASIDE))
-            extent = free_map_fit(states, first, first + HUGE_BLOCKS, least, most);
+            extent = free_map_fit(states, first, first + HUGE_BLOCKS, blocks, blocks);
         else if (page == *lowest)
             ++*lowest;
     }
@@ -210,24 +211,35 @@ static struct extent find_own(unsigned states, size_t least, size_t most)
 }
 
 /* A huge page that nobody is using is better than a share of another shard's. */
-static struct extent find_unused(unsigned states, size_t least, size_t most)
+static struct extent find_unused(unsigned states, size_t blocks)
 {
     size_t page = free_map_lowest(states) / HUGE_BLOCKS;
     for (size_t end = MIN(page + 256, top_block() / HUGE_BLOCKS); page < end; page++)
         if (free_map_word(page, states) == UINT64_MAX)
-            return free_map_fit(states, page * HUGE_BLOCKS, page * HUGE_BLOCKS + 1, least, most);
+            return extent_between(page * HUGE_BLOCKS, page * HUGE_BLOCKS + blocks);
     return (struct extent){0, 0};
 }
 
 /* Looks among the blocks in the `warm` states, and then among the cold ones too. */
-static struct extent find(unsigned warm, size_t least, size_t most)
+static struct extent find(unsigned warm, size_t blocks, enum take_from from)
 {
     struct extent extent = {0, 0};
-    if (least <= HUGE_BLOCKS && !(extent = find_own(warm, least, most)).blocks)
-        extent = find_unused(warm, least, most);
+    if (blocks <= HUGE_BLOCKS)
+        extent = find_own(warm, blocks);
+    if (extent.blocks || from == OWN_BLOCKS)
+        return extent;
+    if (blocks <= HUGE_BLOCKS)
+        extent = find_unused(warm, blocks);
     if (!extent.blocks)
-        extent = first_fit(warm, least, most);
-    return extent.blocks ? extent : first_fit(warm | COLD, least, most);
+        extent = first_fit(warm, blocks);
+    return extent.blocks || from == RESIDENT_BLOCKS ? extent : first_fit(warm | COLD, blocks);
+}
+
+static void adopt(size_t page)
+{
+    unsigned shard = os_shard();
+    atomic_store_explicit(&shards[page], (uint8_t)shard, memory_order_release);
+    pages.lowest_own[shard] = MIN(pages.lowest_own[shard], page);
 }
 
 static struct extent take(struct extent extent)
@@ -236,25 +248,34 @@ static struct extent take(struct extent extent)
         return extent;
     ASSERT(extent.blocks <= pages.reserved - count_of(&pages.taken));
     size_t page = extent.first / HUGE_BLOCKS;
-    if (free_map_word(page, ANY_FREE) == (page ? UINT64_MAX : UINT64_MAX << 1)) {
-        atomic_store_explicit(&shards[page], (uint8_t)os_shard(), memory_order_relaxed);
-        pages.lowest_own[os_shard()] = MIN(pages.lowest_own[os_shard()], page);
-    }
+    if (free_map_word(page, ANY_FREE) == (page ? UINT64_MAX : UINT64_MAX << 1))
+        adopt(page);
     free_map_put(extent, NOT_FREE);
     add_to(&pages.taken, extent.blocks);
     return extent;
 }
 
-struct extent pages_take(size_t least, size_t most)
+struct extent pages_take(size_t blocks, enum take_from from)
 {
-    most = MIN(most, blocks_left());
-    return least <= most ? take(find(RESIDENT, least, most)) : (struct extent){0, 0};
+    return blocks <= blocks_left() ? take(find(RESIDENT, blocks, from)) : (struct extent){0, 0};
 }
 
-struct extent pages_take_own(size_t least, size_t most)
+uint64_t pages_take_rest(size_t page, size_t most)
 {
-    most = MIN(most, blocks_left());
-    return least <= most ? take(find_own(RESIDENT, least, most)) : (struct extent){0, 0};
+    uint64_t bits = 0;
+    size_t end = (page + 1) * HUGE_BLOCKS;
+    for (size_t at = page * HUGE_BLOCKS; most;) {
+        struct extent extent = free_map_fit(RESIDENT, at, end, 1, most);
+        if (!extent.blocks)
+            break;
+        at = MIN(extent_end(extent), end);
+        extent = take(extent_between(extent.first, at));
+        bits |= extent_bits(extent);
+        most -= extent.blocks;
+    }
+    if (bits)
+        adopt(page);
+    return bits;
 }
 
 bool pages_take_exactly(struct extent extent)
@@ -272,7 +293,7 @@ static struct extent take_with_room(unsigned warm, size_t blocks, size_t room)
     struct extent extent = {0, 0};
     do {
         heap_lock();
-        if (blocks <= blocks_left() && (extent = find(warm, room, room)).blocks) {
+        if (blocks <= blocks_left() && (extent = find(warm, room, ANY_BLOCKS)).blocks) {
             free_map_set_aside(extent_between(extent.first + blocks, extent_end(extent)), true);
             extent = take(extent_between(extent.first, extent.first + blocks));
         }
@@ -286,8 +307,8 @@ static struct extent take_with_room(unsigned warm, size_t blocks, size_t room)
 static bool can_leave_unzeroed(size_t blocks)
 {
     heap_lock();
-    bool can = first_fit(WARM, blocks, blocks).blocks ||
-               free_map_count(WARM | UNZEROED) < blocks + blocks / 2;
+    bool can =
+        first_fit(WARM, blocks).blocks || free_map_count(WARM | UNZEROED) < blocks + blocks / 2;
     heap_unlock();
     return can;
 }
@@ -318,15 +339,20 @@ void pages_put_back(struct extent extent, enum block_state state)
     }
 }
 
-void pages_give(struct extent extent)
+void pages_forget_use(struct extent extent)
 {
-    if (heap.blocks[extent.first].growable)
-        free_map_give_up_aside(extent_end(extent));
     for (size_t index = extent.first; index < extent_end(extent); index++) {
         struct block *block = &heap.blocks[index];
         set_wear(block, USED);
         block->large = block->sparse = block->growable = false;
     }
+}
+
+void pages_give(struct extent extent)
+{
+    if (heap.blocks[extent.first].growable)
+        free_map_give_up_aside(extent_end(extent));
+    pages_forget_use(extent);
     bool zero_ahead = extent.blocks >= SLOW_TO_ZERO &&
                       atomic_load_explicit(&pages.zeroes_ahead, memory_order_relaxed);
     pages_put_back(extent, zero_ahead ? UNZEROED : WARM);

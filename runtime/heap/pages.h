@@ -17,11 +17,16 @@ bool pages_start(size_t reserved_bytes, size_t limit);
 
 /* ---- With the heap lock held ---- */
 
-/* Takes from `least` to `most` adjacent blocks for small objects. It gives none at the limit, or if
- * pages_grow must come first. */
-struct extent pages_take(size_t least, size_t most);
-/* The same, but only blocks in memory that the thread's shard has used before. */
-struct extent pages_take_own(size_t least, size_t most);
+/* How far a search goes: to memory that the thread's shard has used before, to any that is
+ * resident, or to all. */
+enum take_from { OWN_BLOCKS, RESIDENT_BLOCKS, ANY_BLOCKS };
+
+/* Takes adjacent blocks for small objects. It gives none at the limit, or if pages_grow must come
+ * first. */
+struct extent pages_take(size_t blocks, enum take_from from);
+/* Takes up to `most` of a huge page's free blocks that are in memory, which the limit must allow,
+ * and returns a bit for each. The page becomes the thread's shard's. */
+uint64_t pages_take_rest(size_t page, size_t most);
 /* Takes just these blocks, if they are all free and the limit allows. */
 bool pages_take_exactly(struct extent extent);
 void pages_give(struct extent extent);
@@ -38,6 +43,9 @@ void pages_count_trimmed(ptrdiff_t more_bytes);
  * the next such buffer that dies zeroed in the background. */
 struct extent pages_take_large(size_t blocks, size_t room, bool zeroed_ahead);
 
+/* Resets the descriptors of blocks whose span has been freed. pages_give does so itself. */
+void pages_forget_use(struct extent extent);
+
 /* After a search for `blocks` has failed: makes more address space usable. Returns false if that
  * cannot help. */
 bool pages_grow(size_t blocks);
@@ -46,7 +54,8 @@ bool pages_raise_top(size_t end);
 /* How far ahead of need it does so. */
 size_t pages_commit_step(void);
 
-/* The shard that last started on the block's huge page, and whose cache is likely to hold it. */
+/* The shard that last stocked up from the block's huge page, and whose cache is likely to hold it.
+ */
 unsigned pages_shard_of(size_t block);
 
 /* The limit in force is less than the one asked for if the address space is. */

@@ -3,40 +3,77 @@
 
 #include "heap/trim.h"
 #include "heap/written.h"
+#include "os/assert.h"
 #include "os/memory.h"
 
 #include <stdlib.h>
 
-/* Written under the heap lock, and read also without it. */
-static _Atomic uint64_t *touched[2], *settled;
+enum {
+    /* A shard's open spans may leave this share of its part of the room unused, and no more than
+     * MOST_OPEN_BYTES. */
+    OPEN_SHARE_OF_ROOM = 32,
+    MOST_OPEN_BYTES = MIB,
+};
+
+/* A huge page's word of each young colour's bitmap. Neighbours often belong to different cores. */
+struct touched_page {
+    _Alignas(CACHE_LINE) _Atomic uint64_t spans[2];
+};
+
+/* For one young colour. Guarded by the shard's lock. */
+struct openings {
+    _Alignas(CACHE_LINE) uint64_t sweeps;
+    size_t bytes; /* of one span for each list that was begun since the last sweep */
+};
+
+static struct touched_page *touched;
+/* By parity: a bit for each huge page that may have a touched span. */
+static _Atomic uint64_t *touched_pages[2];
+/* A word is written only by whoever sweeps its huge page. */
+static _Atomic uint64_t *settled;
+static struct openings (*openings)[2];
 
 bool spans_start(size_t reserved_blocks)
 {
-    size_t words = bitmap_words(reserved_blocks);
-    settled = os_map(3 * words * sizeof *settled);
-    if (!settled)
+    size_t pages = bitmap_words(reserved_blocks);
+    touched = os_map(pages * sizeof *touched);
+    openings = os_map(SHARDS * sizeof *openings);
+    settled = os_map((pages + 2 * bitmap_words(pages)) * sizeof *settled);
+    if (!touched || !openings || !settled)
         return false;
-    touched[0] = settled + words;
-    touched[1] = settled + 2 * words;
+    touched_pages[0] = settled + pages;
+    touched_pages[1] = touched_pages[0] + bitmap_words(pages);
     return true;
 }
 
-/* Pairs with the release in put_word, so that a span is whole when its bit is seen. */
+static size_t top_page(void)
+{
+    return heap_top() / HUGE_PAGE;
+}
+
+static uint64_t bit_of(size_t index)
+{
+    return UINT64_C(1) << index % 64;
+}
+
+/* Pairs with the releases in spans_touch and put_settled, so that a span is whole when its bit is
+ * seen. */
 static uint64_t get_word(_Atomic uint64_t *map, size_t word)
 {
     return atomic_load_explicit(&map[word], memory_order_acquire);
 }
 
-static void put_word(_Atomic uint64_t *map, size_t word, uint64_t bits)
+static uint64_t touched_in(size_t page, unsigned parity)
 {
-    atomic_store_explicit(&map[word], bits, memory_order_release);
+    return get_word(touched[page].spans, parity);
 }
 
-static void put(_Atomic uint64_t *map, const struct block *span, bool value)
+static void put_settled(const struct block *span, bool value)
 {
-    uint64_t bits = get_word(map, span->first / 64);
-    bitmap_put(&bits, span->first % 64, value);
-    put_word(map, span->first / 64, bits);
+    uint64_t bits = get_word(settled, span->first / 64);
+    if (!(bits & bit_of(span->first)) == value)
+        atomic_store_explicit(&settled[span->first / 64], bits ^ bit_of(span->first),
+                              memory_order_release);
 }
 
 struct block *spans_format(struct extent extent, struct cell_class *class)
@@ -58,8 +95,7 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     span->counted = 0;
     span->next = 0;
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
-    /* Pairs with the acquire in spans_next: a block in reserve is already in a bitmap. */
-    __atomic_store_n(&span->class, class, __ATOMIC_RELEASE);
+    span->class = class;
     /* For the fence before painting, which ThreadSanitizer cannot see. */
     for (uint32_t block = 0; block < extent.blocks; block++)
         sanitizers_give(span + block);
@@ -68,63 +104,119 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
 
 void spans_touch(struct block *span, unsigned young)
 {
-    put(touched[parity_of(young)], span, true);
+    size_t page = span->first / HUGE_BLOCKS;
+    _Atomic uint64_t *pages = touched_pages[parity_of(young)];
+    atomic_fetch_or_explicit(&touched[page].spans[parity_of(young)], bit_of(span->first),
+                             memory_order_release);
+    if (!(get_word(pages, page / 64) & bit_of(page)))
+        atomic_fetch_or_explicit(&pages[page / 64], bit_of(page), memory_order_release);
 }
 
-struct block *spans_take_holed(struct cell_class *class, unsigned young, size_t bytes, bool steal)
+bool spans_touched_by(const struct block *span, unsigned young)
 {
-    for (unsigned i = 0, own = os_shard(); i < (steal ? SHARDS : 1); i++) {
-        _Atomic uint32_t *list = &class->holed[(own + i) % SHARDS];
-        uint32_t first = atomic_load_explicit(list, memory_order_relaxed);
-        if (!first)
-            continue;
-        struct block *span = &heap.blocks[first];
-        for (size_t found = 0;; span = &heap.blocks[span->next]) {
-            spans_touch(span, young);
-            found += class->span_cells * class->bytes - span->counted;
-            if (found >= bytes || !span->next)
-                break;
-        }
-        atomic_store_explicit(list, span->next, memory_order_relaxed);
-        span->next = 0;
-        return &heap.blocks[first];
+    return touched_in(span->first / HUGE_BLOCKS, parity_of(young)) & bit_of(span->first);
+}
+
+static uint32_t first_holed(const struct cell_class *class, unsigned shard)
+{
+    return atomic_load_explicit(&class_lists(class, shard)->holed, memory_order_relaxed);
+}
+
+static void set_first_holed(const struct cell_class *class, unsigned shard, uint32_t first)
+{
+    atomic_store_explicit(&class_lists(class, shard)->holed, first, memory_order_relaxed);
+}
+
+static bool may_be_listed(const struct block *span, const struct cell_class *class)
+{
+    return span->class == class && span->counted < class->span_cells * class->bytes &&
+           get_word(settled, span->first / 64) & bit_of(span->first) &&
+           !spans_touched_by(span, YOUNG_0) && !spans_touched_by(span, YOUNG_1);
+}
+
+static bool is_list_sound(const struct cell_class *class, unsigned shard)
+{
+    uint32_t first = first_holed(class, shard);
+    for (size_t left = heap_top() / BLOCK_BYTES; first && left; left--) {
+        if (heap.blocks[first].first != first || !may_be_listed(&heap.blocks[first], class))
+            return false;
+        first = heap.blocks[first].next;
     }
-    return NULL;
+    return !first;
+}
+
+/* The spans are touched under the lock, so a full sweep finds each either listed or in use. */
+static struct block *take_holed(struct cell_class *class, unsigned shard, unsigned young,
+                                size_t bytes)
+{
+    if (!first_holed(class, shard))
+        return NULL;
+    shard_lock(shard);
+    uint32_t first = first_holed(class, shard);
+    size_t found = 0;
+    for (uint32_t next = first; next;) {
+        struct block *span = &heap.blocks[next];
+        ASSERT(may_be_listed(span, class));
+        spans_touch(span, young);
+        found += class->span_cells * class->bytes - span->counted;
+        set_first_holed(class, shard, span->next);
+        next = span->next = found < bytes ? span->next : 0;
+    }
+    shard_unlock(shard);
+    return first ? &heap.blocks[first] : NULL;
+}
+
+static struct block *steal_holed(struct cell_class *class, unsigned own, unsigned young,
+                                 size_t bytes)
+{
+    struct block *span = NULL;
+    for (unsigned i = 1, shards = os_shards(); i <= shards && !span; i++)
+        span = take_holed(class, (own + i) % shards, young, bytes);
+    return span;
 }
 
 bool spans_have_holes(const struct cell_class *class)
 {
-    for (unsigned shard = 0; shard < SHARDS; shard++)
-        if (atomic_load_explicit(&class->holed[shard], memory_order_relaxed))
+    for (unsigned shard = 0; shard < os_shards(); shard++)
+        if (first_holed(class, shard))
             return true;
     return false;
 }
 
-struct block *spans_take_fresh(struct extent extent, struct cell_class *class, unsigned young)
+/* The shard's own memory comes first, and holes before empty blocks. */
+struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes)
 {
+    unsigned shard = os_shard();
+    struct block *span = take_holed(class, shard, young, bytes);
+    if (span)
+        return span;
+    struct extent extent = stock_take(shard, class->span_blocks);
     if (!extent.blocks)
+        extent = stock_refill_own(shard, class->span_blocks);
+    if (!extent.blocks && (span = steal_holed(class, shard, young, bytes)))
+        return span;
+    if (!extent.blocks && !(extent = stock_refill(shard, class->span_blocks)).blocks)
         return NULL;
-    struct block *span = spans_format(extent, class);
+    span = spans_format(extent, class);
     spans_touch(span, young);
     return span;
 }
 
-void spans_reserve(struct extent extent, unsigned young)
+uint32_t *spans_open_list(const struct cell_class *class, unsigned shard, unsigned young, bool must)
 {
-    for (uint32_t index = extent.first; index < extent.first + extent.blocks; index++) {
-        struct block *block = &heap.blocks[index];
-        block->first = index;
-        block->blocks = 1;
-        block->counted = 0;
-        block->class = NULL;
-        spans_touch(block, young);
+    unsigned parity = parity_of(young);
+    struct class_lists *lists = class_lists(class, shard);
+    struct openings *opened = &openings[shard][parity];
+    /* One more, so that a list that was never begun is void too. */
+    if (lists->opened_at[parity] != opened->sweeps + 1) {
+        size_t bytes = opened->bytes + (size_t) class->span_blocks * BLOCK_BYTES;
+        if (!must && bytes > MIN(pages_room() / OPEN_SHARE_OF_ROOM / os_shards(), MOST_OPEN_BYTES))
+            return NULL;
+        opened->bytes = bytes;
+        lists->opened_at[parity] = opened->sweeps + 1;
+        lists->open[parity] = 0;
     }
-}
-
-static void close_span(const struct block *span, unsigned parity)
-{
-    if (span->class && span->class->open[parity] == span->first)
-        span->class->open[parity] = 0;
+    return &lists->open[parity];
 }
 
 static void free_finalizers(struct block *span)
@@ -135,65 +227,104 @@ static void free_finalizers(struct block *span)
     free(groups);
 }
 
-void spans_free(struct block *span)
+/* A stock holds neither blocks from two huge pages as one, nor any that the limit counts oddly. */
+static bool can_join_stock(const struct block *span)
+{
+    return span->first % HUGE_BLOCKS + span->blocks <= HUGE_BLOCKS && !span->growable &&
+           !is_trimmed(span);
+}
+
+uint64_t spans_free(struct block *span)
 {
     if (atomic_load_explicit(&span->finalizers, memory_order_relaxed))
         free_finalizers(span);
-    close_span(span, 0);
-    close_span(span, 1);
-    put(settled, span, false);
-    if (span->class)
-        written_note_old(span, false);
+    put_settled(span, false);
+    written_note_old(span, false);
     _Atomic uint32_t *pins = atomic_load_explicit(&span->pins, memory_order_relaxed);
     if (pins) {
         free(pins);
         atomic_store_explicit(&span->pins, NULL, memory_order_relaxed);
     }
-    trim_take_back_all(span);
     span->class = NULL;
-    pages_give((struct extent){span->first, span->blocks});
+    struct extent extent = {span->first, span->blocks};
+    if (can_join_stock(span)) {
+        pages_forget_use(extent);
+        return extent_bits(extent);
+    }
+    heap_lock();
+    trim_take_back_all(span);
+    pages_give(extent);
+    heap_unlock();
+    return 0;
 }
 
-void spans_free_unswept(struct block *span)
+uint64_t spans_free_unswept(struct block *span)
 {
-    put(touched[0], span, false);
-    put(touched[1], span, false);
-    spans_free(span);
+    for (unsigned parity = 0; parity < 2; parity++)
+        atomic_fetch_and_explicit(&touched[span->first / HUGE_BLOCKS].spans[parity],
+                                  ~bit_of(span->first), memory_order_relaxed);
+    return spans_free(span);
 }
 
-void spans_settle(struct block *span, unsigned swept_young, bool has_holes)
+void spans_settle(struct block *span, unsigned shard, bool has_holes)
 {
-    close_span(span, parity_of(swept_young));
-    put(settled, span, true);
+    put_settled(span, true);
     written_note_old(span, true);
     set_wear(span, USED);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {
-        _Atomic uint32_t *list = &span->class->holed[pages_shard_of(span->first)];
-        span->next = atomic_load_explicit(list, memory_order_relaxed);
-        atomic_store_explicit(list, span->first, memory_order_relaxed);
+        span->next = first_holed(span->class, shard);
+        set_first_holed(span->class, shard, span->first);
     }
 }
 
-size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo)
+/* Leaves no thread a way to a span that the sweep will take. */
+static void close_shard(unsigned shard, unsigned condemned)
 {
     bool full = condemned & ANY_BLACK;
-    if (full)
-        for (struct cell_class *class = layout_all_classes(); class; class = class->next)
-            for (unsigned shard = 0; shard < SHARDS; shard++)
-                atomic_store_explicit(&class->holed[shard], 0, memory_order_relaxed);
-    _Atomic uint64_t *young = touched[parity_of(condemned)];
-    size_t words = bitmap_words(heap_top() / BLOCK_BYTES);
-    for (size_t word = 0; word < words; word++) {
-        todo[word] = get_word(young, word) | (full ? get_word(settled, word) : 0);
-        put_word(young, word, 0);
+    shard_lock(shard);
+    struct openings *opened = &openings[shard][parity_of(condemned)];
+    *opened = (struct openings){.sweeps = opened->sweeps + 1};
+    for (struct cell_class *class = layout_all_classes(); full && class; class = class->next) {
+        ASSERT(is_list_sound(class, shard));
+        if (first_holed(class, shard))
+            set_first_holed(class, shard, 0);
     }
-    return words;
+    stock_review(shard, full);
+    shard_unlock(shard);
 }
 
-bool spans_touched_by(const struct block *span, unsigned young)
+/* A bit for each of the 64 huge pages from `word * 64` on that is below the top, and may hold one
+ * of the colours. */
+static uint64_t pages_with(unsigned colours, size_t word)
 {
-    return get_word(touched[parity_of(young)], span->first / 64) >> span->first % 64 & 1;
+    uint64_t pages = (colours & ANY_BLACK ? UINT64_MAX : 0) |
+                     (colours & YOUNG_0 ? get_word(touched_pages[0], word) : 0) |
+                     (colours & YOUNG_1 ? get_word(touched_pages[1], word) : 0);
+    return pages & UINT64_MAX >> (64 - MIN(top_page() - word * 64, 64));
+}
+
+/* No thread touches spans with a condemned colour, so its bitmaps can be cleared by plain stores.
+ */
+void spans_take_for_sweep(unsigned condemned, void (*visit)(size_t page, uint64_t spans))
+{
+    for (unsigned shard = 0; shard < os_shards(); shard++)
+        close_shard(shard, condemned);
+    unsigned parity = parity_of(condemned);
+    for (size_t word = 0; word < bitmap_words(top_page()); word++) {
+        uint64_t pages = pages_with(condemned, word);
+        if (pages)
+            atomic_store_explicit(&touched_pages[parity][word], 0, memory_order_relaxed);
+        while (pages) {
+            size_t page = word * 64 + bitmap_pop(&pages);
+            uint64_t spans = touched_in(page, parity);
+            if (spans)
+                atomic_store_explicit(&touched[page].spans[parity], 0, memory_order_relaxed);
+            spans |= condemned & ANY_BLACK ? get_word(settled, page) : 0;
+            if (spans)
+                visit(page, spans);
+        }
+    }
 }
 
 struct extent spans_gap_around(size_t block)
@@ -223,19 +354,26 @@ struct extent spans_gap_around(size_t block)
     return (struct extent){(uint32_t)first, (uint32_t)(end - first)};
 }
 
+static uint64_t spans_with(unsigned colours, size_t page)
+{
+    return (colours & (YOUNG_0 | ANY_BLACK) ? touched_in(page, 0) : 0) |
+           (colours & (YOUNG_1 | ANY_BLACK) ? touched_in(page, 1) : 0) |
+           (colours & ANY_BLACK ? get_word(settled, page) : 0);
+}
+
 struct block *spans_next(size_t block, unsigned colours)
 {
-    uint64_t wanted = UINT64_MAX << block % 64;
-    for (size_t word = block / 64; word < bitmap_words(heap_top() / BLOCK_BYTES); word++) {
-        uint64_t bits = (colours & (YOUNG_0 | ANY_BLACK) ? get_word(touched[0], word) : 0) |
-                        (colours & (YOUNG_1 | ANY_BLACK) ? get_word(touched[1], word) : 0) |
-                        (colours & ANY_BLACK ? get_word(settled, word) : 0);
-        for (bits &= wanted; bits;) {
-            struct block *span = &heap.blocks[word * 64 + bitmap_pop(&bits)];
-            if (__atomic_load_n(&span->class, __ATOMIC_ACQUIRE))
-                return span;
+    size_t from = block / HUGE_BLOCKS;
+    for (size_t word = from / 64; word < bitmap_words(top_page()); word++) {
+        uint64_t pages = pages_with(colours, word) & UINT64_MAX
+                                                         << (word == from / 64 ? from % 64 : 0);
+        while (pages) {
+            size_t page = word * 64 + bitmap_pop(&pages);
+            uint64_t spans = spans_with(colours, page) & UINT64_MAX
+                                                             << (page == from ? block % 64 : 0);
+            if (spans)
+                return &heap.blocks[page * HUGE_BLOCKS + bitmap_pop(&spans)];
         }
-        wanted = UINT64_MAX;
     }
     return NULL;
 }

@@ -5,40 +5,44 @@
 #define MAYFLY_HEAP_SPANS_H
 
 #include "heap/layout.h"
-#include "heap/pages.h"
+#include "heap/shards.h"
 
 /* A span's `finalizers` is an array of groups, each for this many cells. All are from malloc. */
 enum { FINALIZER_GROUP = 64 };
 
 bool spans_start(size_t reserved_blocks);
 
-/* ---- With the heap lock held ---- */
+/* ---- Allocating, with no lock held ---- */
 
-/* Spans of the class with holes, from the thread's shard or, if it may `steal`, from any: enough
- * for `bytes` if there are, linked by `next`. NULL if there is none. */
-struct block *spans_take_holed(struct cell_class *class, unsigned young, size_t bytes, bool steal);
-/* Makes a span of the class from blocks that were taken for it; NULL if there are none. */
-struct block *spans_take_fresh(struct extent extent, struct cell_class *class, unsigned young);
-/* Enters blocks that a thread will format, one by one, as it needs them. */
-void spans_reserve(struct extent extent, unsigned young);
-/* Enters a span that was formatted from pages_take. */
+/* Takes spans of the class, linked by `next`: with holes enough for `bytes`, if there are, or else
+ * one that is empty. NULL at the limit, or if pages_grow must come first. */
+struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes);
+/* A hint: whether the class has a span with holes. */
+bool spans_have_holes(const struct cell_class *class);
+
+/* These make a span of blocks that were taken for it, and then enter it. */
+struct block *spans_format(struct extent extent, struct cell_class *class);
 void spans_touch(struct block *span, unsigned young);
 
-void spans_free(struct block *span);
-/* Frees a span that no sweep has taken. */
-void spans_free_unswept(struct block *span);
-void spans_settle(struct block *span, unsigned swept_young, bool has_holes);
+/* With the shard's lock held: the list of the spans that its threads share for single cells. Unless
+ * it `must`, it gives NULL in place of a new list that the shard cannot afford. */
+uint32_t *spans_open_list(const struct cell_class *class, unsigned shard, unsigned young,
+                          bool must);
 
-/* Moves the spans that a cycle must sweep into the bitmap `todo`, and returns the number of words
- * that this covers. After a full cycle's call, none of them can be taken until it is swept. */
-size_t spans_take_for_sweep(unsigned condemned, uint64_t *todo);
+/* ---- Sweeping ---- */
 
-/* ---- Without the lock ---- */
+/* Takes the spans that a cycle must sweep, and visits each huge page in which some begin, upwards,
+ * with a bit for each. After a full cycle's call, none of them can be taken until it is swept. */
+void spans_take_for_sweep(unsigned condemned, void (*visit)(size_t page, uint64_t spans));
 
-struct block *spans_format(struct extent extent, struct cell_class *class);
+/* These two need a shard's lock, and the sweeper's claim on the span's huge page. The first returns
+ * a bit for each block that the caller must pass to stock_give. */
+uint64_t spans_free(struct block *span);
+void spans_settle(struct block *span, unsigned shard, bool has_holes);
+/* The same for a span that no sweep has taken, while none runs. */
+uint64_t spans_free_unswept(struct block *span);
 
-/* A hint: whether spans_take_holed would find one. */
-bool spans_have_holes(const struct cell_class *class);
+/* ---- Looking ---- */
 
 /* Whether threads may be allocating from a span that awaits a full sweep. */
 bool spans_touched_by(const struct block *span, unsigned young);
@@ -48,7 +52,7 @@ bool spans_touched_by(const struct block *span, unsigned young);
 struct extent spans_gap_around(size_t block);
 
 /* The first span at or after `block` that may hold one of the colours, or NULL. It stays whole
- * unless a sweep runs. Blocks in reserve are left out. */
+ * unless a sweep runs. */
 struct block *spans_next(size_t block, unsigned colours);
 
 #endif

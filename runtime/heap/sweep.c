@@ -2,6 +2,7 @@
 #include "heap/sweep.h"
 
 #include "heap/allocator.h"
+#include "os/assert.h"
 #include "os/memory.h"
 #include "os/pause.h"
 #include "os/sanitizers.h"
@@ -9,47 +10,83 @@
 /* A span with a smaller share of holes is not worth allocating from. */
 enum { HOLE_SHARE = 8 };
 
+/* A huge page with spans to sweep. Jobs are numbered from 1. */
+struct job {
+    uint64_t spans;
+    uint32_t page, next;
+};
+
+/* A shard's jobs, lowest first. */
+struct queue {
+    _Alignas(CACHE_LINE) _Atomic uint32_t first; /* guarded by the shard's lock; may be peeked at */
+    uint32_t planned_first, planned_last;        /* sweep_begin's */
+};
+
 static struct {
     /* Set by sweep_begin, and fixed while `left` is not 0. */
     _Alignas(CACHE_LINE) unsigned condemned;
     bool thrifty;
-    uint64_t *planned;
-    _Atomic size_t words;
+    struct job *jobs;
+    uint32_t job_count;
+    struct queue *queues;
 
-    _Atomic uint64_t *todo;       /* a sweeper claims a word of spans by exchanging it */
-    _Atomic size_t hints[SHARDS]; /* where to start looking for one */
-    _Alignas(CACHE_LINE) _Atomic size_t left; /* words that are not yet finished */
+    _Alignas(CACHE_LINE) _Atomic size_t left; /* jobs that are not yet finished */
     _Atomic size_t black_bytes;
     _Atomic uint64_t freed; /* since the start */
 } sweep;
 
 bool sweep_start(void)
 {
-    size_t words = bitmap_words(mf_the_heap_.bytes / BLOCK_BYTES);
-    sweep.planned = os_map(words * sizeof *sweep.planned);
-    sweep.todo = os_map(words * sizeof *sweep.todo);
-    return sweep.planned && sweep.todo;
+    sweep.jobs = os_map((mf_the_heap_.bytes / HUGE_PAGE + 1) * sizeof *sweep.jobs);
+    sweep.queues = os_map(SHARDS * sizeof *sweep.queues);
+    return sweep.jobs && sweep.queues;
+}
+
+static void plan_job(size_t page, uint64_t spans)
+{
+    struct queue *queue = &sweep.queues[pages_shard_of(page * HUGE_BLOCKS)];
+    uint32_t job = ++sweep.job_count;
+    sweep.jobs[job] = (struct job){spans, (uint32_t)page, 0};
+    if (queue->planned_first)
+        sweep.jobs[queue->planned_last].next = job;
+    else
+        queue->planned_first = job;
+    queue->planned_last = job;
 }
 
 void sweep_begin(unsigned condemned, bool thrifty)
 {
+    ASSERT_RULE(1, sweep_is_done());
     sweep.condemned = condemned;
     sweep.thrifty = thrifty;
-    heap_lock();
-    size_t words = spans_take_for_sweep(condemned, sweep.planned);
-    heap_unlock();
-    size_t left = 0;
-    for (size_t word = 0; word < words; word++)
-        left += sweep.planned[word] != 0;
+    sweep.job_count = 0;
+    spans_take_for_sweep(condemned, plan_job);
     atomic_store_explicit(&sweep.black_bytes, 0, memory_order_relaxed);
-    for (unsigned shard = 0; shard < SHARDS; shard++)
-        atomic_store_explicit(&sweep.hints[shard], 0, memory_order_relaxed);
-    atomic_store_explicit(&sweep.words, words, memory_order_relaxed);
-    atomic_store_explicit(&sweep.left, left, memory_order_relaxed);
-    /* Pairs with the exchange in sweep_next. */
-    for (size_t word = 0; word < words; word++)
-        if (sweep.planned[word])
-            atomic_store_explicit(&sweep.todo[word], sweep.planned[word], memory_order_release);
+    atomic_store_explicit(&sweep.left, sweep.job_count, memory_order_relaxed);
+    for (struct queue *queue = sweep.queues; queue < sweep.queues + os_shards(); queue++) {
+        ASSERT(!atomic_load_explicit(&queue->first, memory_order_relaxed));
+        /* Nobody writes to an empty queue, so this needs no lock. Pairs with take_job. */
+        if (queue->planned_first)
+            atomic_store_explicit(&queue->first, queue->planned_first, memory_order_release);
+        queue->planned_first = 0;
+    }
+}
+
+/* A job with no spans if the shard has none left. */
+static struct job take_job(unsigned shard)
+{
+    _Atomic uint32_t *first = &sweep.queues[shard].first;
+    struct job job = {0};
+    if (!atomic_load_explicit(first, memory_order_relaxed))
+        return job;
+    shard_lock(shard);
+    uint32_t number = atomic_load_explicit(first, memory_order_acquire);
+    if (number) {
+        job = sweep.jobs[number];
+        atomic_store_explicit(first, job.next, memory_order_relaxed);
+    }
+    shard_unlock(shard);
+    return job;
 }
 
 /* Clears the condemned bits of a block that nobody else is painting, and counts what is left. A
@@ -117,8 +154,6 @@ static NOINLINE void tell_sanitizers(const struct block *span)
 static size_t sweep_span(struct block *span, bool in_use)
 {
     uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
-    if (!span->class)
-        return 0;
     if (sanitizers_are_present())
         tell_sanitizers(span);
     if (span->sparse)
@@ -136,92 +171,89 @@ static size_t sweep_span(struct block *span, bool in_use)
     return granules * GRANULE;
 }
 
-/* Returns by how much the used bytes fell; that may be less than nothing. */
-static size_t hand_on(struct block *span, size_t black_bytes)
+/* Returns by how much the used bytes fell; that may be less than nothing. Adds the blocks that are
+ * to join the stock to `*emptied`. */
+static size_t hand_on(struct block *span, size_t black_bytes, unsigned shard, uint64_t *emptied)
 {
     size_t counted = span->large ? (size_t)span->blocks * BLOCK_BYTES : span->counted;
     if (!black_bytes) {
-        spans_free(span);
+        *emptied |= spans_free(span);
         return counted;
     }
     if (span->large) {
-        spans_settle(span, sweep.condemned, false);
+        spans_settle(span, shard, false);
         return 0;
     }
     size_t room = span->class->span_cells * span->class->bytes;
     size_t holes = room - black_bytes;
     bool reusable = holes && (sweep.thrifty || holes >= room / HOLE_SHARE);
     span->counted = (uint32_t)(reusable ? black_bytes : room);
-    spans_settle(span, sweep.condemned, reusable);
+    spans_settle(span, shard, reusable);
     return counted - span->counted;
 }
 
-static void sweep_word(size_t word, uint64_t spans)
+/* What a full cycle frees has left the cache, and may be wanted for a large object or by the
+ * system, so it is not kept in stock. */
+static void sweep_page(size_t page, uint64_t spans, unsigned shard)
 {
-    struct block *blocks = &heap.blocks[word * 64];
-    size_t black_bytes[64];
+    struct block *blocks = &heap.blocks[page * HUGE_BLOCKS];
+    size_t black_bytes[HUGE_BLOCKS];
     size_t all_black = 0;
-    uint64_t finished = 0;
+    uint64_t finished = 0, emptied = 0;
     while (spans) {
         unsigned i = bitmap_pop(&spans);
         bool in_use = spans_touched_by(&blocks[i], ANY_YOUNG & ~sweep.condemned);
         all_black += black_bytes[i] = sweep_span(&blocks[i], in_use);
         finished |= (uint64_t)!in_use << i;
     }
-    /* Downwards, so that the lists of spans with holes run upwards. */
     size_t freed = 0;
-    heap_lock();
-    for (unsigned i = 64; i--;)
-        if (finished >> i & 1)
-            freed += hand_on(&blocks[i], black_bytes[i]);
-    heap_unlock();
+    shard_lock(shard);
+    /* Downwards, so that the lists of spans with holes run upwards. */
+    while (finished) {
+        unsigned i = bitmap_pop_highest(&finished);
+        freed += hand_on(&blocks[i], black_bytes[i], shard, &emptied);
+    }
+    stock_give(shard, page, emptied, !(sweep.condemned & ANY_BLACK));
+    shard_unlock(shard);
     atomic_fetch_add_explicit(&sweep.freed, freed, memory_order_release);
     atomic_fetch_add_explicit(&sweep.black_bytes, all_black, memory_order_relaxed);
 }
 
-static bool sweep_next(bool steal)
+static bool sweep_for(unsigned shard)
 {
-    if (sweep_is_done())
+    struct job job = take_job(shard);
+    if (!job.spans)
         return false;
-    size_t words = atomic_load_explicit(&sweep.words, memory_order_relaxed);
-    unsigned shard = os_shard();
-    size_t word = atomic_load_explicit(&sweep.hints[shard], memory_order_relaxed);
-    for (size_t tried = 0; tried < words; tried++, word++) {
-        word = word < words ? word : 0;
-        if (!atomic_load_explicit(&sweep.todo[word], memory_order_relaxed) ||
-            (!steal && pages_shard_of(word * 64) != shard))
-            continue;
-        uint64_t spans = atomic_exchange_explicit(&sweep.todo[word], 0, memory_order_acquire);
-        if (!spans)
-            continue;
-        pause_at(PAUSE_SWEEP_CLAIMED);
-        atomic_store_explicit(&sweep.hints[shard], word + 1, memory_order_relaxed);
-        sweep_word(word, spans);
-        /* Pairs with sweep_is_done. */
-        atomic_fetch_sub_explicit(&sweep.left, 1, memory_order_release);
-        return true;
-    }
-    return false;
+    pause_at(PAUSE_SWEEP_CLAIMED);
+    sweep_page(job.page, job.spans, shard);
+    /* Pairs with sweep_is_done. */
+    atomic_fetch_sub_explicit(&sweep.left, 1, memory_order_release);
+    return true;
 }
 
 bool sweep_some(void)
 {
-    return sweep_next(true);
+    for (unsigned i = 0, own = os_shard(), shards = os_shards(); i < shards && !sweep_is_done();
+         i++)
+        if (sweep_for((own + i) % shards))
+            return true;
+    return false;
 }
 
 bool sweep_own(void)
 {
-    return sweep_next(false);
+    return sweep_for(os_shard());
 }
 
 size_t sweep_large_now(struct block *span)
 {
-    size_t bytes = (size_t)span->blocks * BLOCK_BYTES;
+    size_t bytes = (size_t)span->blocks * BLOCK_BYTES, page = span->first / HUGE_BLOCKS;
     sanitizers_free(heap.base + span_offset(span), bytes);
     __atomic_store_n(&heap.colours[span_offset(span) / GRANULE], FREE, __ATOMIC_RELAXED);
-    heap_lock();
-    spans_free_unswept(span);
-    heap_unlock();
+    unsigned shard = os_shard();
+    shard_lock(shard);
+    stock_give(shard, page, spans_free_unswept(span), false);
+    shard_unlock(shard);
     return bytes;
 }
 

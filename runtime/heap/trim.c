@@ -53,8 +53,9 @@ static void trim_span(struct block *span)
 static size_t trim_class(const struct cell_class *class)
 {
     size_t left = 0;
-    for (unsigned shard = 0; shard < SHARDS; shard++) {
-        uint32_t first = atomic_load_explicit(&class->holed[shard], memory_order_relaxed);
+    for (unsigned shard = 0; shard < os_shards(); shard++) {
+        uint32_t first =
+            atomic_load_explicit(&class_lists(class, shard)->holed, memory_order_relaxed);
         for (; first; first = heap.blocks[first].next) {
             struct block *span = &heap.blocks[first];
             trim_span(span);
@@ -67,7 +68,7 @@ static size_t trim_class(const struct cell_class *class)
 struct trim_report trim_heap(const struct cell_class *wanted)
 {
     struct trim_report report = {0};
-    heap_lock();
+    shards_lock_all();
     for (const struct cell_class *class = layout_all_classes(); class; class = class->next) {
         size_t left = trim_class(class);
         report.stranded += class == wanted ? 0 : left;
@@ -81,7 +82,7 @@ struct trim_report trim_heap(const struct cell_class *wanted)
             report.stranded += (size_t)span->blocks * BLOCK_BYTES % span->class->bytes;
         }
     }
-    heap_unlock();
+    shards_unlock_all();
     return report;
 }
 

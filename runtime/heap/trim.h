@@ -14,7 +14,7 @@ struct trim_report {
 /* Trims every hole, and the end of every large object. */
 struct trim_report trim_heap(const struct cell_class *wanted);
 
-/* Only for the span's owner, or with the heap lock held. */
+/* Only for the span's owner, or with the lock of the list that it is in. */
 ALWAYS_INLINE bool is_trimmed(const struct block *span)
 {
     return atomic_load_explicit(&span->trimmed, memory_order_relaxed);

@@ -98,12 +98,16 @@ static bool is_old(const struct block *span)
     return old_word(span->first / 64) >> span->first % 64 & 1;
 }
 
+/* A span may reach into a huge page that another thread is sweeping. */
 static void put_old(struct extent extent, bool old)
 {
-    for (size_t block = extent.first; block < extent_end(extent); block++) {
-        uint64_t bits = old_word(block / 64);
-        bitmap_put(&bits, block % 64, old);
-        atomic_store_explicit(&written.old[block / 64], bits, memory_order_relaxed);
+    for (size_t block = extent.first, end; block < extent_end(extent); block = end) {
+        end = MIN((block | 63) + 1, extent_end(extent));
+        uint64_t bits = extent_bits(extent_between(block, end));
+        if (old)
+            atomic_fetch_or_explicit(&written.old[block / 64], bits, memory_order_relaxed);
+        else
+            atomic_fetch_and_explicit(&written.old[block / 64], ~bits, memory_order_relaxed);
     }
 }
 

@@ -13,7 +13,7 @@ enum { WRITTEN_PAGE = BLOCK_BYTES / 8 };
 /* Without this call, the two that follow do nothing. With `eager`, even a tiny heap is tracked. */
 bool written_start(bool may_track, bool eager);
 
-/* With the heap lock held: the span has survived a cycle, or is being freed. */
+/* For its sweeper: the span has survived a cycle, or is being freed. */
 void written_note_old(const struct block *span, bool old);
 /* With the heap lock held: a large object has grown into more blocks. */
 void written_note_growth(const struct block *span, struct extent more);

@@ -104,9 +104,9 @@ static struct extent take_blocks(const struct cell_class *class, size_t bytes, b
     size_t blocks = large_blocks_for(bytes), room = growable ? ROOM_TO_GROW * blocks : blocks;
     bool zeroed_ahead =
         blocks >= SLOW_TO_ZERO && !growable && !class->layout->raw && upkeep_can_zero_ahead();
-    struct extent extent;
+    struct extent extent = growable ? (struct extent){0, 0} : stock_take(os_shard(), blocks);
     for (struct attempts attempts = {0};
-         !(extent = pages_take_large(blocks, room, zeroed_ahead)).blocks &&
+         !extent.blocks && !(extent = pages_take_large(blocks, room, zeroed_ahead)).blocks &&
          make_room(&attempts, class, bytes);)
         continue;
     if (extent.blocks && !growable)
@@ -184,9 +184,11 @@ void *mf_new_slow_(const struct mf_type *type)
 {
     void *object = allocate_typed(type, type->bytes);
     if (unlikely(!__atomic_load_n(&type->run, __ATOMIC_RELAXED)) && object &&
-        type->bytes - 1 < MF_INLINE_BYTES_) {
-        size_t run = atomic_load(&layout_class(layout_of_type(type), type->bytes)->run);
-        if (run)
+        type->bytes - 1 < LARGEST_CELL) {
+        const struct cell_class *class = layout_class(layout_of_type(type), type->bytes);
+        size_t run = atomic_load(&class->run);
+        /* The inline path rounds a size only to granules. */
+        if (run && class->bytes == round_up(type->bytes, GRANULE))
             __atomic_store_n((size_t *)&type->run, run * sizeof(struct mf_run_), __ATOMIC_RELAXED);
     }
     return object;

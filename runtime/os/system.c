@@ -128,9 +128,20 @@ void os_once(struct os_once *once, void (*run)(void))
     }
 }
 
+static __thread unsigned shard_plus_one;
+static struct {
+    _Alignas(CACHE_LINE) _Atomic unsigned shard;
+} highest;
+
 int os_current_core(void)
 {
-    return sched_getcpu();
+    int core = sched_getcpu();
+    unsigned shard = (unsigned)MAX(core, 0) % SHARDS;
+    for (unsigned known = atomic_load(&highest.shard);
+         known < shard && !atomic_compare_exchange_weak(&highest.shard, &known, shard);)
+        continue;
+    shard_plus_one = shard + 1;
+    return core;
 }
 
 bool os_avoid_cores(const int *cores, size_t count)
@@ -147,11 +158,14 @@ bool os_avoid_cores(const int *cores, size_t count)
 
 unsigned os_shard(void)
 {
-    static _Atomic unsigned dealt;
-    static __thread unsigned number;
-    if (unlikely(!number))
-        number = atomic_fetch_add_explicit(&dealt, 1, memory_order_relaxed) % SHARDS + 1;
-    return number - 1;
+    if (unlikely(!shard_plus_one))
+        os_current_core();
+    return shard_plus_one - 1;
+}
+
+unsigned os_shards(void)
+{
+    return atomic_load(&highest.shard) + 1;
 }
 
 const char *os_error_text(int error)

@@ -65,10 +65,13 @@ int os_current_core(void);
  * may not be moved at all. */
 bool os_avoid_cores(const int *cores, size_t count);
 
-/* Threads are dealt out to shards in turn. Shared structures have a part for each shard, and a
- * thread turns to its own first: moving a cache line between cores can take hundreds of cycles. */
-enum { SHARDS = 16 };
+/* Shared structures have a part for each shard, and a thread turns to its own first: moving a cache
+ * line between cores can take hundreds of cycles. A thread's shard is that of the core on which
+ * os_current_core last found it, so it may change at any call that collects or pays. */
+enum { SHARDS = 64 };
 unsigned os_shard(void);
+/* No thread has ever had a shard of this number or above. At least 1. */
+unsigned os_shards(void);
 
 /* For an errno value. Unlike strerror, it takes no lock. */
 const char *os_error_text(int error);

@@ -13,12 +13,14 @@ enum {
     ARGUMENT_SHIFT = GC_DS_TAG_BITS + GC_LOG_MAX_MARK_PROCS,
 };
 
-/* From malloc, and never freed. */
+/* From malloc, and never freed. A descriptor hides its address, so leak checkers need the list. */
 struct long_bitmap {
+    struct long_bitmap *next;
     size_t words;
     GC_word bits[];
 };
 
+static struct long_bitmap *_Atomic long_bitmaps;
 static GC_mark_proc procedures[LONG_BITMAP];
 static unsigned procedures_made = GC_RESERVED_MARK_PROCS;
 
@@ -44,6 +46,7 @@ static GC_descr make_long_descriptor(const GC_word *bits, size_t words)
     struct long_bitmap *bitmap = malloc(sizeof *bitmap + bytes);
     if (!bitmap)
         return words * WORD | GC_DS_LENGTH;
+    bitmap->next = atomic_exchange(&long_bitmaps, bitmap);
     bitmap->words = words;
     memcpy(bitmap->bits, bits, bytes);
     return GC_MAKE_PROC(LONG_BITMAP, (GC_word)bitmap);

@@ -291,8 +291,9 @@ static bool is_worth_protecting(size_t block, enum protection protection)
 }
 
 /* Whether one call may protect the block along with its neighbours. That keeps huge pages whole,
- * and spares calls, each of which interrupts the cores that the program runs on. */
-static bool can_be_passed(size_t block, size_t gap, enum protection protection)
+ * and spares calls, each of which interrupts the cores that the program runs on. A thread may be
+ * formatting the block meanwhile, but either answer is safe. */
+UNSANITIZED static bool can_be_passed(size_t block, size_t gap, enum protection protection)
 {
     if (bitmap_get(written.wanted, block))
         return false;

@@ -8,6 +8,7 @@ enum pause_point {
     PAUSE_BEFORE_DIRTYING,   /* it has read the marking word and a condemned colour */
     PAUSE_RUN_PAINTED,       /* and the span's frontier has not moved yet */
     PAUSE_HOLDING_CHUNK,     /* taken from the grey set, and not yet scanned */
+    PAUSE_BEFORE_UNPARKING,  /* its blocking call has returned */
     PAUSE_SWEEP_CLAIMED,     /* spans that no other sweeper will take */
     PAUSE_SWEEP_READ_COLOURS /* in a block that is in use, and it has not yet freed the dead */
 };

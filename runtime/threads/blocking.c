@@ -2,6 +2,7 @@
  * call is not cut short, and an idle thread costs a handshake next to nothing. */
 #include "os/interrupt.h"
 #include "os/modules.h"
+#include "os/pause.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
@@ -24,6 +25,7 @@ UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, lon
     thread_park();
     long result = function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                            arguments[5], arguments[6]);
+    pause_at(PAUSE_BEFORE_UNPARKING);
     thread_unpark();
     thread_unguard(outer);
     return result;

@@ -16,7 +16,7 @@ void dormant_forget_list(void);
  * `may_skip` and none has woken. */
 void dormant_begin_walk(bool may_skip);
 struct os_thread *dormant_walk_next(struct os_thread *owner);
-/* For each thread of the walk that is not dormant. */
+/* For each thread of the walk that is not dormant, or has been handed a result. */
 void dormant_note_other(struct os_thread *owner);
 
 /* ---- For a thread that was dormant, before it reads the request ---- */

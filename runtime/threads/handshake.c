@@ -92,6 +92,12 @@ UNSANITIZED bool handshake_finds_running(struct thread *thread)
            !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
 }
 
+/* A join stores its result while parked. It then changes the list, so a whole walk sees that. */
+UNSANITIZED static bool can_be_skipped(struct thread *thread)
+{
+    return atomic_load(&thread->dormant) && !thread->joined;
+}
+
 struct walk {
     bool all_answered;
     bool out_of_time;
@@ -108,7 +114,7 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
         /* Threads lie far apart, and the atomics of one answer hold up the next one's misses. */
         os_threads_prefetch_next(owner, THREAD_HOT_BYTES, &mf_this_thread_);
         int id = os_thread_id(owner);
-        if (!id || !atomic_load(&thread_of(owner)->dormant))
+        if (!id || !can_be_skipped(thread_of(owner)))
             dormant_note_other(owner);
         if (!id) {
             thread_actions()->hand_over(*os_thread_argument(owner));

@@ -2,6 +2,7 @@
  * test is known to fail when its rule is broken: see tests/breakages. */
 #include "races/actor.h"
 
+#include "collector/answer.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
 #include "threads/thread.h"
@@ -327,6 +328,33 @@ Test(rule, rule_7_a_result_is_a_root_until_it_is_joined)
     actor_resume();
     begin_and_step_until(MF_FULL_CYCLE, PHASE_MARK);
     expect_survival();
+    cr_assert(hide(actor_finish()) == item);
+}
+
+static void *return_item_to_dormant(void *joiner)
+{
+    while (!atomic_load(&((struct thread *)joiner)->dormant))
+        run_cycle(MF_YOUNG_CYCLE);
+    struct node *result = new_node(5);
+    item = hide(result);
+    return result;
+}
+
+static void *join_after_long_wait(void)
+{
+    pthread_t thread;
+    void *result = NULL;
+    if (!pthread_create(&thread, NULL, return_item_to_dormant, &this_thread))
+        pthread_join(thread, &result);
+    return result;
+}
+
+Test(rule, rule_7_a_result_is_a_root_of_a_dormant_joiner)
+{
+    actor_start(join_after_long_wait, PAUSE_BEFORE_UNPARKING);
+    begin_and_step_until(MF_YOUNG_CYCLE, PHASE_MARK);
+    step_until(PHASE_IDLE);
+    cr_assert(!is_swept(item));
     cr_assert(hide(actor_finish()) == item);
 }
 

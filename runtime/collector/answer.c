@@ -11,9 +11,8 @@
 enum { MARK_AHEAD_WORK = 32 * 1024 };
 #define MARK_AHEAD_TIME (20 * MICROSECOND)
 
-/* One try at an answer scans this much of a deep stack. It grows with the tries, so that they come
- * to an end however fast the thread writes to its stack. */
-enum { STACK_BUDGET = 512 * 1024, MORE_FOR_EACH_TRY = 8 * 1024 };
+/* The first try at an answer scans this much of a deep stack. */
+enum { STACK_BUDGET = 512 * 1024, MOST_DOUBLINGS = 30 };
 
 static uint32_t cycle; /* the asker's */
 static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
@@ -23,6 +22,7 @@ struct root_scan {
     size_t bytes;
     size_t budget;
     bool unfinished;
+    uintptr_t spent_at; /* where the budget ran out, or 0 */
 };
 
 static void scan_frames(const char *start, const char *end, void *context)
@@ -40,7 +40,11 @@ static void scan_stack(const char *start, const char *end, void *context)
         (size_t)(end - start) >= LARGE_ROOTS ? large_roots_scan(start, end, &large) : NULL;
     if (!reached)
         scan_frames(start, end, scan);
-    scan->unfinished |= reached && reached < end;
+    if (!reached || reached == end)
+        return;
+    scan->unfinished = true;
+    if (!large.budget)
+        scan->spent_at = (uintptr_t)reached;
 }
 
 static void scan_locals(const char *start, const char *end, void *context)
@@ -50,14 +54,27 @@ static void scan_locals(const char *start, const char *end, void *context)
     shade_roots(start, end, scan->shader);
 }
 
+/* Each try reads again what has been written since the last. If that takes most of its budget, the
+ * next gets twice as much, so a few tries do however fast the thread writes to its stack. */
+static void plan_next_try(struct deep_scan *deep, const struct root_scan *scan)
+{
+    if (!scan->unfinished) {
+        *deep = (struct deep_scan){0};
+        return;
+    }
+    if (scan->spent_at && scan->spent_at < deep->furthest + scan->budget / 2)
+        deep->doublings = MIN(deep->doublings + 1, MOST_DOUBLINGS);
+    deep->furthest = MAX(deep->furthest, scan->spent_at);
+}
+
 static bool scan_roots(struct os_thread *owner)
 {
     struct thread *thread = thread_of(owner);
     struct root_scan scan = {&thread->shader,
-                             .budget = STACK_BUDGET + (size_t)thread->tries * MORE_FOR_EACH_TRY};
+                             .budget = (size_t)STACK_BUDGET << thread->deep_scan.doublings};
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
     atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);
-    thread->tries = scan.unfinished ? thread->tries + 1 : 0;
+    plan_next_try(&thread->deep_scan, &scan);
     return whole && !scan.unfinished;
 }
 

@@ -64,7 +64,6 @@ struct thread {
     void *volatile joined;
     uint32_t scanned_in; /* the cycle that last scanned it while parked */
     uint32_t rested;     /* how many have, since it parked */
-    uint32_t tries;      /* at an answer, that left part of a deep stack unscanned */
     struct allocator allocator;
     struct shader shader;
     struct fibers_of_thread fibers;
@@ -79,6 +78,11 @@ struct thread {
     uint32_t helped_after; /* the request that it had answered when a weak read last helped */
     size_t excused, excuses_left;     /* from waiting for finalizers that make no progress */
     size_t registrations, next_check; /* of finalizers; at the second it counts descriptors */
+    /* What the tries at an answer have come to, while they leave part of a deep stack unscanned. */
+    struct deep_scan {
+        uintptr_t furthest;
+        unsigned doublings; /* of their budget */
+    } deep_scan;
     struct recent_slots recent_slots;
 };
 

@@ -137,6 +137,19 @@ Test(step, step_5_scans_the_globals)
     expect_survival();
 }
 
+/* Writes to such a stack are no longer tracked, so each try at an answer starts from its top. */
+Test(step, a_deep_stack_that_is_always_rewritten_takes_few_tries)
+{
+    volatile char deep[4 * MIB];
+    for (int cycle = 0; cycle < 6; cycle++) {
+        for (size_t at = 0; at < sizeof deep; at += KIB)
+            deep[at] = 1;
+        begin_and_step_until(MF_YOUNG_CYCLE, PHASE_MARK);
+        step_until(PHASE_IDLE);
+        cr_assert(answers_root_bytes() < 16 * sizeof deep, "%zu MiB", answers_root_bytes() / MIB);
+    }
+}
+
 /* ---- The rules ---- */
 
 static void *sweep(void)

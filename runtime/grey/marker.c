@@ -6,6 +6,7 @@
 #include "grey/view.h"
 #include "heap/layout.h"
 #include "heap/written.h"
+#include "os/assert.h"
 #include "os/memory.h"
 
 enum {
@@ -530,17 +531,24 @@ void marker_shade_page(size_t page, void *shader)
     shader_push(shader, parity_of(marking_word()), page | (size_t)REST_OF_PAGE << SLICE_SHIFT);
 }
 
+/* A marker that was dismissed may have left slices. The pages were all read before the stop. */
+static bool is_in_black_object(size_t entry)
+{
+    ASSERT(entry >> SLICE_SHIFT != REST_OF_PAGE);
+    size_t start = start_of(entry), object = heap_object_of((uintptr_t)heap.base + start);
+    if (!object || !(heap_paint_at(object) & ANY_BLACK) || !heap_block_at(object)->pointers)
+        return false;
+    return start - object < (entry >> SLICE_SHIFT ? span_object_bytes(heap_span_at(object)) : 1);
+}
+
 static void drop_freed(const struct chunk *visited, void *unused)
 {
     (void)unused;
     struct chunk *chunk = (struct chunk *)visited;
     size_t kept = 0;
-    for (size_t i = 0; i < chunk->count; i++) {
-        size_t object = chunk->entries[i];
-        chunk->entries[kept] = object;
-        kept += heap_paint_at(object) & ANY_BLACK && heap_block_at(object)->pointers &&
-                cell_start(heap_block_at(object), object) == object;
-    }
+    for (size_t i = 0; i < chunk->count; i++)
+        if (is_in_black_object(chunk->entries[i]))
+            chunk->entries[kept++] = chunk->entries[i];
     chunk->count = kept;
 }
 

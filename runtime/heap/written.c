@@ -88,9 +88,10 @@ static void put_span(uint64_t *map, const struct block *span)
         bitmap_put(map, block, true);
 }
 
+/* Pairs with the release in put_old, and shows markers the blocks that an object has grown into. */
 static uint64_t old_word(size_t word)
 {
-    return atomic_load_explicit(&written.old[word], memory_order_relaxed);
+    return atomic_load_explicit(&written.old[word], memory_order_acquire);
 }
 
 static bool is_old(const struct block *span)
@@ -105,7 +106,7 @@ static void put_old(struct extent extent, bool old)
         end = MIN((block | 63) + 1, extent_end(extent));
         uint64_t bits = extent_bits(extent_between(block, end));
         if (old)
-            atomic_fetch_or_explicit(&written.old[block / 64], bits, memory_order_relaxed);
+            atomic_fetch_or_explicit(&written.old[block / 64], bits, memory_order_release);
         else
             atomic_fetch_and_explicit(&written.old[block / 64], ~bits, memory_order_relaxed);
     }
@@ -246,6 +247,9 @@ static size_t choose_blocks(size_t words, bool young_too)
     for (const struct block *span = spans_next(0, ANY_YOUNG); span && span->first < words * 64;
          span = spans_next(span->first + 1, ANY_YOUNG)) {
         put_span(written.young, span);
+        /* The last search may have protected it as a free block, just as a thread took it. */
+        if (span->class->layout->procedure)
+            set_protected(span->first, span->first + span->blocks, false);
         if (young_too && span->pointers)
             put_span(written.traced, span);
     }

@@ -191,7 +191,7 @@ void cycle_distrust_grey_set(void)
     markers_forget_after_fork();
     plain_forget_after_fork();
     large_roots_forget_after_fork();
-    if (!(marking_word() & MARKING_DONE))
-        overflow_after_fork(parity_of(marking_word()), !cycle_has_plain_stores());
+    if (cycle_phase() != PHASE_IDLE)
+        overflow_after_fork(parity_of(marking_word()));
     grey_overflow(parity_of(colours_young()));
 }

@@ -24,10 +24,10 @@ static void mend_paint(const struct block *span)
     }
 }
 
-void overflow_after_fork(unsigned parity, bool threads_shade)
+void overflow_after_fork(unsigned parity)
 {
     next_block = 0;
-    mending = threads_shade;
+    mending = true;
     grey_overflow(parity);
 }
 

@@ -26,14 +26,21 @@ bool collection_is_unwanted(void)
 }
 
 /* No stop happens while collections are unwanted. This keeps the runtime from trying. */
-void collection_prepare_slowly(void)
+void collection_tell_runtime(void)
 {
     static bool is_held;
-    start_runtime();
-    GC_alloc_lock();
-    SET(collection_prepared_for, GET(GC_dont_gc));
+    SET(collection_prepared_for, -1);
     if (is_held != collection_is_unwanted())
         (is_held = !is_held) ? mf_disable() : mf_enable();
+}
+
+void collection_prepare_slowly(void)
+{
+    start_runtime();
+    GC_alloc_lock();
+    int disabled = GET(GC_dont_gc);
+    collection_tell_runtime();
+    SET(collection_prepared_for, disabled);
     GC_alloc_unlock();
 }
 

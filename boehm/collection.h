@@ -18,6 +18,8 @@ MF_INLINE_ void collection_prepare(void)
 }
 
 bool collection_is_unwanted(void);
+/* With the allocation lock held: disables or enables the runtime's cycles to match that. */
+void collection_tell_runtime(void);
 
 /* A full collection, unless they are disabled; returns whether there was one. The first then polls
  * for finalizers. */

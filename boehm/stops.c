@@ -170,10 +170,12 @@ static bool may_stop(void)
 {
     if (!lock_try())
         return false;
-    bool is_allowed = !collection_is_unwanted();
-    if (!is_allowed)
-        GC_alloc_unlock();
-    return is_allowed;
+    if (!collection_is_unwanted())
+        return true;
+    /* Or a thread that awaits this cycle would wait until collections are wanted again. */
+    collection_tell_runtime();
+    GC_alloc_unlock();
+    return false;
 }
 
 static void on_event(enum mf_event_ event, bool full)

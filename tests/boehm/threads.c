@@ -79,6 +79,32 @@ CASE(suspending)
     CHECK(pthread_join(thread, NULL) == 0);
 }
 
+static void *keep_collecting(void *unused)
+{
+    while (!is_over)
+        collect(1);
+    return unused;
+}
+
+/* The table makes a collection long enough to be caught in the middle. */
+CASE(disabling_strands_no_thread_that_collects)
+{
+    void *table = GC_MALLOC(16 * MIB);
+    for (int i = 0; i < 5; i++) {
+        pthread_t thread;
+        is_over = false;
+        CHECK(pthread_create(&thread, NULL, keep_collecting, NULL) == 0);
+        for (GC_word before = GC_get_gc_no(); GC_get_gc_no() < before + 2;)
+            continue;
+        usleep(i * 500);
+        GC_disable();
+        is_over = true;
+        CHECK(pthread_join(thread, NULL) == 0);
+        GC_enable();
+    }
+    GC_reachable_here(table);
+}
+
 static void *count_collections_under_lock(void *unused)
 {
     GC_word before = GC_get_gc_no();

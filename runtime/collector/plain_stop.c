@@ -17,6 +17,8 @@
 #define SLICE (50 * MICROSECOND)
 /* A stopped thread that has found no marking to do for this long goes to sleep. */
 #define HELPERS_PATIENCE (300 * MICROSECOND)
+/* With room for the program's mark procedures. */
+#define STACK_FOR_MARKING (32 * KIB)
 
 /* As much of the roots takes as long to scan. */
 enum { BYTES_PER_THREAD = 512, BYTES_PER_STOP = 128 * 1024 };
@@ -57,9 +59,21 @@ static bool help_mark(uint64_t deadline)
     return worked;
 }
 
+/* The thread may be on a sigaltstack or a fiber's stack, which are often of a few KiB. */
+static bool has_room_to_mark(void)
+{
+    if (this_thread.signal_stack_end || this_thread.stack_switch.low)
+        return false;
+    const char *here = __builtin_frame_address(0);
+    struct os_stack own = os_thread_stack(os_thread_self());
+    return here >= own.low + STACK_FOR_MARKING && here < own.high;
+}
+
 /* A stopped thread has a core and a warm cache, and goes on sooner if it has not slept. */
 static void help_while_stopped(void)
 {
+    if (!has_room_to_mark())
+        return;
     if (atomic_fetch_add(&helpers.awake, 1) < helpers.most) {
         for (uint64_t now = os_now(), worked_at = now;
              threads_are_stopping() && now - worked_at < HELPERS_PATIENCE; now = os_now()) {

@@ -115,13 +115,16 @@ static struct extent take_blocks(const struct cell_class *class, size_t bytes, b
     return extent;
 }
 
-/* The thread stops being busy meanwhile, so that it holds up no handshake. */
+/* The thread stops being busy meanwhile, so that it holds up no handshake and no stop. */
 static void clear_blocks(struct extent extent, size_t zeroed_bytes)
 {
     size_t start = (size_t)extent.first * BLOCK_BYTES;
     thread_leave();
     sanitizers_reuse(heap.base + start, (size_t)extent.blocks * BLOCK_BYTES);
+    this_thread.is_zeroing = true;
+    pause_at(PAUSE_ZEROING);
     zero_blocks(start, start + round_up(zeroed_bytes, GRANULE));
+    this_thread.is_zeroing = false;
     thread_enter();
 }
 

@@ -205,12 +205,12 @@ static bool become_running(void)
     return dormant;
 }
 
-/* A shielded thread may hold a lock that the stop needs, unless it is collecting or waiting. */
+/* A shielded thread may hold a lock that the stop needs, unless it is in an allocation. */
 static uint64_t await_request(enum answer_place place)
 {
     uint64_t word;
     while ((word = atomic_load(&request.word)) >> 32 == STOP_TICKET &&
-           (!this_thread.shielded || place == AT_ALLOCATION)) {
+           (!this_thread.shielded || this_thread.is_zeroing || place == AT_ALLOCATION)) {
         this_thread.signal_stack_end = os_signal_stack_end();
         become_parked();
         threads_await_resumption();

@@ -41,7 +41,8 @@ struct thread {
     _Atomic bool dormant;      /* set by the asker while it is held; see dormant.h */
     volatile bool busy;
     volatile unsigned
-        shielded; /* unless 0, the program's signals must wait though it is not busy */
+        shielded;             /* unless 0, the program's signals must wait though it is not busy */
+    volatile bool is_zeroing; /* a large object: it is shielded for long, but holds no lock */
     volatile bool owes_signals; /* some are waiting, and signal_mask is the mask to go back to */
     bool interrupted;           /* it is in the handler, so it may be inside the C library */
     bool enrolled;              /* its exit will be noticed */

@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
+#include <mayfly/detail/plain.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -210,4 +211,21 @@ Test(plain_stores, a_pointer_may_be_in_disguise_while_nothing_is_allocated)
         usleep(30 * 1000);
         cr_assert(!is_swept(hidden));
     }
+}
+
+/* The sweep frees those cells too, so each would be handed out twice. Enough are freed that some
+ * are shared with other threads. */
+Test(plain_stores, freed_cells_are_reused_only_until_marking_ends)
+{
+    start();
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        table[slot] = mf_alloc(32);
+    void *last = table[SLOTS - 1];
+    for (size_t slot = 0; slot < SLOTS; slot++) {
+        mf_free_(table[slot], NULL);
+        table[slot] = NULL;
+    }
+    cr_assert(mf_reuse_(32, true) == last && !mf_reuse_(32, false));
+    run_cycle(MF_YOUNG_CYCLE);
+    cr_assert(!mf_reuse_(32, true));
 }

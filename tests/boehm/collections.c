@@ -99,7 +99,7 @@ static void write_diary(void)
 {
     size_t length = diary ? strlen(diary) : 0;
     diary = GC_REALLOC(diary, length + 2);
-    strcpy(diary + length, "x");
+    memcpy(diary + length, "x", sizeof "x");
     starts++;
 }
 

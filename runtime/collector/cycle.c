@@ -165,12 +165,20 @@ void cycle_begin_young(void)
 
 /* ---- Across a fork ---- */
 
-/* A child could not finish a round, or the sweep of spans that another thread had claimed. */
+static bool is_round(enum phase phase)
+{
+    return phase == PHASE_DISARM || phase == PHASE_ARM || phase == PHASE_FLIP ||
+           phase == PHASE_RESCAN;
+}
+
+/* A child could not finish the sweep of spans that another thread had claimed. A round is brief, so
+ * it is let end first, unless it cannot. */
 bool cycle_can_fork(void)
 {
     enum phase phase = cycle_phase();
     return phase == PHASE_IDLE || phase == PHASE_ROOTS || phase == PHASE_MARK ||
-           phase == PHASE_STOP || phase == PHASE_WRITTEN;
+           phase == PHASE_STOP || phase == PHASE_WRITTEN ||
+           (is_round(phase) && threads_are_unlistable());
 }
 
 void cycle_pause_markers(void)
@@ -182,7 +190,8 @@ void cycle_pause_markers(void)
 
 void cycle_resume_markers(void)
 {
-    if (cycle_phase() == PHASE_ROOTS || cycle_phase() == PHASE_MARK)
+    enum phase phase = cycle_phase();
+    if (phase == PHASE_ROOTS || phase == PHASE_MARK || phase == PHASE_RESCAN)
         markers_admit(marking_word() | (cycle_has_plain_stores() ? MARKING_BESIDE_ALLOCATION : 0));
 }
 
@@ -191,7 +200,8 @@ void cycle_distrust_grey_set(void)
     markers_forget_after_fork();
     plain_forget_after_fork();
     large_roots_forget_after_fork();
-    if (cycle_phase() != PHASE_IDLE)
+    marking_make_dirty(marking_word());
+    if (cycle_phase() != PHASE_IDLE && cycle_phase() != PHASE_DISARM)
         overflow_after_fork(parity_of(marking_word()));
     grey_overflow(parity_of(colours_young()));
 }

@@ -346,6 +346,14 @@ SCENARIO(threads_that_cannot_be_listed_lose_nothing)
     churn(16 * MIB);
     expect_message(errors, "mayfly: cannot account for every thread");
     CHECK(read_stats().cycles == 0);
+    /* The round never ends, so a fork must not wait for it. */
+    void *kept = new_treasure(2);
+    pid_t child = fork();
+    churn(MIB);
+    check_treasure(kept, 2);
+    if (!child)
+        _exit(EXIT_SUCCESS);
+    expect_success(child);
     done = true;
     thrd_join(thread, NULL);
 }

@@ -19,6 +19,7 @@ static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
 
 struct root_scan {
     struct shader *shader;
+    struct os_thread *owner;
     size_t bytes;
     size_t budget;
     bool unfinished;
@@ -35,9 +36,13 @@ static void scan_frames(const char *start, const char *end, void *context)
 static void scan_stack(const char *start, const char *end, void *context)
 {
     struct root_scan *scan = context;
-    struct large_scan large = {scan_frames, scan, .budget = scan->budget};
-    const char *reached =
-        (size_t)(end - start) >= LARGE_ROOTS ? large_roots_scan(start, end, &large) : NULL;
+    if ((size_t)(end - start) < LARGE_ROOTS) {
+        scan_frames(start, end, scan);
+        return;
+    }
+    struct large_scan large = {scan_frames, scan, .budget = scan->budget,
+                               .stack = os_thread_stack(scan->owner)};
+    const char *reached = large_roots_scan(start, end, &large);
     if (!reached)
         scan_frames(start, end, scan);
     if (!reached || reached == end)
@@ -70,7 +75,7 @@ static void plan_next_try(struct deep_scan *deep, const struct root_scan *scan)
 static bool scan_roots(struct os_thread *owner)
 {
     struct thread *thread = thread_of(owner);
-    struct root_scan scan = {&thread->shader,
+    struct root_scan scan = {&thread->shader, owner,
                              .budget = (size_t)STACK_BUDGET << thread->deep_scan.doublings};
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
     atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);

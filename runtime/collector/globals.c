@@ -25,8 +25,8 @@ static void shade_range(const char *start, const char *end, void *context)
 
 static const char *shade_written(const char *start, const char *end, bool anonymous, void *piece)
 {
-    return large_roots_scan(start, end,
-                            &(struct large_scan){shade_range, piece, anonymous, PIECE_BUDGET});
+    return large_roots_scan(
+        start, end, &(struct large_scan){shade_range, piece, anonymous, .budget = PIECE_BUDGET});
 }
 
 bool globals_shade_some(struct os_globals_walk *walk, struct shader *shader, size_t *bytes)

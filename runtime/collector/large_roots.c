@@ -158,6 +158,16 @@ static const char *scan_pages(struct region *region, const char *at, const char 
     return at;
 }
 
+/* One untracked page makes its region forget all, so a stack is tracked ahead of its growth. The
+ * main thread's is not mapped that far, and stays tracked as it grows. */
+static bool track(const char *start, const char *end, struct os_stack stack)
+{
+    const char *low = (const char *)round_up((uintptr_t)stack.low, os_page_bytes());
+    if (start >= low && start < stack.high && os_is_mapped(low))
+        start = low;
+    return os_tracking_add(start, (size_t)(end - start));
+}
+
 /* The range is of whole pages. */
 static const char *scan_regions(const char *start, const char *end, struct large_scan *scan)
 {
@@ -169,7 +179,7 @@ static const char *scan_regions(const char *start, const char *end, struct large
         stop = MIN(end, (const char *)round_up((uintptr_t)at + 1, region_bytes()));
         struct region *region = region_at(at, scan->visit, now);
         if (!forget_written(region, at, stop) &&
-            !(os_tracking_add(at, (size_t)(end - at)) && forget_written(region, at, stop)))
+            !(track(at, end, scan->stack) && forget_written(region, at, stop)))
             return NULL;
         if ((at = scan_pages(region, at, stop, scan)) < stop)
             return at;

@@ -5,7 +5,7 @@
 #ifndef MAYFLY_COLLECTOR_LARGE_ROOTS_H
 #define MAYFLY_COLLECTOR_LARGE_ROOTS_H
 
-#include "os/system.h"
+#include "os/threads.h"
 
 /* Less than this is scanned sooner than it is tracked. */
 #define LARGE_ROOTS MIB
@@ -13,8 +13,9 @@
 struct large_scan {
     os_range_fn *visit; /* shades */
     void *context;
-    bool anonymous; /* so pages that were never touched can be left out */
-    size_t budget;  /* in bytes; it is counted down */
+    bool anonymous;        /* so pages that were never touched can be left out */
+    size_t budget;         /* in bytes; it is counted down */
+    struct os_stack stack; /* if the range is in this, it may grow into the rest */
 };
 
 /* Without this, all roots are scanned whole. */

@@ -160,9 +160,6 @@ static size_t start_parts(const struct mf_options *options)
     if (interposers_are_called())
         threads_park_restarted_waits();
     bool started = cycle_start(options, machine.cores);
-    /* Stores alone may make a cycle due, and a barrier cannot make a thread. */
-    if (started && options->grey_threshold)
-        coordinator_summon();
     cycle_unlock();
     /* Stores alone may then make a cycle due, and a barrier cannot make a thread. */
     if (started && options->grey_threshold)

@@ -2,6 +2,7 @@
  * between the two, and none waits for more than a piece. */
 #include "barrier.h"
 
+#include "grey/cards.h"
 #include "heap/spans.h"
 #include "os/memory.h"
 #include "threads/fiber.h"
@@ -73,30 +74,18 @@ static bool traces_as_much(size_t from, size_t to)
                layout_position(layout, (to - cell_start(target, to)) / WORD);
 }
 
-UNSANITIZED static bool has_cards(size_t offset, size_t bytes)
-{
-    const uint8_t *colours = heap.colours + offset / GRANULE;
-    size_t granules = (offset + bytes - 1) / GRANULE + 1 - offset / GRANULE;
-    byte_vector seen = {0};
-    /* The last vector may take in neighbours, whose cards only cost time. */
-#pragma GCC unroll 4
-    for (size_t at = 0; at < granules; at += VECTOR_BYTES)
-        seen |= *(const volatile byte_vector *)(colours + at);
-    return vector_first((byte_vector)((seen & (uint8_t)card_of(ANY_YOUNG)) != 0)) < VECTOR_BYTES;
-}
-
 /* Between cycles, an object in a span that nobody has allocated from since the last sweep has been
- * scanned. So it points only to black objects, except from its cards. A copy onto itself is how
- * mf_written tells of stores that broke that rule. */
-static NOINLINE bool brings_only_black(const char *to, const char *from, size_t bytes)
+ * scanned. So it points only to black objects, unless it has cards or holds a fiber's stack. A copy
+ * onto itself is how mf_written tells of stores that broke that rule. */
+static NOINLINE bool brings_only_black(const char *to, const char *from)
 {
     size_t offset = (uintptr_t)from - (uintptr_t)heap.base;
-    if (to == from || offset >= heap_top() || condemned_in(marking_word()))
+    if (to == from || offset >= heap_top() || condemned_in(marking_word()) || cards_exist() ||
+        fibers_count())
         return false;
     const struct block *span = heap_span_at(offset);
     return !spans_touched_by(span, YOUNG_0) && !spans_touched_by(span, YOUNG_1) &&
-           traces_as_much(offset, (uintptr_t)to - (uintptr_t)heap.base) &&
-           !has_cards(offset, bytes);
+           traces_as_much(offset, (uintptr_t)to - (uintptr_t)heap.base);
 }
 
 /* The tests of mf_needs_shading_, with those on the slots made once. */
@@ -111,7 +100,7 @@ ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
     if (!mf_slot_is_open_(fast->barrier, colour) &&
         !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
-        (bytes <= SHORT_COPY || !brings_only_black(to, from, bytes)))
+        (bytes <= SHORT_COPY || !brings_only_black(to, from)))
         shade_piece(shader, to, from, bytes, colour);
 }
 

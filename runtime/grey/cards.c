@@ -59,6 +59,12 @@ bool cards_add(struct shader *shader, struct recent_slots *recent, unsigned youn
     return true;
 }
 
+bool cards_exist(void)
+{
+    return atomic_load_explicit(&lists[0].taken, memory_order_relaxed) ||
+           atomic_load_explicit(&lists[1].taken, memory_order_relaxed);
+}
+
 void cards_add_globals(unsigned young)
 {
     _Atomic bool *globals = &lists[parity_of(young)].globals;

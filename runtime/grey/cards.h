@@ -21,6 +21,9 @@ struct recent_slots {
  * hot, the list is full, or the object is not of a kind that allows it. The caller is busy. */
 bool cards_add(struct shader *shader, struct recent_slots *recent, unsigned young, size_t offset);
 
+/* Whether the heap has any. A missing bit does not show that a slot is no card. */
+bool cards_exist(void);
+
 /* The program's globals are one more card, which has no bit. The cycle that condemns the colour
  * asks, and then scans them in step 4: a value that is taken out again must be seen in a stack. */
 void cards_add_globals(unsigned young);

@@ -123,6 +123,13 @@ enum { OLD_SLOTS = 20000, COPIED = 64 };
 static struct node **old_slots;
 static struct hiding *old_pairs;
 
+/* As a sweep or a marker may, if it rewrites the colour while the card is made. */
+static void erase_card_bits(const void *slot)
+{
+    size_t granule = ((uintptr_t)slot - mf_the_heap_.base) / MF_GRANULE_;
+    __atomic_fetch_and((unsigned char *)&mf_the_heap_.colours[granule], 0x0f, __ATOMIC_RELAXED);
+}
+
 /* Each copy takes a young node out of an old object, and leaves it nowhere else. */
 static __attribute__((noinline)) void copy_young_out_of_old(size_t to, int way)
 {
@@ -132,6 +139,7 @@ static __attribute__((noinline)) void copy_young_out_of_old(size_t to, int way)
         /* A slot that is written often may get a card, which leaves its value white. */
         for (int i = 0; i < 100; i++)
             node = mf_store(&old_slots[0], new_marked());
+        erase_card_bits(from);
     } else {
         old_pairs[0].hidden = (uintptr_t)node;
     }

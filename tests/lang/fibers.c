@@ -136,6 +136,49 @@ Test(fibers, a_store_into_the_suspended_stack_of_the_same_thread_is_guarded)
     free_fiber(fiber);
 }
 
+static void lend_slots(struct fiber *fiber, struct node *unused)
+{
+    (void)unused;
+    struct node *slots[2 * SLOTS] = {0};
+    slots_outside = slots;
+    yield(fiber);
+    check(is_pair(slots[0], 1));
+}
+
+static void copy_into_lent_slots(struct fiber *fiber, struct node *unused)
+{
+    (void)unused;
+    yield(fiber);
+    struct node *own[2 * SLOTS] = {new_pair(1)};
+    mf_copy(slots_outside, own, sizeof own);
+}
+
+static void *start_lender_and_copier(void *unused)
+{
+    resume(fibers[0] = new_fiber(lend_slots, mf_alloc_data(STACK_BYTES), NULL));
+    resume(fibers[1] = new_fiber(copy_into_lent_slots, mf_alloc_data(STACK_BYTES), NULL));
+    return unused;
+}
+
+static void *finish_copier(void *unused)
+{
+    resume(fibers[1]);
+    return unused;
+}
+
+/* Such a stack holds young pointers however old it is. */
+Test(fibers, a_copy_between_stacks_in_old_objects_is_guarded)
+{
+    go_manual();
+    elsewhere(start_lender_and_copier);
+    for (int i = 0; i < 3; i++)
+        young_cycle();
+    elsewhere(finish_copier);
+    young_cycle();
+    resume(fibers[0]);
+    cr_assert(!race_faults);
+}
+
 static void hold_one(struct fiber *fiber, struct node *argument)
 {
     for (;;) {

@@ -229,3 +229,34 @@ Test(plain_stores, freed_cells_are_reused_only_until_marking_ends)
     run_cycle(MF_YOUNG_CYCLE);
     cr_assert(!mf_reuse_(32, true));
 }
+
+static void mark_first_word(void *object, void *unused)
+{
+    (void)unused;
+    mf_mark_range_(object, (void **)object + 1);
+}
+
+enum { CHAIN = 64 };
+static struct mf_weak_map *chain;
+static struct node *first_key;
+
+/* Each value is a box that only its procedure can see into, and that holds the next key. */
+TEST_HELPER void build_chain(void)
+{
+    struct mf_kind_ *kind = mf_kind_new_("box", false, mark_first_word, NULL);
+    chain = mf_weak_map_new();
+    for (uintptr_t key = CHAIN; key--;) {
+        struct node **box = mf_alloc_kind_(kind, sizeof *box);
+        *box = first_key;
+        first_key = new_node(key);
+        mf_weak_map_put(chain, first_key, box);
+    }
+}
+
+Test(plain_stores, a_chain_through_a_weak_map_may_pass_through_mark_procedures)
+{
+    start();
+    build_chain();
+    run_cycle(MF_FULL_CYCLE);
+    cr_assert(mf_weak_map_count(chain) == CHAIN);
+}

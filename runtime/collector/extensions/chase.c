@@ -10,11 +10,17 @@ enum { STEPS_PER_CLOCK = 512 };
 
 static struct os_array greys;
 static struct edges scanned; /* its `object` is 0 if none is being scanned */
+static struct shader shader;
 
 void chase_from(size_t object)
 {
     if (!object)
         return;
+    /* Only the markers call mark procedures. */
+    if (heap_span_at(object)->class->layout->procedure) {
+        shade_condemned(&shader, (uintptr_t)heap.base + object);
+        return;
+    }
     unsigned state = marking_word();
     marking_make_dirty(state);
     paint(heap.colours + object / GRANULE, painted_granules(heap_block_at(object)),
@@ -41,6 +47,7 @@ bool chase_some(uint64_t deadline)
         } else {
             scanned.object = 0;
             os_array_free(&greys);
+            shader_report(&shader);
             return true;
         }
     }

@@ -83,7 +83,8 @@ bool large_extend(struct block *span, size_t bytes, size_t *billed)
 /* Trimming takes the pages past the object's end, and holds the heap lock to do so. */
 static void raise_end(struct block *span, size_t bytes)
 {
-    bool enters_page = bytes > round_up(span_object_bytes(span), os_page_bytes());
+    size_t start = span_offset(span); /* a page may be larger than a block */
+    bool enters_page = start + bytes > round_up(start + span_object_bytes(span), os_page_bytes());
     if (enters_page) {
         heap_lock();
         trim_take_back_all(span);

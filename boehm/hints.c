@@ -57,3 +57,15 @@ HINT(GC_push_finalizer_structures, (void))
 HINT(GC_init_finalized_malloc, (void))
 /* To keep an object is always safe, and the next full cycle judges it afresh. */
 HINT(GC_clear_mark_bit, (const void *object))
+
+/* Mayfly finds a coroutine's stack by itself. A getter that gives 0 is how Boehm's interface says
+ * that no corrector will be called. */
+void GC_set_sp_corrector(GC_sp_corrector_proc corrector)
+{
+    (void)corrector;
+}
+
+GC_sp_corrector_proc GC_get_sp_corrector(void)
+{
+    return NULL;
+}

@@ -450,6 +450,9 @@ MF_GC_SETTING_(int, suspend_signal);
 MF_GC_SETTING_(int, thr_restart_signal);
 GC_API void GC_stop_world_external(void);
 GC_API void GC_start_world_external(void);
+typedef void (*GC_sp_corrector_proc)(void **stack_pointer, void *thread);
+GC_API void GC_set_sp_corrector(GC_sp_corrector_proc corrector);
+GC_API GC_sp_corrector_proc GC_get_sp_corrector(void);
 
 #ifdef GC_THREADS
 #define GC_SUSPEND_THREAD_ID pthread_t

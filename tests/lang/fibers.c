@@ -143,6 +143,7 @@ static void lend_slots(struct fiber *fiber, struct node *unused)
     slots_outside = slots;
     yield(fiber);
     check(is_pair(slots[0], 1));
+    slots_outside = NULL;
 }
 
 static void copy_into_lent_slots(struct fiber *fiber, struct node *unused)
@@ -497,7 +498,7 @@ Test(fibers, a_switch_to_a_removed_stack_is_refused, .signal = SIGABRT)
 static void go_deep_and_yield(struct fiber *fiber, struct node *unused)
 {
     volatile char buffer[STACK_BYTES / 2];
-    buffer[0] = unused != NULL;
+    buffer[0] = (char)(unused != NULL);
     yield(fiber);
     (void)buffer[0];
 }

@@ -244,7 +244,7 @@ Test(pacer, debt_spreads_the_work_over_the_runway)
 /* As with a queue whose old nodes some thread holds, but for every fourth full cycle. */
 Test(pacer, garbage_that_looks_alive_earns_no_room)
 {
-    struct program queue = {MIB, 1, 0.5, 2, false};
+    struct program queue = {.live = MIB, .survival = 1, .work_per_byte = 0.5, .threads = 2};
     struct simulation s = settled((struct pacer_settings){0}, queue);
     for (unsigned first = s.fulls; s.fulls < first + 40;) {
         s.peak = s.fulls < first + 8 ? 0 : s.peak;

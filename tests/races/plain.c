@@ -116,7 +116,8 @@ static void note_stack(void *object, void *unused)
     calls++;
     calls_on_signal_stack +=
         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)signal_stack < SIGNAL_STACK_BYTES;
-    os_yield();
+    for (uint64_t end = os_now() + 2 * MICROSECOND; os_now() < end;)
+        os_relax();
 }
 
 static void *spin_with_signal_stack(void *unused)

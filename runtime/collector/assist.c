@@ -15,6 +15,7 @@
 /* Large objects alone would then leave it all to the end of the cycle, and wait there for long. */
 #define LONGEST_CATCH_UP (3 * MILLISECOND)
 #define TOO_SHORT_TO_COUNT MICROSECOND
+#define TURN MILLISECOND /* shorter than the kernel's time slice */
 #define YIELDING (200 * MICROSECOND)
 
 enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, STRETCH = 5, MOST_DOUBLINGS = 10 };
@@ -89,6 +90,28 @@ static bool help(uint64_t deadline, size_t quota, unsigned helping)
     }
 }
 
+/* When the thread last got its core back from the others. */
+static __thread uint64_t turn_began;
+
+/* It is parked meanwhile, so a handshake need not wait for its next turn. */
+static void give_way(void)
+{
+    thread_sleep_parked(0);
+    turn_began = os_now();
+    os_current_core();
+}
+
+/* With more threads than cores, one that the kernel pre-empts holds up the next handshake until all
+ * the others have had a turn. So each gives way before that. */
+static NOINLINE void end_turn(void)
+{
+    SAVE_REGISTERS();
+    thread_roots_begin_here();
+    give_way();
+    thread_answer(AT_ALLOCATION);
+    this_thread.stack_pointer = NULL;
+}
+
 /* Whoever holds things up may need this thread's core. */
 static void wait_for_others(uint64_t since, uint64_t deadline)
 {
@@ -100,10 +123,7 @@ static void wait_for_others(uint64_t since, uint64_t deadline)
         cycle_unlock();
     }
     uint64_t nap = MIN(MIN((now - since) / 4, MILLISECOND), deadline - now);
-    if (now - since < YIELDING)
-        os_yield();
-    else
-        thread_sleep_parked(nap);
+    thread_sleep_parked(now - since < YIELDING ? 0 : nap);
 }
 
 static size_t quota_for(struct progress progress)
@@ -172,7 +192,7 @@ static NOINLINE void assist(size_t bytes)
         slice = MAX(slice + slice * 3 * progress.overrun / slack, catch_up);
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
             (progress.overrun || schedule_is_crowded()))
-            os_yield();
+            give_way();
     }
     this_thread.stack_pointer = NULL;
 
@@ -186,7 +206,10 @@ void assist_pay(void)
     size_t bytes = allocator_bill(&this_thread.allocator);
     atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
-    cores_note_use(os_now());
+    uint64_t now = os_now();
+    if (schedule_is_crowded() && now - turn_began > TURN)
+        end_turn();
+    cores_note_use(now);
     coordinator_summon_if_needed();
     coordinator_rouse();
     coordinator_prepare_pages();

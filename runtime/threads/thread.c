@@ -429,7 +429,10 @@ void thread_sleep_parked(uint64_t duration)
 {
     this_thread.signal_stack_end = os_signal_stack_end();
     become_parked();
-    os_sleep(duration);
+    if (duration)
+        os_sleep(duration);
+    else
+        os_yield();
     become_running();
 }
 

@@ -252,7 +252,8 @@ void thread_resume_parking(struct parking parking);
  * program's own signal handlers unpark first. */
 void threads_park_restarted_waits(void);
 
-/* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. */
+/* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. With
+ * a duration of 0, it only lets others have its core. */
 void thread_sleep_parked(uint64_t duration);
 
 /* Marks the calling thread as the collector's own. */

@@ -36,11 +36,13 @@ static void observe_allocation(const void *object, size_t bytes, size_t weight, 
         listener_start();
 }
 
-/* With the baton, so that no sweep passes a sample unobserved. */
+/* With the baton, so that no sweep passes a sample unobserved. The log alone needs no sight of
+ * allocations, which would take each of them off the inline path. */
 static void start_observing(void)
 {
     cycle_observe(observe_cycle);
-    atomic_store_explicit(&sampling.observer, observe_allocation, memory_order_release);
+    if (verifying || atomic_load(&sampling.period))
+        atomic_store_explicit(&sampling.observer, observe_allocation, memory_order_release);
 }
 
 void runtime_start_tools(const struct mf_options *options, const struct tool_settings *tools)

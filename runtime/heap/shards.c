@@ -190,7 +190,7 @@ void stock_give(unsigned number, size_t page, uint64_t bits, bool keep)
 void stock_review(unsigned number, bool all)
 {
     struct shard *shard = &shards[number];
-    if (blocks_in(shard) > (all ? 0 : shard->used + HUGE_BLOCKS)) {
+    if (blocks_in(shard) > (all || !shard->used ? 0 : shard->used + HUGE_BLOCKS)) {
         heap_lock();
         ASSERT(is_sound(shard));
         for (size_t i = 0; i < shard->page_count; i++)
@@ -202,13 +202,14 @@ void stock_review(unsigned number, bool all)
     shard->used = 0;
 }
 
-static void empty_fullest(void)
+/* Leaves alone a stock of no more than `spared` blocks. */
+static void empty_fullest(size_t spared)
 {
     unsigned fullest = 0;
     for (unsigned shard = 1; shard < os_shards(); shard++)
         if (blocks_in(&shards[shard]) > blocks_in(&shards[fullest]))
             fullest = shard;
-    if (!blocks_in(&shards[fullest]))
+    if (blocks_in(&shards[fullest]) <= spared)
         return;
     shard_lock(fullest);
     stock_review(fullest, true);
@@ -238,12 +239,13 @@ struct extent stock_refill_own(unsigned shard, size_t blocks)
     return refill(shard, blocks, OWN_BLOCKS);
 }
 
-/* Another shard's stock is better than memory that must be faulted in. */
+/* Another shard's stock is better than memory that must be faulted in, unless it is so small that
+ * the two would pass it back and forth. */
 struct extent stock_refill(unsigned shard, size_t blocks)
 {
     struct extent extent = refill(shard, blocks, RESIDENT_BLOCKS);
     if (extent.blocks)
         return extent;
-    empty_fullest();
+    empty_fullest(pages_room() >= 2 * blocks * BLOCK_BYTES ? 2 * HUGE_BLOCKS : 0);
     return refill(shard, blocks, ANY_BLOCKS);
 }

@@ -364,6 +364,8 @@ static void *join_after_long_wait(void)
 
 Test(rule, rule_7_a_result_is_a_root_of_a_dormant_joiner)
 {
+    if (sanitizers_are_present())
+        cr_skip("a sanitizer's own pthread_join may take the place of the one that parks");
     actor_start(join_after_long_wait, PAUSE_BEFORE_UNPARKING);
     begin_and_step_until(MF_YOUNG_CYCLE, PHASE_MARK);
     step_until(PHASE_IDLE);

@@ -211,7 +211,8 @@ static struct cell_class *new_class(struct layout *layout, unsigned size_class)
         else if (layout == &layout_raw)
             class->run = MF_RAW_RUNS_ + size_class;
     }
-    return classes = class;
+    classes = class;
+    return class;
 }
 
 struct cell_class *layout_make_class(struct layout *layout, unsigned size_class)

@@ -3,6 +3,9 @@
 
 #include <errno.h>
 #include <string.h>
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 TestSuite(allocating, .timeout = 300);
 
@@ -145,8 +148,19 @@ Test(allocating, what_is_not_collected_has_no_base_or_size)
     cr_assert(!mf_base(&local) && !mf_size(&local) && !mf_size(NULL) && !mf_base((void *)-1));
 }
 
+/* ThreadSanitizer names a race's functions to learn whether it is suppressed. The first time, it
+ * looks for files of debug information, and those that are missing set errno. */
+static void load_sanitizer_symbols(void)
+{
+#ifdef __SANITIZE_THREAD__
+    char name[64];
+    __sanitizer_symbolize_pc(__builtin_return_address(0), "%f", name, sizeof name);
+#endif
+}
+
 Test(allocating, success_leaves_errno_alone)
 {
+    load_sanitizer_symbols();
     errno = EDOM;
     churn_through_cycles(2);
     mf_alloc(4 * MIB);

@@ -2,6 +2,8 @@
 #ifndef MAYFLY_HEAP_BITMAP_H
 #define MAYFLY_HEAP_BITMAP_H
 
+#include "os/cpu.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,14 +37,14 @@ static inline size_t bitmap_find(const uint64_t *map, size_t from, size_t end, b
 }
 
 /* Takes the lowest set bit out of a word that has one, and returns its index. */
-static inline unsigned bitmap_pop(uint64_t *word)
+ALWAYS_INLINE unsigned bitmap_pop(uint64_t *word)
 {
     unsigned bit = (unsigned)__builtin_ctzll(*word);
     *word &= *word - 1;
     return bit;
 }
 
-static inline unsigned bitmap_pop_highest(uint64_t *word)
+ALWAYS_INLINE unsigned bitmap_pop_highest(uint64_t *word)
 {
     unsigned bit = 63 - (unsigned)__builtin_clzll(*word);
     *word ^= UINT64_C(1) << bit;

@@ -174,6 +174,7 @@ static bool mark_while_stopped(bool first)
     /* Before the first stop only old objects were black, and a full cycle has whitened those. */
     bool all_white = first && cycle.plan.full;
     size_t pages = roots_only || all_white ? 0 : shade_written_pages(!first, PROTECT_QUIET);
+    plain_shade_hooked_roots(&cycle.report.root_bytes);
     if (!roots_only)
         plain_admit_markers();
     bool ended =

@@ -165,11 +165,14 @@ static bool scan_threads(size_t *bytes)
     return whole;
 }
 
-/* The hook comes first, since it may say where stacks end. */
+void plain_shade_hooked_roots(size_t *bytes)
+{
+    hooks_visit_roots(scan_roots, bytes);
+}
+
 bool plain_shade_roots(size_t *bytes)
 {
     *bytes += BYTES_PER_STOP;
-    hooks_visit_roots(scan_roots, bytes);
     bool whole = scan_threads(bytes);
     shader_flush(&shader);
     suspended_visit(scan_stack, bytes);

@@ -18,8 +18,12 @@ void plain_admit_markers(void);
 /* Returns when all have left. */
 void plain_dismiss_markers(void);
 
-/* During a stop: shades from every root that has no barrier, and adds their size to `*bytes`.
- * Returns false if a thread was caught while its roots could not be read. */
+/* During a stop: shades from the roots that the program's hook names, and adds their size to
+ * `*bytes`. Call it first. The hook may say where stacks end, and it does not expect the program's
+ * mark procedures to run beside it. */
+void plain_shade_hooked_roots(size_t *bytes);
+/* The same for every other root that has no barrier. Returns false if a thread was caught while its
+ * roots could not be read. */
 bool plain_shade_roots(size_t *bytes);
 /* The same for the collected stacks that marking has reached since. Returns whether there were any.
  */

@@ -6,36 +6,36 @@
 #include "threads/thread.h"
 
 /* How sure a slow path is that a value is meant as a pointer. */
-enum claim_kind { SURELY_A_POINTER, MAYBE_A_POINTER, A_WEAK_POINTER };
+enum value_kind { SURELY_A_POINTER, MAYBE_A_POINTER, A_WEAK_POINTER };
 
 /* If set, it is told of each store of an address in the heap, after the shading. */
-extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum claim_kind);
-/* Only if that is set: not 0 if foreign code may be writing pointers that the barrier sees later.
- */
+extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum value_kind);
+/* Only if that is set: not 0 if foreign code may be writing pointers that the barrier sees
+ * later. */
 extern _Atomic size_t barrier_foreign_writers;
 
 /* The program's signal handlers may store pointers, also while their thread is busy. Such a store
- * uses a shader of its own, which the caller provides zeroed. */
-ALWAYS_INLINE struct shader *barrier_enter(struct shader *spare)
+ * uses a mark buffer of its own, which the caller provides zeroed. */
+ALWAYS_INLINE struct mark_buffer *barrier_enter(struct mark_buffer *spare)
 {
     if (unlikely(this_thread.busy)) {
         thread_unpark();
         return spare;
     }
     thread_enter();
-    return &this_thread.shader;
+    return &this_thread.marks;
 }
 
-void barrier_count_grey(struct shader *shader);
+void barrier_count_grey(struct mark_buffer *marks);
 
-ALWAYS_INLINE void barrier_leave(struct shader *shader)
+ALWAYS_INLINE void barrier_leave(struct mark_buffer *marks)
 {
-    if (unlikely(shader != &this_thread.shader)) {
-        shader_report(shader);
+    if (unlikely(marks != &this_thread.marks)) {
+        mark_buffer_report(marks);
         return;
     }
-    if (unlikely(shader->uncounted >= runtime.grey_step))
-        barrier_count_grey(shader);
+    if (unlikely(marks->uncounted >= runtime.grey_step))
+        barrier_count_grey(marks);
     thread_leave();
 }
 
@@ -56,11 +56,11 @@ ALWAYS_INLINE unsigned barrier_safe_colours(unsigned word, unsigned slot_colour)
 }
 
 /* The value is at `offset`, and its colour was read after `word`. */
-ALWAYS_INLINE void barrier_shade(struct shader *shader, unsigned word, size_t offset,
+ALWAYS_INLINE void barrier_shade(struct mark_buffer *marks, unsigned word, size_t offset,
                                  unsigned colour, unsigned slot_colour)
 {
     if (!(colour & barrier_safe_colours(word, slot_colour)))
-        shade(shader, word, offset, colour);
+        shade(marks, word, offset, colour);
 }
 
 #endif

@@ -2,7 +2,7 @@
  * between the two, and none waits for more than a piece. */
 #include "barrier.h"
 
-#include "grey/cards.h"
+#include "grey/remembered.h"
 #include "heap/spans.h"
 #include "os/memory.h"
 #include "threads/fiber.h"
@@ -14,15 +14,15 @@ enum { PIECE_BYTES = 8 * 1024, SHORT_COPY = 128, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
-static NOINLINE void shade_word(struct shader *shader, const char *slot, size_t offset)
+static NOINLINE void shade_word(struct mark_buffer *marks, const char *slot, size_t offset)
 {
     unsigned word = marking_word();
     unsigned colour = heap_colour_at(&offset);
-    barrier_shade(shader, word, offset, colour, colour_of_slot(slot));
+    barrier_shade(marks, word, offset, colour, colour_of_slot(slot));
 }
 
 /* Shades the words that will fill whole slots of `to`. */
-UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const char *from,
+UNSANITIZED static void shade_piece(struct mark_buffer *marks, const char *to, const char *from,
                                     size_t bytes, unsigned slot_colour)
 {
     uint8_t skipped = (uint8_t)mf_safe_colours_(mf_this_thread_.barrier, slot_colour);
@@ -36,7 +36,7 @@ UNSANITIZED static void shade_piece(struct shader *shader, const char *to, const
     for (size_t i = 0; i < (bytes - MIN(skew, bytes)) / WORD; i++) {
         size_t offset = (words[i] & mask) - base;
         if (offset < top && unlikely(!(colours[offset / GRANULE] & skipped)))
-            shade_word(shader, to, offset);
+            shade_word(marks, to, offset);
     }
 }
 
@@ -75,22 +75,22 @@ static bool traces_as_much(size_t from, size_t to)
 }
 
 /* Between cycles, an object in a span that nobody has allocated from since the last sweep has been
- * scanned. So it points only to black objects, unless it has cards or holds a fiber's stack. A copy
- * onto itself is how mf_written tells of stores that broke that rule. */
+ * scanned. So it points only to black objects, unless it has remembered slots or holds a fiber's
+ * stack. A copy onto itself is how mf_written tells of stores that broke that rule. */
 static NOINLINE bool brings_only_black(const char *to, const char *from)
 {
     size_t offset = (uintptr_t)from - (uintptr_t)heap.base;
-    if (to == from || offset >= heap_top() || condemned_in(marking_word()) || cards_exist() ||
+    if (to == from || offset >= heap_top() || condemned_in(marking_word()) || remembered_any() ||
         fibers_count())
         return false;
     const struct block *span = heap_span_at(offset);
-    return !spans_touched_by(span, YOUNG_0) && !spans_touched_by(span, YOUNG_1) &&
+    return !span_has_young(span, YOUNG_0) && !span_has_young(span, YOUNG_1) &&
            traces_as_much(offset, (uintptr_t)to - (uintptr_t)heap.base);
 }
 
 /* The tests of mf_needs_shading_, with those on the slots made once. */
-ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char *from,
-                               size_t bytes)
+ALWAYS_INLINE void barrier_for_piece(struct mark_buffer *marks, const char *to, const char *from,
+                                     size_t bytes)
 {
     const struct mf_thread_ *fast = &mf_this_thread_;
     uintptr_t offset = (uintptr_t)to + fast->minus_window;
@@ -101,21 +101,21 @@ ALWAYS_INLINE void guard_piece(struct shader *shader, const char *to, const char
     if (!mf_slot_is_open_(fast->barrier, colour) &&
         !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
         (bytes <= SHORT_COPY || !brings_only_black(to, from)))
-        shade_piece(shader, to, from, bytes, colour);
+        shade_piece(marks, to, from, bytes, colour);
 }
 
 static void move_piece(char *to, const char *from, size_t bytes)
 {
-    struct shader spare = {0};
-    struct shader *shader = barrier_enter(&spare);
+    struct mark_buffer spare = {0};
+    struct mark_buffer *marks = barrier_enter(&spare);
     valgrind_ignore_errors(true); /* padding is read too */
-    guard_piece(shader, to, from, bytes);
+    barrier_for_piece(marks, to, from, bytes);
     valgrind_ignore_errors(false);
     if (unlikely(barrier_check_store))
         check_piece(to, from, bytes);
     if (to != from)
         memmove(to, from, bytes);
-    barrier_leave(shader);
+    barrier_leave(marks);
 }
 
 void *mf_copy(void *to, const void *from, size_t bytes)

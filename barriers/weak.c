@@ -10,16 +10,16 @@
 
 void weak_store_slow(uintptr_t *slot, uintptr_t value)
 {
-    struct shader spare = {0};
-    struct shader *shader = barrier_enter(&spare);
+    struct mark_buffer spare = {0};
+    struct mark_buffer *marks = barrier_enter(&spare);
     if (!points_to_colour(value, barrier_safe_colours(marking_word(), colour_of_slot(slot))))
-        shade_new_root(shader, value);
+        shade_new_root(marks, value);
     if (unlikely(barrier_check_store))
         barrier_check_store(slot, value, A_WEAK_POINTER);
-    barrier_leave(shader);
+    barrier_leave(marks);
 }
 
-static NOINLINE uintptr_t load_while_busy(const uintptr_t *slot, struct shader *shader)
+static NOINLINE uintptr_t load_while_busy(const uintptr_t *slot, struct mark_buffer *marks)
 {
     for (;;) {
         unsigned word = marking_word();
@@ -30,7 +30,7 @@ static NOINLINE uintptr_t load_while_busy(const uintptr_t *slot, struct shader *
             continue;
         if (!(colour & condemned_in(word)) || !(word & (MARKING_CLEAN | MARKING_DONE)))
             return value;
-        return shade(shader, word, offset, colour) ? value : 0;
+        return shade(marks, word, offset, colour) ? value : 0;
     }
 }
 
@@ -49,12 +49,12 @@ static void help_if_stuck(void)
 
 uintptr_t weak_load_slow(const uintptr_t *slot)
 {
-    struct shader spare = {0};
-    struct shader *shader = barrier_enter(&spare);
-    if (shader != &spare)
+    struct mark_buffer spare = {0};
+    struct mark_buffer *marks = barrier_enter(&spare);
+    if (marks != &spare)
         help_if_stuck();
-    uintptr_t value = load_while_busy(slot, shader);
-    barrier_leave(shader);
+    uintptr_t value = load_while_busy(slot, marks);
+    barrier_leave(marks);
     return value;
 }
 

@@ -18,7 +18,7 @@ static uint32_t cycle; /* the asker's */
 static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
 
 struct root_scan {
-    struct shader *shader;
+    struct mark_buffer *marks;
     struct os_thread *owner;
     size_t bytes;
     size_t budget;
@@ -30,7 +30,7 @@ static void scan_frames(const char *start, const char *end, void *context)
 {
     struct root_scan *scan = context;
     scan->bytes += (size_t)(end - start);
-    shade_stack(start, end, scan->shader);
+    shade_stack(start, end, scan->marks);
 }
 
 static void scan_stack(const char *start, const char *end, void *context)
@@ -56,7 +56,7 @@ static void scan_locals(const char *start, const char *end, void *context)
 {
     struct root_scan *scan = context;
     scan->bytes += (size_t)(end - start);
-    shade_roots(start, end, scan->shader);
+    shade_roots(start, end, scan->marks);
 }
 
 /* Each try reads again what has been written since the last. If that takes most of its budget, the
@@ -75,7 +75,7 @@ static void plan_next_try(struct deep_scan *deep, const struct root_scan *scan)
 static bool scan_roots(struct os_thread *owner)
 {
     struct thread *thread = thread_of(owner);
-    struct root_scan scan = {&thread->shader, owner,
+    struct root_scan scan = {&thread->marks, owner,
                              .budget = (size_t)STACK_BUDGET << thread->deep_scan.doublings};
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
     atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);
@@ -89,9 +89,9 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
 {
     struct thread *thread = thread_of(owner);
     const char *joined = (const char *)&thread->joined;
-    shade_roots(joined, joined + sizeof thread->joined, &thread->shader);
-    if ((thread->rested && thread->scanned_in == cycle) ||
-        (thread->rested >= RESTED_ENOUGH && !full))
+    shade_roots(joined, joined + sizeof thread->joined, &thread->marks);
+    if ((thread->parked_scans && thread->scanned_in == cycle) ||
+        (thread->parked_scans >= SCANS_UNTIL_BLACK && !full))
         return true;
     if (!scan_roots(owner))
         return false;
@@ -99,7 +99,7 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
     if (thread->allocator.young & condemned_in(marking_word()))
         return true;
     thread->scanned_in = cycle;
-    thread->rested = MIN(thread->rested + 1, RESTED_ENOUGH);
+    thread->parked_scans = MIN(thread->parked_scans + 1, SCANS_UNTIL_BLACK);
     return true;
 }
 
@@ -110,9 +110,9 @@ static void take_state(struct os_thread *owner, uint32_t message, enum answer_pl
     if (thread->allocator.young != young) {
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
-        thread->shader.uncounted = thread->shader.next_card = 0;
-        thread->shader.global_stores = 0;
-        thread->shader.cards_are_full = false;
+        thread->marks.uncounted = thread->marks.next_slot = 0;
+        thread->marks.global_stores = 0;
+        thread->marks.slots_are_full = false;
     }
     struct mf_thread_ *fast = os_thread_variable(owner, &mf_this_thread_);
     bool on = message & (BARRIER_ON | CHECK_STORES);
@@ -120,7 +120,7 @@ static void take_state(struct os_thread *owner, uint32_t message, enum answer_pl
     fast->window_bytes = on ? 0 : UINTPTR_MAX;
     fast->stack_bytes = 0;
     unsigned colours =
-        message & CHECK_STORES ? 0 : (message & 0xffff) | card_of(young) << MF_OWN_SLOTS_;
+        message & CHECK_STORES ? 0 : (message & 0xffff) | remembered_bit(young) << MF_OWN_SLOTS_;
     fast->barrier = on ? MF_BARRIER_IS_ON_ | colours : 0;
 }
 
@@ -128,9 +128,9 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
 {
     /* An answer inside an assist is timed as part of it. */
     bool timed = place == ANYWHERE && message & SHADE_ROOTS;
-    bool traced = place != WHILE_PARKED && trace_is_on();
-    uint64_t start = timed || traced ? events_begin() : 0;
-    struct shader *shader = &thread_of(owner)->shader;
+    bool on_timeline = place != WHILE_PARKED && timeline_file_is_on();
+    uint64_t start = timed || on_timeline ? events_begin() : 0;
+    struct mark_buffer *marks = &thread_of(owner)->marks;
     take_state(owner, message, place);
 
     valgrind_ignore_errors(true);
@@ -138,14 +138,14 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     if (message & SHADE_ROOTS && !(marking_word() & MARKING_DONE))
         whole = place == WHILE_PARKED ? scan_parked_roots(owner, message & FULL_CYCLE)
                                       : scan_roots(owner);
-    bool found = shader->shaded_condemned;
-    shader_report(shader);
+    bool found = marks->shaded_condemned;
+    mark_buffer_report(marks);
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)
         marker_run_own(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
     valgrind_ignore_errors(false);
     if (timed)
         events_delay(DELAY_HANDSHAKE, start, os_now());
-    else if (traced)
+    else if (on_timeline)
         timeline_delay(DELAY_HANDSHAKE, start, os_now());
     return whole;
 }
@@ -154,9 +154,9 @@ void answer_hand_over(const void *pointer)
 {
     if (heap_offset_of((uintptr_t)pointer) >= heap_top())
         return;
-    struct shader shader = {0};
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &shader);
-    shader_report(&shader);
+    struct mark_buffer marks = {0};
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &marks);
+    mark_buffer_report(&marks);
 }
 
 void answers_begin_cycle(bool full)

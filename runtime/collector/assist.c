@@ -34,7 +34,7 @@ void assist_forget_after_fork(void)
 
 static bool take_steps(uint64_t deadline)
 {
-    /* Looking costs less than taking the baton. */
+    /* Looking costs less than taking the cycle lock. */
     if ((cycle_phase() == PHASE_MARK && !grey_is_drained(parity_of(marking_word()))) ||
         !cycle_try_lock())
         return false;
@@ -153,8 +153,9 @@ static bool help_until(uint64_t start, uint64_t deadline)
     return waited;
 }
 
-/* Until a cycle begins nothing holds the heap back, so a baton holder that lost its core gets one.
- */
+/* Until a cycle begins nothing holds the heap back, so a holder of the cycle lock that lost its
+ * core gets
+ * one. */
 static void begin_cycle(uint64_t start, uint64_t slice)
 {
     for (uint64_t now = start; cycle_phase() == PHASE_IDLE && schedule_due() &&
@@ -266,7 +267,7 @@ NOINLINE void assist_end_marking(uint64_t duration)
     events_delay(DELAY_ASSIST, start, os_now());
 }
 
-static NOINLINE void take_baton_when(bool (*is_time)(void))
+static NOINLINE void lock_cycle_when(bool (*is_time)(void))
 {
     SAVE_REGISTERS();
     thread_roots_begin_here();
@@ -290,12 +291,12 @@ static bool is_between_cycles(void)
     return cycle_phase() == PHASE_IDLE || !cycle_wants_steps();
 }
 
-void assist_take_baton(bool between_cycles)
+void assist_lock_cycle(bool between_cycles)
 {
-    take_baton_when(between_cycles ? is_between_cycles : NULL);
+    lock_cycle_when(between_cycles ? is_between_cycles : NULL);
 }
 
-void assist_take_baton_for_fork(void)
+void assist_lock_cycle_for_fork(void)
 {
-    take_baton_when(cycle_can_fork);
+    lock_cycle_when(cycle_can_fork);
 }

@@ -20,9 +20,10 @@ void assist_forget_after_fork(void);
 /* Helps the running cycle until its marking has ended, for about `duration` at most. */
 void assist_end_marking(uint64_t duration);
 
-/* Returns with the baton. With `between_cycles`, it first helps the running cycle to its end. */
-void assist_take_baton(bool between_cycles);
+/* Returns with the cycle lock. With `between_cycles`, it first helps the running cycle to its
+ * end. */
+void assist_lock_cycle(bool between_cycles);
 /* The same, at a point where a child could carry the cycle on. */
-void assist_take_baton_for_fork(void);
+void assist_lock_cycle_for_fork(void);
 
 #endif

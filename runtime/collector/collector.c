@@ -8,7 +8,7 @@
 #include "collector/extensions/extensions.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
-#include "grey/cards.h"
+#include "grey/remembered.h"
 #include "heap/default_limit.h"
 #include "heap/faults.h"
 #include "heap/shards.h"
@@ -37,9 +37,9 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t started_limit;
 
 /* Holds neither while it waits for the other, since other threads take them in both orders. */
-static void take_baton_and_modules(void)
+static void lock_cycle_and_modules(void)
 {
-    for (assist_take_baton_for_fork(); !os_modules_try_lock(); assist_take_baton_for_fork()) {
+    for (assist_lock_cycle_for_fork(); !os_modules_try_lock(); assist_lock_cycle_for_fork()) {
         cycle_unlock();
         os_sleep(100 * MICROSECOND);
     }
@@ -52,7 +52,7 @@ static void before_fork(void)
     if (!started_limit)
         return;
     thread_enter();
-    take_baton_and_modules();
+    lock_cycle_and_modules();
     cycle_pause_markers();
     extensions_lock();
     roots_lock();
@@ -140,7 +140,8 @@ static size_t start_parts(const struct mf_options *options)
     size_t limit = options->heap_limit ? options->heap_limit : default_limit_start(machine.memory);
     limit = heap_start(limit, machine.address_space,
                        options->pointer_mask ? options->pointer_mask : UINTPTR_MAX);
-    if (!limit || !sweep_start() || !cards_start() || !chunks_start(limit / GREY_SHARE_OF_LIMIT))
+    if (!limit || !sweep_start() || !remembered_start() ||
+        !chunks_start(limit / GREY_SHARE_OF_LIMIT))
         return 0;
     if (options->verify)
         layout_never_share();

@@ -1,5 +1,5 @@
 /* Which of the two young colours new objects get, and which of the two blacks marks them. Only the
- * holder of the baton may call these. */
+ * holder of the cycle lock may call these. */
 #ifndef MAYFLY_COLLECTOR_COLOURS_H
 #define MAYFLY_COLLECTOR_COLOURS_H
 

@@ -170,7 +170,7 @@ static void release_memory(const struct watch *watch, bool quiet)
     }
     while (allocator_total() == watch->total && release_some(0))
         continue;
-    /* The baton keeps a fork from losing the chunks that are in hand. */
+    /* The cycle lock keeps a fork from losing the chunks that are in hand. */
     if (cycle_try_lock()) {
         chunks_release();
         cycle_unlock();

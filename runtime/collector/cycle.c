@@ -11,8 +11,8 @@
 
 #include "collector/colours.h"
 #include "collector/events.h"
-#include "collector/extensions/chase.h"
 #include "collector/extensions/extensions.h"
+#include "collector/extensions/slow_marker.h"
 #include "collector/extensions/suspended.h"
 #include "collector/large_roots.h"
 #include "collector/overflow.h"
@@ -24,7 +24,7 @@
 #include "threads/handshake.h"
 
 static struct {
-    _Alignas(CACHE_LINE) _Atomic bool baton;
+    _Alignas(CACHE_LINE) _Atomic bool locked;
     _Alignas(CACHE_LINE) _Atomic enum phase phase;
     /* Both are fixed by the time that the collector has started. */
     const struct way *way;
@@ -39,8 +39,8 @@ bool cycle_start(const struct mf_options *options, unsigned cores)
 
 bool cycle_try_lock(void)
 {
-    if (atomic_load_explicit(&cycle.baton, memory_order_relaxed) ||
-        atomic_exchange_explicit(&cycle.baton, true, memory_order_acquire))
+    if (atomic_load_explicit(&cycle.locked, memory_order_relaxed) ||
+        atomic_exchange_explicit(&cycle.locked, true, memory_order_acquire))
         return false;
     sanitizers_hide(true);
     return true;
@@ -49,7 +49,7 @@ bool cycle_try_lock(void)
 void cycle_unlock(void)
 {
     sanitizers_hide(false);
-    atomic_store_explicit(&cycle.baton, false, memory_order_release);
+    atomic_store_explicit(&cycle.locked, false, memory_order_release);
 }
 
 enum phase cycle_phase(void)
@@ -91,7 +91,7 @@ void cycle_tell_observer(enum cycle_point point)
 
 bool cycle_knows_all_grey(void)
 {
-    return !overflow_is_pending() && !chase_is_on();
+    return !overflow_is_pending() && !slow_marker_has_work();
 }
 
 /* A grey set that has lost entries takes a scan of all black objects, so a young cycle would save

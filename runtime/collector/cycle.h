@@ -1,7 +1,7 @@
 /* The cycle, as a state machine. Only the step that stops the threads waits for them. Whoever holds
- * the baton takes the next step: the coordinator thread, a worker, or a program's thread in its
- * allocation slow path. So a small young cycle runs on the thread that caused it, in its cache, and
- * wakes nobody. */
+ * the cycle lock takes the next step: the coordinator thread, a worker, or a program's thread in
+ * its allocation slow path. So a small young cycle runs on the thread that caused it, in its cache,
+ * and wakes nobody. */
 #ifndef MAYFLY_COLLECTOR_CYCLE_H
 #define MAYFLY_COLLECTOR_CYCLE_H
 
@@ -29,11 +29,11 @@ bool cycle_start(const struct mf_options *options, unsigned cores);
 bool cycle_try_lock(void);
 void cycle_unlock(void);
 
-/* ---- With the baton ---- */
+/* ---- With the cycle lock ---- */
 
 /* Takes one step, of about the time until `deadline` at most. Returns false if there is none to
- * take until markers, sweepers or laggards are done. An `impatient` step signals laggards at once.
- */
+ * take until markers, sweepers or laggards are done. An `impatient` step signals laggards at
+ * once. */
 bool cycle_step(uint64_t deadline, bool impatient);
 
 /* Between cycles: starts a young one, or a full one if the grey set is not to be trusted. */

@@ -1,4 +1,4 @@
-/* Counts cycles and delays, writes the log, and feeds the trace. */
+/* Counts cycles and delays, writes the log, and feeds the timeline. */
 #include "collector/events.h"
 
 #include "collector/timeline.h"
@@ -103,13 +103,13 @@ void events_delay(enum delay kind, uint64_t start, uint64_t end)
     uint64_t longest = get(&tally->longest);
     while (duration > longest && !atomic_compare_exchange_weak(&tally->longest, &longest, duration))
         continue;
-    if (trace_is_on())
+    if (timeline_file_is_on())
         timeline_delay(kind, start, end);
 }
 
 void events_phase(enum phase phase)
 {
-    if (trace_is_on())
+    if (timeline_file_is_on())
         timeline_phase(phase);
 }
 
@@ -122,7 +122,7 @@ void events_cycle(const struct cycle_report *report, enum trigger trigger, size_
                                            [TRIGGER_REQUEST] = "request"};
     add(&cycles, 1);
     add(&full_cycles, report->full);
-    if (trace_is_on())
+    if (timeline_file_is_on())
         timeline_cycle(report, triggers[trigger], goal);
     if (!logging)
         return;

@@ -24,7 +24,7 @@ void events_work(uint64_t start, uint64_t end);
 /* Counts all the CPU time of one of the collector's own threads. `*counted` starts at 0. */
 void events_background_work(uint64_t *counted);
 
-/* From whoever holds the baton. */
+/* From whoever holds the cycle lock. */
 void events_phase(enum phase phase);
 void events_cycle(const struct cycle_report *report, enum trigger trigger, size_t goal,
                   uint64_t duration);

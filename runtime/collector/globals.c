@@ -5,14 +5,14 @@
 
 enum { PIECE_BUDGET = 256 * 1024 };
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct {
     size_t walked; /* in this walk, past its first piece, which has all the small segments */
     bool are_large;
 } globals;
 
 struct piece {
-    struct shader *shader;
+    struct mark_buffer *marks;
     size_t bytes;
 };
 
@@ -20,7 +20,7 @@ static void shade_range(const char *start, const char *end, void *context)
 {
     struct piece *piece = context;
     piece->bytes += (size_t)(end - start);
-    shade_roots(start, end, piece->shader);
+    shade_roots(start, end, piece->marks);
 }
 
 static const char *shade_written(const char *start, const char *end, bool anonymous, void *piece)
@@ -29,9 +29,9 @@ static const char *shade_written(const char *start, const char *end, bool anonym
         start, end, &(struct large_scan){shade_range, piece, anonymous, .budget = PIECE_BUDGET});
 }
 
-bool globals_shade_some(struct os_globals_walk *walk, struct shader *shader, size_t *bytes)
+bool globals_shade_some(struct os_globals_walk *walk, struct mark_buffer *marks, size_t *bytes)
 {
-    struct piece piece = {shader, 0};
+    struct piece piece = {marks, 0};
     bool first = !walk->small_done;
     walk->take_large = globals.are_large ? shade_written : NULL;
     bool last = os_visit_globals(walk, shade_range, &piece);

@@ -5,7 +5,7 @@
 #include "grey/shade.h"
 #include "os/modules.h"
 
-/* With the baton. Adds what it has read to `*bytes`, and returns true after the last piece. */
-bool globals_shade_some(struct os_globals_walk *walk, struct shader *shader, size_t *bytes);
+/* With the cycle lock. Adds what it has read to `*bytes`, and returns true after the last piece. */
+bool globals_shade_some(struct os_globals_walk *walk, struct mark_buffer *marks, size_t *bytes);
 
 #endif

@@ -57,7 +57,7 @@ void mf_mark_range_(const void *start, const void *end)
     if (atomic_load_explicit(&diverted_thread, memory_order_relaxed) == &this_thread)
         diversion.visit(start, end, diversion.context);
     else
-        shade_roots_even_if_dead(start, end, &this_thread.shader);
+        shade_roots_even_if_dead(start, end, &this_thread.marks);
 }
 
 void hooks_visit_roots(os_range_fn *visit, void *context)
@@ -74,7 +74,7 @@ static void run_procedure(const struct layout *layout, size_t object)
 {
     const struct mf_kind_ *kind = (const struct mf_kind_ *)layout;
     kind->procedure(heap.base + object, kind->context);
-    shader_flush(&this_thread.shader);
+    mark_buffer_flush(&this_thread.marks);
 }
 
 void hooks_visit_edges(size_t object, os_range_fn *visit, void *context)

@@ -6,7 +6,7 @@
 
 #include <mayfly/detail/plain.h>
 
-/* ---- With the baton ---- */
+/* ---- With the cycle lock ---- */
 
 bool hooks_allow_stop(void);
 void hooks_tell(enum mf_event_ event, bool full);

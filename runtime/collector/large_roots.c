@@ -125,7 +125,7 @@ static bool forget_written(struct region *region, const char *start, const char 
 
 static bool needs_scan(uint8_t page)
 {
-    return page < RESTED_ENOUGH;
+    return page < SCANS_UNTIL_BLACK;
 }
 
 static void visit_and_count(const char *start, const char *end, void *context)

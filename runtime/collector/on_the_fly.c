@@ -7,8 +7,9 @@
  *
  *   2 ARM     Handshake: barrier on for every slot; in a full cycle, with the other black.
  *   3 FLIP    Handshake: take the other young colour, give up runs, shade own roots, flush.
- *   4 MARK    Once all have answered, drain the grey set, cards and a full cycle's ROOTS.
- *   5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded, to 4.
+ *   4 MARK    Once all have answered, drain the grey set, remembered slots and a full cycle's
+ * ROOTS. 5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded,
+ * to 4.
  *
  * Objects born after step 3 are neither scanned nor swept by this cycle. */
 #include "collector/way.h"
@@ -21,24 +22,24 @@
 #include "collector/overflow.h"
 #include "collector/roots.h"
 #include "collector/schedule.h"
-#include "grey/cards.h"
 #include "grey/marker.h"
+#include "grey/remembered.h"
 #include "os/assert.h"
 #include "threads/handshake.h"
 
 /* What a round costs, in bytes of roots that take as long to scan. */
 enum { BYTES_PER_THREAD = 512, BYTES_PER_SIGNAL = 64 * 1024 };
 
-/* It belongs to the holder of the baton. */
+/* Guarded by the cycle lock. */
 static struct {
     _Alignas(CACHE_LINE) struct plan plan;
     bool barrier_on;
     bool running; /* false between cycles, and so in a step 1 that is taken early */
     uint32_t checks;
 
-    struct shader shader;
+    struct mark_buffer marks;
     struct os_globals_walk globals;
-    bool cards_done, globals_done, pins_done;
+    bool slots_done, globals_done, pins_done;
     size_t next_pin_block;
     size_t root_bytes;
 } cycle;
@@ -92,9 +93,9 @@ static enum phase disarm(void)
     return ask(PHASE_DISARM, 0);
 }
 
-/* Between cycles, stores into young objects go unguarded. That must end before there is a newborn
- * to store. A signal may land between a barrier's check and its store, so where the barrier was off
- * this shades roots too (rule 3). */
+/* Between cycles, stores into young objects have no barrier. That must end before there is a
+ * newborn to store. A signal may land between a barrier's check and its store, so where the barrier
+ * was off this shades roots too (rule 3). */
 static enum phase arm(void)
 {
     ASSERT_RULE(8, cycle.plan.full || cycle.barrier_on);
@@ -125,8 +126,8 @@ static enum phase start_marking(void)
     markers_admit(marking_word());
     extensions_begin_cycle(cycle.plan.full);
     cycle.globals = (struct os_globals_walk){0};
-    cycle.globals_done = !cards_take_globals(colours_young() ^ ANY_YOUNG) && !cycle.plan.full;
-    cycle.cards_done = false;
+    cycle.globals_done = !remembered_take_globals(colours_young() ^ ANY_YOUNG) && !cycle.plan.full;
+    cycle.slots_done = false;
     cycle.pins_done = !cycle.plan.full;
     cycle.next_pin_block = 0;
     if (cycle.plan.full)
@@ -134,21 +135,21 @@ static enum phase start_marking(void)
     return PHASE_ROOTS;
 }
 
-/* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule 6).
- */
+/* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule
+ * 6). */
 static enum phase shade_some_roots(void)
 {
     bool last = false;
-    if (!cycle.cards_done) {
-        cycle.cards_done = cards_shade_some(&cycle.shader, colours_young() ^ ANY_YOUNG);
+    if (!cycle.slots_done) {
+        cycle.slots_done = remembered_shade_some(&cycle.marks, colours_young() ^ ANY_YOUNG);
     } else if (!cycle.globals_done) {
-        cycle.globals_done = globals_shade_some(&cycle.globals, &cycle.shader, &cycle.root_bytes);
+        cycle.globals_done = globals_shade_some(&cycle.globals, &cycle.marks, &cycle.root_bytes);
     } else if (!cycle.pins_done) {
-        cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.shader);
+        cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.marks);
     } else {
-        last = !cycle.plan.full || roots_visit_ranges(shade_roots, &cycle.shader);
+        last = !cycle.plan.full || roots_visit_ranges(shade_roots, &cycle.marks);
     }
-    shader_report(&cycle.shader);
+    mark_buffer_report(&cycle.marks);
     return last ? PHASE_MARK : cycle.globals.held_up ? PHASE_BLOCKED : PHASE_ROOTS;
 }
 
@@ -201,8 +202,8 @@ static enum phase rescan_some_globals(uint64_t deadline)
     enum step step = extensions_shade_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN ? PHASE_GLOBALS : PHASE_BLOCKED;
-    bool last = globals_shade_some(&cycle.globals, &cycle.shader, &cycle.root_bytes);
-    shader_report(&cycle.shader);
+    bool last = globals_shade_some(&cycle.globals, &cycle.marks, &cycle.root_bytes);
+    mark_buffer_report(&cycle.marks);
     return last ? end_marking() : cycle.globals.held_up ? PHASE_BLOCKED : PHASE_GLOBALS;
 }
 

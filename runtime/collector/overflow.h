@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* For the holder of the baton, once the set is drained. Takes a step, or returns false if there is
- * nothing to recover. */
+/* For the holder of the cycle lock, once the set is drained. Takes a step, or returns false if
+ * there is nothing to recover. */
 bool overflow_recover_some(unsigned parity);
 /* For the child of a fork during a cycle, which has lost what other threads had shaded. */
 void overflow_after_fork(unsigned parity);

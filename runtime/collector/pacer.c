@@ -146,7 +146,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
          (double)report->faults * FAULT_WORK + survived * (double)pacer->old_work / old_room) /
         bytes;
 
-    /* Much of what the barrier shades may be temporaries. The next cycle turns cards on, and the
+    /* Much of what the barrier shades may be temporaries. The next cycle remembers slots, and the
      * one after it shows whether that helps. */
     if (!pacer->remembers_slots && pacer->settings.may_remember_slots &&
         report->shaded >=
@@ -238,8 +238,8 @@ uint64_t pacer_debt(const struct plan *plan, size_t allocated, uint64_t work_don
 {
     /* Once the estimate is used up, assume that there is half as much again. */
     uint64_t work = MAX(plan->work, work_done + work_done / 2);
-    double due = (double)work * (double)allocated / (double)plan->runway;
-    return due > (double)work_done ? (uint64_t)MIN(due - (double)work_done, 1e18) : 0;
+    double owed = (double)work * (double)allocated / (double)plan->runway;
+    return owed > (double)work_done ? (uint64_t)MIN(owed - (double)work_done, 1e18) : 0;
 }
 
 bool pacer_is_exhausted(size_t capacity, size_t live)

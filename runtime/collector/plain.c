@@ -41,7 +41,7 @@ enum {
 /* So that tests of small heaps meet every step. Fixed at the start. */
 static bool often_resumes;
 
-/* It belongs to the holder of the baton. */
+/* Guarded by the cycle lock. */
 static struct {
     struct plan plan;
     struct cycle_report report;
@@ -50,7 +50,7 @@ static struct {
     bool pins_done;
     size_t next_pin_block;
     uint64_t rescan_work_before;
-    struct shader shader;
+    struct mark_buffer marks;
 } cycle;
 
 static bool start(const struct mf_options *options, unsigned cores)
@@ -78,8 +78,8 @@ static size_t shade_written_pages(bool young_too, enum protection protection)
     ASSERT_RULE(14, markers_have_left());
     size_t pages = written_find(young_too, protection);
     cycle.report.written_pages += pages;
-    written_visit(marker_shade_page, &cycle.shader);
-    shader_flush(&cycle.shader);
+    written_visit(marker_shade_page, &cycle.marks);
+    mark_buffer_flush(&cycle.marks);
     return pages;
 }
 
@@ -91,8 +91,8 @@ static bool shade_some_lasting_roots(uint64_t deadline)
         return true;
     if (cycle.pins_done)
         return extensions_shade_some_roots(deadline) != STEP_NONE_LEFT;
-    cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.shader);
-    shader_flush(&cycle.shader);
+    cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.marks);
+    mark_buffer_flush(&cycle.marks);
     return true;
 }
 

@@ -30,7 +30,7 @@ static struct {
     unsigned most; /* fixed */
 } helpers;
 
-static struct shader shader;
+static struct mark_buffer marks;
 
 /* The barrier stays off. */
 static uint32_t message(void)
@@ -122,7 +122,7 @@ bool plain_stop(bool full)
         return false;
     schedule_count_running(threads_were_running());
     for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
-        shader_flush(&thread_of(owner)->shader);
+        mark_buffer_flush(&thread_of(owner)->marks);
     return true;
 }
 
@@ -140,13 +140,13 @@ void plain_resume(bool full)
 static void scan_roots(const char *start, const char *end, void *bytes)
 {
     *(size_t *)bytes += (size_t)(end - start);
-    shade_roots(start, end, &shader);
+    shade_roots(start, end, &marks);
 }
 
 static void scan_stack(const char *start, const char *end, void *bytes)
 {
     *(size_t *)bytes += (size_t)(end - start);
-    shade_stack(start, end, &shader);
+    shade_stack(start, end, &marks);
 }
 
 static bool scan_threads(size_t *bytes)
@@ -174,19 +174,19 @@ bool plain_shade_roots(size_t *bytes)
 {
     *bytes += BYTES_PER_STOP;
     bool whole = scan_threads(bytes);
-    shader_flush(&shader);
+    mark_buffer_flush(&marks);
     suspended_visit(scan_stack, bytes);
     suspended_visit_reached(scan_roots, bytes);
     for (struct os_globals_walk globals = {0}; !os_visit_globals(&globals, scan_roots, bytes);)
         continue;
     roots_visit_all_ranges(scan_roots, bytes);
-    shader_flush(&shader);
+    mark_buffer_flush(&marks);
     return whole;
 }
 
 bool plain_shade_reached_stacks(size_t *bytes)
 {
     bool any = suspended_visit_reached(scan_roots, bytes);
-    shader_flush(&shader);
+    mark_buffer_flush(&marks);
     return any;
 }

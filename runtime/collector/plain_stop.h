@@ -1,5 +1,5 @@
 /* A stop under plain stores: holds the program's threads, and lets them help with marking. Only the
- * holder of the baton may call these. */
+ * holder of the cycle lock may call these. */
 #ifndef MAYFLY_COLLECTOR_PLAIN_STOP_H
 #define MAYFLY_COLLECTOR_PLAIN_STOP_H
 
@@ -25,8 +25,8 @@ void plain_shade_hooked_roots(size_t *bytes);
 /* The same for every other root that has no barrier. Returns false if a thread was caught while its
  * roots could not be read. */
 bool plain_shade_roots(size_t *bytes);
-/* The same for the collected stacks that marking has reached since. Returns whether there were any.
- */
+/* The same for the collected stacks that marking has reached since. Returns whether there were
+ * any. */
 bool plain_shade_reached_stacks(size_t *bytes);
 
 #endif

@@ -83,15 +83,15 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
     return false;
 }
 
-static void shade_pinned(size_t object, void *shader)
+static void shade_pinned(size_t object, void *marks)
 {
     const char *pointer = heap.base + object;
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), shader);
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), marks);
 }
 
-bool roots_shade_some_pins(size_t *block, struct shader *shader)
+bool roots_shade_some_pins(size_t *block, struct mark_buffer *marks)
 {
-    return roots_visit_pins(block, shade_pinned, shader);
+    return roots_visit_pins(block, shade_pinned, marks);
 }
 
 void roots_lock(void)

@@ -16,7 +16,7 @@ bool roots_remove_range(const char *start);
 /* A walk over the pins or the ranges, which may change between its pieces. Each call visits one
  * piece and returns true if it was the last. `*block` starts at 0. */
 bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context), void *context);
-bool roots_shade_some_pins(size_t *block, struct shader *shader);
+bool roots_shade_some_pins(size_t *block, struct mark_buffer *marks);
 /* One thread at a time. */
 void roots_rewind_ranges(void);
 bool roots_visit_ranges(os_range_fn *visit, void *context);

@@ -8,7 +8,7 @@
 #include "heap/sweep.h"
 #include "threads/thread.h"
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct {
     _Alignas(CACHE_LINE) struct pacer pacer;
     struct plan plan;
@@ -18,7 +18,8 @@ static struct {
     size_t young_bytes, shaded, used_before;
 } own;
 
-/* Written by the baton holder. Readers may see parts of two plans, which does no harm. */
+/* Written by the holder of the cycle lock. Readers may see parts of two plans, which does no
+ * harm. */
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t due_total;
     _Atomic uint64_t grey_threshold;

@@ -9,7 +9,7 @@ enum trigger { TRIGGER_NONE, TRIGGER_GREY, TRIGGER_HEAP, TRIGGER_IDLE, TRIGGER_R
 /* If `manual`, only requests start a cycle. */
 void schedule_start(struct pacer_settings settings, unsigned cores, bool manual);
 
-/* ---- With the baton ---- */
+/* ---- With the cycle lock ---- */
 
 /* Plans a young cycle in place of a full one, unless young cycles have been given up. */
 void schedule_prefer_young(void);

@@ -1,11 +1,11 @@
-/* Turns the collector's events into the trace's spans and counters, and decides when to flush:
+/* Turns the collector's events into the timeline's spans and counters, and decides when to flush:
  * after each cycle, and after any phase that was not brief. So a crash loses little, a small cycle
  * costs few writes, and an idle process needs no timer. */
 #include "collector/timeline.h"
 
 #include "heap/sweep.h"
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct {
     enum phase phase;
     uint64_t phase_began, cycle_began, sweep_began, flushed;
@@ -15,9 +15,9 @@ void timeline_delay(enum delay kind, uint64_t start, uint64_t end)
 {
     static const char *const names[] = {
         [DELAY_HANDSHAKE] = "handshake", [DELAY_ASSIST] = "assist", [DELAY_WAIT] = "wait"};
-    trace_thread_span(names[kind], start, end);
+    timeline_file_thread_span(names[kind], start, end);
     if (cycle_phase() == PHASE_IDLE)
-        trace_flush();
+        timeline_file_flush();
 }
 
 static void change_phase(enum phase phase, uint64_t now)
@@ -35,7 +35,7 @@ static void change_phase(enum phase phase, uint64_t now)
                                         [PHASE_CLEAR] = "clear and resurrect",
                                         [PHASE_SWEEP] = "sweep"};
     if (now_in.phase != PHASE_IDLE)
-        trace_cycle_span(names[now_in.phase], NULL, now_in.phase_began, now);
+        timeline_file_cycle_span(names[now_in.phase], NULL, now_in.phase_began, now);
     now_in.phase = phase;
     now_in.phase_began = now;
 }
@@ -47,12 +47,12 @@ void timeline_phase(enum phase phase)
         now_in.cycle_began = now - 1; /* so that viewers put it above its first phase */
     if (phase == PHASE_SWEEP) {
         now_in.sweep_began = now;
-        trace_counter("heap bytes", now, sweep_used_bytes());
+        timeline_file_counter("heap bytes", now, sweep_used_bytes());
     }
     change_phase(phase, now);
     if (phase == PHASE_IDLE || now - now_in.flushed > MILLISECOND) {
         now_in.flushed = now;
-        trace_flush();
+        timeline_file_flush();
     }
 }
 
@@ -60,9 +60,10 @@ void timeline_cycle(const struct cycle_report *report, const char *trigger, size
 {
     uint64_t now = os_now();
     change_phase(PHASE_IDLE, now);
-    trace_cycle_span(report->full ? "full cycle" : "young cycle", trigger, now_in.cycle_began, now);
-    trace_counter("grey objects", now_in.cycle_began, report->shaded);
-    trace_counter("grey objects", now_in.sweep_began, 0);
-    trace_counter("heap bytes", now, report->used);
-    trace_counter("goal bytes", now, goal);
+    timeline_file_cycle_span(report->full ? "full cycle" : "young cycle", trigger,
+                             now_in.cycle_began, now);
+    timeline_file_counter("grey objects", now_in.cycle_began, report->shaded);
+    timeline_file_counter("grey objects", now_in.sweep_began, 0);
+    timeline_file_counter("heap bytes", now, report->used);
+    timeline_file_counter("goal bytes", now, goal);
 }

@@ -1,10 +1,11 @@
-/* What the trace shows of the collector: cycles, phases, counters and the delays of threads. Call
- * these only if trace_is_on(); they are the traced halves of the calls in events.h. */
+/* What the timeline shows of the collector: cycles, phases, counters and the delays of threads.
+ * Call these only if timeline_file_is_on(); they are the timeline's halves of the calls in
+ * events.h. */
 #ifndef MAYFLY_COLLECTOR_TIMELINE_H
 #define MAYFLY_COLLECTOR_TIMELINE_H
 
 #include "collector/events.h"
-#include "collector/trace.h"
+#include "collector/timeline_file.h"
 
 void timeline_delay(enum delay kind, uint64_t start, uint64_t end);
 void timeline_phase(enum phase phase);

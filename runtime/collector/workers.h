@@ -22,8 +22,9 @@ unsigned workers_at_work(void);
  * false if there was nothing to do. */
 bool workers_work_once(void);
 
-/* For the baton holder: returns when no background thread is marking or sweeping, and keeps it so.
- */
+/* For the holder of the cycle lock: returns when no background thread is marking or sweeping, and
+ * keeps it
+ * so. */
 void workers_pause(void);
 void workers_resume(void);
 

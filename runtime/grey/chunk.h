@@ -12,7 +12,7 @@ enum { CHUNK_BYTES = 4096, CHUNK_ENTRIES = CHUNK_BYTES / sizeof(size_t) - 3 };
  * or one of the marker's slices. */
 struct chunk {
     struct cds_lfs_node node;
-    struct cds_lfs_node *riders; /* other chunks that sit in the grey set as part of this one */
+    struct cds_lfs_node *attached; /* other chunks that sit in the grey set as part of this one */
     size_t count;
     size_t entries[CHUNK_ENTRIES];
 };

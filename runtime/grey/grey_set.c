@@ -1,6 +1,6 @@
 /* The grey sets, on liburcu's lock-free stack. Only push and pop-all are used: they are free of
  * ABA and need no read-side section. A taker keeps one chunk and pushes the rest back in one piece,
- * as the riders of the next. Each set is split into shards, so that threads seldom meet. The rest
+ * attached to the next. Each set is split into shards, so that threads seldom meet. The rest
  * goes back to the shard that it came from, so a thief takes one chunk and leaves the owner its
  * work. */
 #include "grey/grey_set.h"
@@ -49,8 +49,8 @@ static void push_list(struct shard *shard, struct cds_lfs_node *list)
         struct cds_lfs_node *node = list;
         sanitizers_take(node);
         list = node->next;
-        if (!chunk_of(node)->riders) {
-            chunk_of(node)->riders = list;
+        if (!chunk_of(node)->attached) {
+            chunk_of(node)->attached = list;
             list = NULL;
         }
         push_node(shard, node);
@@ -60,7 +60,7 @@ static void push_list(struct shard *shard, struct cds_lfs_node *list)
 void grey_push(unsigned parity, struct chunk *chunk)
 {
     atomic_fetch_add(&sets[parity].chunks, 1);
-    chunk->riders = NULL;
+    chunk->attached = NULL;
     push_node(own_shard(parity), &chunk->node);
 }
 
@@ -76,9 +76,9 @@ struct chunk *grey_take(unsigned parity, bool steal)
         struct chunk *chunk = chunk_of(&all->node);
         sanitizers_take(chunk);
         ASSERT(chunk_is_in_use(chunk) && !grey_is_drained(parity));
-        push_list(shard, chunk->riders);
+        push_list(shard, chunk->attached);
         push_list(shard, chunk->node.next);
-        chunk->riders = NULL;
+        chunk->attached = NULL;
         return chunk;
     }
     return NULL;

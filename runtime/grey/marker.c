@@ -73,8 +73,8 @@ ALWAYS_INLINE bool is_wide(uint64_t pointers)
     return (pointers & WIDE) == WIDE;
 }
 
-/* Unless threads are allocating beside it, the paint and the blocks of what is condemned are fixed.
- */
+/* Unless threads are allocating beside it, the paint and the blocks of what is condemned are
+ * fixed. */
 ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top, bool in_order)
 {
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
@@ -526,9 +526,9 @@ void markers_forget_after_fork(void)
     atomic_store(&markers.inside, 0);
 }
 
-void marker_shade_page(size_t page, void *shader)
+void marker_shade_page(size_t page, void *marks)
 {
-    shader_push(shader, parity_of(marking_word()), page | (size_t)REST_OF_PAGE << SLICE_SHIFT);
+    mark_buffer_push(marks, parity_of(marking_word()), page | (size_t)REST_OF_PAGE << SLICE_SHIFT);
 }
 
 /* A marker that was dismissed may have left slices. The pages were all read before the stop. */

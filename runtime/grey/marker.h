@@ -24,8 +24,8 @@ void markers_dismiss(void);
 bool markers_have_left(void);
 void markers_forget_after_fork(void);
 
-/* Makes the black objects in a written page grey again. `shader` is a struct shader. */
-void marker_shade_page(size_t page, void *shader);
+/* Makes the black objects in a written page grey again. `marks` is a struct mark_buffer. */
+void marker_shade_page(size_t page, void *marks);
 /* Takes out of the set what is no longer a black object, having been freed by the program. */
 void marker_drop_freed(unsigned parity);
 

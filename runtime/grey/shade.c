@@ -17,57 +17,57 @@ bool marking_make_dirty(unsigned word)
     return !(word & MARKING_DONE) && condemned_in(word) == condemned;
 }
 
-static void flush_chunk(struct shader *shader, unsigned parity)
+static void flush_chunk(struct mark_buffer *marks, unsigned parity)
 {
-    if (shader->chunks[parity])
-        grey_push(parity, shader->chunks[parity]);
-    shader->chunks[parity] = NULL;
+    if (marks->chunks[parity])
+        grey_push(parity, marks->chunks[parity]);
+    marks->chunks[parity] = NULL;
 }
 
-void shader_push_slow(struct shader *shader, unsigned parity, size_t object)
+void mark_buffer_push_slow(struct mark_buffer *marks, unsigned parity, size_t object)
 {
-    flush_chunk(shader, parity);
-    struct chunk *chunk = shader->chunks[parity] = chunk_new();
+    flush_chunk(marks, parity);
+    struct chunk *chunk = marks->chunks[parity] = chunk_new();
     if (chunk)
         chunk->entries[chunk->count++] = object;
     else
         grey_overflow(parity);
 }
 
-void shader_flush(struct shader *shader)
+void mark_buffer_flush(struct mark_buffer *marks)
 {
-    flush_chunk(shader, 0);
-    flush_chunk(shader, 1);
+    flush_chunk(marks, 0);
+    flush_chunk(marks, 1);
 }
 
-void shader_report(struct shader *shader)
+void mark_buffer_report(struct mark_buffer *marks)
 {
-    shader_flush(shader);
-    if (shader->shaded_condemned) {
+    mark_buffer_flush(marks);
+    if (marks->shaded_condemned) {
         /* Either the cycle sees the flushed chunks after setting CLEAN, or this sees CLEAN. */
         marking_make_dirty(marking_word());
-        shader->shaded_condemned = false;
+        marks->shaded_condemned = false;
     }
 }
 
-static NOINLINE void shade_root(struct shader *shader, size_t offset, unsigned ignored)
+static NOINLINE void shade_root(struct mark_buffer *marks, size_t offset, unsigned ignored)
 {
     unsigned word = marking_word() & ~ignored;
     unsigned colour = heap_colour_at(&offset);
     if (colour & condemned_in(word))
-        shade(shader, word, offset, colour);
+        shade(marks, word, offset, colour);
 }
 
 /* Most roots that point into the heap point to black objects. */
-ALWAYS_INLINE void shade_unless_black(const struct view *view, struct shader *shader, size_t offset,
-                                      unsigned ignored)
+ALWAYS_INLINE void shade_unless_black(const struct view *view, struct mark_buffer *marks,
+                                      size_t offset, unsigned ignored)
 {
     if (offset < view->top && !(view->colours[offset / GRANULE] & view->black))
-        shade_root(shader, offset, ignored);
+        shade_root(marks, offset, ignored);
 }
 
 /* The marking word is read without its `ignored` flags. */
-UNSANITIZED static void scan(const char *start, const char *end, struct shader *shader,
+UNSANITIZED static void scan(const char *start, const char *end, struct mark_buffer *marks,
                              bool one_past_counts, unsigned ignored)
 {
     const volatile mf_word_ *words = (const mf_word_ *)round_up((uintptr_t)start, WORD);
@@ -78,24 +78,24 @@ UNSANITIZED static void scan(const char *start, const char *end, struct shader *
                                            : UINT64_MAX >> (64 - (stop - words));
         while (left) {
             size_t offset = (words[bitmap_pop(&left)] & view.mask) - view.base;
-            shade_unless_black(&view, shader, offset, ignored);
+            shade_unless_black(&view, marks, offset, ignored);
             if (one_past_counts)
-                shade_unless_black(&view, shader, offset - 1, ignored);
+                shade_unless_black(&view, marks, offset - 1, ignored);
         }
     }
 }
 
-void shade_roots(const char *start, const char *end, void *shader)
+void shade_roots(const char *start, const char *end, void *marks)
 {
-    scan(start, end, shader, false, 0);
+    scan(start, end, marks, false, 0);
 }
 
-void shade_stack(const char *start, const char *end, void *shader)
+void shade_stack(const char *start, const char *end, void *marks)
 {
-    scan(start, end, shader, true, 0);
+    scan(start, end, marks, true, 0);
 }
 
-void shade_roots_even_if_dead(const char *start, const char *end, void *shader)
+void shade_roots_even_if_dead(const char *start, const char *end, void *marks)
 {
-    scan(start, end, shader, false, MARKING_DONE);
+    scan(start, end, marks, false, MARKING_DONE);
 }

@@ -45,32 +45,32 @@ ALWAYS_INLINE unsigned black_in(unsigned word)
 bool marking_make_dirty(unsigned word);
 
 /* Where one thread collects what it shades. Zero is empty. */
-struct shader {
+struct mark_buffer {
     struct chunk *chunks[2]; /* by parity */
     uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
-    uint32_t next_card;      /* in the list of the thread's young colour */
+    uint32_t next_slot;      /* in the list of the thread's young colour */
     uint16_t global_stores;  /* of that colour, left unshaded */
-    bool cards_are_full;
+    bool slots_are_full;
     bool shaded_condemned; /* since its last answer (rule 4) */
 };
 
-void shader_push_slow(struct shader *shader, unsigned parity, size_t object);
-void shader_flush(struct shader *shader);
-/* Flushes, and dirties the marking word if the shader's work may have been missed. */
-void shader_report(struct shader *shader);
+void mark_buffer_push_slow(struct mark_buffer *marks, unsigned parity, size_t object);
+void mark_buffer_flush(struct mark_buffer *marks);
+/* Flushes, and dirties the marking word if the mark buffer's work may have been missed. */
+void mark_buffer_report(struct mark_buffer *marks);
 
-ALWAYS_INLINE void shader_push(struct shader *shader, unsigned parity, size_t entry)
+ALWAYS_INLINE void mark_buffer_push(struct mark_buffer *marks, unsigned parity, size_t entry)
 {
-    struct chunk *chunk = shader->chunks[parity];
+    struct chunk *chunk = marks->chunks[parity];
     if (likely(chunk && chunk->count < CHUNK_ENTRIES))
         chunk->entries[chunk->count++] = entry;
     else
-        shader_push_slow(shader, parity, entry);
+        mark_buffer_push_slow(marks, parity, entry);
 }
 
 /* Shades the object at `offset`, whose colour was read after `word`. The caller must be unable to
  * answer a handshake in between. Returns false if the object is dead. */
-ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, unsigned colour)
+ALWAYS_INLINE bool shade(struct mark_buffer *marks, unsigned word, size_t offset, unsigned colour)
 {
     unsigned parity = parity_of(colour);
     if (colour & condemned_in(word)) {
@@ -81,24 +81,24 @@ ALWAYS_INLINE bool shade(struct shader *shader, unsigned word, size_t offset, un
         pause_at(PAUSE_BEFORE_DIRTYING);
         if (word & MARKING_CLEAN && !marking_make_dirty(word))
             return false;
-        shader->shaded_condemned = true;
+        marks->shaded_condemned = true;
         parity = parity_of(word);
     } else if (!(colour & ANY_YOUNG) || word & MARKING_IGNORES_NEWBORNS ||
                !heap_is_handed_out(offset, colour)) {
         return true;
     } else {
-        shader->uncounted++;
+        marks->uncounted++;
     }
     const struct block *block = heap_block_at(offset);
     size_t object = cell_start(block, offset);
     paint(heap.colours + object / GRANULE, painted_granules(block), black_in(word));
     if (block->pointers)
-        shader_push(shader, parity, object);
+        mark_buffer_push(marks, parity, object);
     return true;
 }
 
-/* Shades what any aligned word of the range points to, if it is condemned (rule 11). `shader` is a
- * struct shader. In a stack, a word that points just past an object counts too. */
+/* Shades what any aligned word of the range points to, if it is condemned (rule 11). `marks` is a
+ * struct mark_buffer. In a stack, a word that points just past an object counts too. */
 os_range_fn shade_roots, shade_stack;
 /* The same, but after marking has ended it resurrects. */
 os_range_fn shade_roots_even_if_dead;

@@ -35,7 +35,7 @@ ALWAYS_INLINE size_t whole_cells(const struct block *span, size_t granules)
 ALWAYS_INLINE bool may_be_torn(const struct block *span)
 {
     atomic_thread_fence(memory_order_acquire);
-    return wear_of(span) == SWEPT_IN_USE;
+    return contents_of(span) == SWEPT_IN_USE;
 }
 
 /* No marker reads a young cell before its thread's next answer, so this may follow the paint. */
@@ -164,7 +164,7 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
         paint_cells(span, start, stop, young);
         sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
         /* Untouched pages then fault in one by one, as the program reaches them. */
-        if (most_bytes && wear_of(span) != PRISTINE && !span->class->layout->raw)
+        if (most_bytes && contents_of(span) != PRISTINE && !span->class->layout->raw)
             zero(memory + start * GRANULE, granules * GRANULE);
     }
     pause_at(PAUSE_RUN_PAINTED);

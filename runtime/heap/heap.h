@@ -29,10 +29,10 @@ enum { ANY_YOUNG = YOUNG_0 | YOUNG_1, ANY_BLACK = BLACK_0 | BLACK_1 };
 
 _Static_assert((int)ANY_YOUNG == MF_YOUNG_, "the inline barrier knows the young colours");
 
-/* A granule's byte also has a card bit for each young colour; see grey/cards.h. */
+/* A granule's byte also has a remembered bit for each young colour; see grey/remembered.h. */
 enum { ANY_COLOUR = ANY_YOUNG | ANY_BLACK };
 
-ALWAYS_INLINE unsigned card_of(unsigned young)
+ALWAYS_INLINE unsigned remembered_bit(unsigned young)
 {
     return young << 4;
 }
@@ -44,7 +44,7 @@ ALWAYS_INLINE unsigned parity_of(unsigned colours)
 }
 
 /* What may have happened to free cells. */
-enum wear {
+enum contents {
     PRISTINE, /* nothing: they are zero */
     USED,
     SWEPT_IN_USE, /* a full sweep has reached the span while it was in use, and may be freeing more
@@ -61,7 +61,7 @@ struct block {
     bool sparse : 1;   /* only an object's first granule is painted */
     bool growable : 1; /* in a large object's first block: its span may take the blocks after it */
     /* Of the block while it is free, guarded by the heap lock; then of the span, in its first. */
-    _Atomic uint8_t wear;
+    _Atomic uint8_t contents;
     uint32_t first;
 
     /* The rest is valid in a span's first block. It belongs to the thread that allocates from the
@@ -120,14 +120,14 @@ ALWAYS_INLINE struct block *heap_span_at(size_t offset)
     return &heap.blocks[heap_block_at(offset)->first];
 }
 
-ALWAYS_INLINE enum wear wear_of(const struct block *block)
+ALWAYS_INLINE enum contents contents_of(const struct block *block)
 {
-    return atomic_load_explicit(&block->wear, memory_order_relaxed);
+    return atomic_load_explicit(&block->contents, memory_order_relaxed);
 }
 
-ALWAYS_INLINE void set_wear(struct block *block, enum wear wear)
+ALWAYS_INLINE void set_contents(struct block *block, enum contents contents)
 {
-    atomic_store_explicit(&block->wear, (uint8_t)wear, memory_order_relaxed);
+    atomic_store_explicit(&block->contents, (uint8_t)contents, memory_order_relaxed);
 }
 
 ALWAYS_INLINE size_t span_offset(const struct block *block)

@@ -343,7 +343,7 @@ void pages_forget_use(struct extent extent)
 {
     for (size_t index = extent.first; index < extent_end(extent); index++) {
         struct block *block = &heap.blocks[index];
-        set_wear(block, USED);
+        set_contents(block, USED);
         block->large = block->sparse = block->growable = false;
     }
 }

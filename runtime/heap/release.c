@@ -43,7 +43,7 @@ bool release_some(size_t keep_bytes)
     bool zeroed = os_release(heap.base + first * BLOCK_BYTES, blocks * BLOCK_BYTES);
     os_release(heap.colours + first * BLOCK_GRANULES, blocks * BLOCK_GRANULES);
     for (size_t block = first; block < first + blocks; block++)
-        set_wear(&heap.blocks[block], zeroed ? PRISTINE : USED);
+        set_contents(&heap.blocks[block], zeroed ? PRISTINE : USED);
     heap_lock();
     pages_put_back(extent, COLD);
     heap_unlock();

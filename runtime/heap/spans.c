@@ -16,7 +16,7 @@ enum {
 };
 
 /* A huge page's word of each young colour's bitmap. Neighbours often belong to different cores. */
-struct touched_page {
+struct young_page {
     _Alignas(CACHE_LINE) _Atomic uint64_t spans[2];
 };
 
@@ -26,9 +26,9 @@ struct openings {
     size_t bytes; /* of one span for each list that was begun since the last sweep */
 };
 
-static struct touched_page *touched;
-/* By parity: a bit for each huge page that may have a touched span. */
-static _Atomic uint64_t *touched_pages[2];
+static struct young_page *young_spans;
+/* By parity: a bit for each huge page that may have a span of that young colour. */
+static _Atomic uint64_t *young_pages[2];
 /* A word is written only by whoever sweeps its huge page. */
 static _Atomic uint64_t *settled;
 static struct openings (*openings)[2];
@@ -36,13 +36,13 @@ static struct openings (*openings)[2];
 bool spans_start(size_t reserved_blocks)
 {
     size_t pages = bitmap_words(reserved_blocks);
-    touched = os_map(pages * sizeof *touched);
+    young_spans = os_map(pages * sizeof *young_spans);
     openings = os_map(SHARDS * sizeof *openings);
     settled = os_map((pages + 2 * bitmap_words(pages)) * sizeof *settled);
-    if (!touched || !openings || !settled)
+    if (!young_spans || !openings || !settled)
         return false;
-    touched_pages[0] = settled + pages;
-    touched_pages[1] = touched_pages[0] + bitmap_words(pages);
+    young_pages[0] = settled + pages;
+    young_pages[1] = young_pages[0] + bitmap_words(pages);
     return true;
 }
 
@@ -56,16 +56,16 @@ static uint64_t bit_of(size_t index)
     return UINT64_C(1) << index % 64;
 }
 
-/* Pairs with the releases in spans_touch and put_settled, so that a span is whole when its bit is
- * seen. */
+/* Pairs with the releases in spans_note_young and put_settled, so that a span is whole when its bit
+ * is seen. */
 static uint64_t get_word(_Atomic uint64_t *map, size_t word)
 {
     return atomic_load_explicit(&map[word], memory_order_acquire);
 }
 
-static uint64_t touched_in(size_t page, unsigned parity)
+static uint64_t young_in(size_t page, unsigned parity)
 {
-    return get_word(touched[page].spans, parity);
+    return get_word(young_spans[page].spans, parity);
 }
 
 static void put_settled(const struct block *span, bool value)
@@ -86,8 +86,8 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
         block->reciprocal = granules ? (uint32_t)((1U << RECIPROCAL_SHIFT) / granules + 1) : 0;
         block->granules = (uint16_t)MAX(granules, 1);
         block->first = extent.first;
-        if (wear_of(block) != PRISTINE)
-            set_wear(span, USED);
+        if (contents_of(block) != PRISTINE)
+            set_contents(span, USED);
         block->large = !granules;
         block->sparse = !granules || (!class->pointers && class->bytes > MF_INLINE_BYTES_);
     }
@@ -102,19 +102,19 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     return span;
 }
 
-void spans_touch(struct block *span, unsigned young)
+void spans_note_young(struct block *span, unsigned young)
 {
     size_t page = span->first / HUGE_BLOCKS;
-    _Atomic uint64_t *pages = touched_pages[parity_of(young)];
-    atomic_fetch_or_explicit(&touched[page].spans[parity_of(young)], bit_of(span->first),
+    _Atomic uint64_t *pages = young_pages[parity_of(young)];
+    atomic_fetch_or_explicit(&young_spans[page].spans[parity_of(young)], bit_of(span->first),
                              memory_order_release);
     if (!(get_word(pages, page / 64) & bit_of(page)))
         atomic_fetch_or_explicit(&pages[page / 64], bit_of(page), memory_order_release);
 }
 
-bool spans_touched_by(const struct block *span, unsigned young)
+bool span_has_young(const struct block *span, unsigned young)
 {
-    return touched_in(span->first / HUGE_BLOCKS, parity_of(young)) & bit_of(span->first);
+    return young_in(span->first / HUGE_BLOCKS, parity_of(young)) & bit_of(span->first);
 }
 
 static uint32_t first_holed(const struct cell_class *class, unsigned shard)
@@ -131,7 +131,7 @@ static bool may_be_listed(const struct block *span, const struct cell_class *cla
 {
     return span->class == class && span->counted < class->span_cells * class->bytes &&
            get_word(settled, span->first / 64) & bit_of(span->first) &&
-           !spans_touched_by(span, YOUNG_0) && !spans_touched_by(span, YOUNG_1);
+           !span_has_young(span, YOUNG_0) && !span_has_young(span, YOUNG_1);
 }
 
 static bool is_list_sound(const struct cell_class *class, unsigned shard)
@@ -145,7 +145,8 @@ static bool is_list_sound(const struct cell_class *class, unsigned shard)
     return !first;
 }
 
-/* The spans are touched under the lock, so a full sweep finds each either listed or in use. */
+/* The spans are noted as young under the lock, so a full sweep finds each either listed or in
+ * use. */
 static struct block *take_holed(struct cell_class *class, unsigned shard, unsigned young,
                                 size_t bytes)
 {
@@ -157,7 +158,7 @@ static struct block *take_holed(struct cell_class *class, unsigned shard, unsign
     for (uint32_t next = first; next;) {
         struct block *span = &heap.blocks[next];
         ASSERT(may_be_listed(span, class));
-        spans_touch(span, young);
+        spans_note_young(span, young);
         found += class->span_cells * class->bytes - span->counted;
         set_first_holed(class, shard, span->next);
         next = span->next = found < bytes ? span->next : 0;
@@ -198,7 +199,7 @@ struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes)
     if (!extent.blocks && !(extent = stock_refill(shard, class->span_blocks)).blocks)
         return NULL;
     span = spans_format(extent, class);
-    spans_touch(span, young);
+    spans_note_young(span, young);
     return span;
 }
 
@@ -261,7 +262,7 @@ uint64_t spans_free(struct block *span)
 uint64_t spans_free_unswept(struct block *span)
 {
     for (unsigned parity = 0; parity < 2; parity++)
-        atomic_fetch_and_explicit(&touched[span->first / HUGE_BLOCKS].spans[parity],
+        atomic_fetch_and_explicit(&young_spans[span->first / HUGE_BLOCKS].spans[parity],
                                   ~bit_of(span->first), memory_order_relaxed);
     return spans_free(span);
 }
@@ -270,7 +271,7 @@ void spans_settle(struct block *span, unsigned shard, bool has_holes)
 {
     put_settled(span, true);
     written_note_old(span, true);
-    set_wear(span, USED);
+    set_contents(span, USED);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
     if (has_holes) {
         span->next = first_holed(span->class, shard);
@@ -299,13 +300,13 @@ static void close_shard(unsigned shard, unsigned condemned)
 static uint64_t pages_with(unsigned colours, size_t word)
 {
     uint64_t pages = (colours & ANY_BLACK ? UINT64_MAX : 0) |
-                     (colours & YOUNG_0 ? get_word(touched_pages[0], word) : 0) |
-                     (colours & YOUNG_1 ? get_word(touched_pages[1], word) : 0);
+                     (colours & YOUNG_0 ? get_word(young_pages[0], word) : 0) |
+                     (colours & YOUNG_1 ? get_word(young_pages[1], word) : 0);
     return pages & UINT64_MAX >> (64 - MIN(top_page() - word * 64, 64));
 }
 
-/* No thread touches spans with a condemned colour, so its bitmaps can be cleared by plain stores.
- */
+/* No thread takes spans with a condemned colour, so its bitmaps can be cleared by plain
+ * stores. */
 void spans_take_for_sweep(unsigned condemned, void (*visit)(size_t page, uint64_t spans))
 {
     for (unsigned shard = 0; shard < os_shards(); shard++)
@@ -314,12 +315,12 @@ void spans_take_for_sweep(unsigned condemned, void (*visit)(size_t page, uint64_
     for (size_t word = 0; word < bitmap_words(top_page()); word++) {
         uint64_t pages = pages_with(condemned, word);
         if (pages)
-            atomic_store_explicit(&touched_pages[parity][word], 0, memory_order_relaxed);
+            atomic_store_explicit(&young_pages[parity][word], 0, memory_order_relaxed);
         while (pages) {
             size_t page = word * 64 + bitmap_pop(&pages);
-            uint64_t spans = touched_in(page, parity);
+            uint64_t spans = young_in(page, parity);
             if (spans)
-                atomic_store_explicit(&touched[page].spans[parity], 0, memory_order_relaxed);
+                atomic_store_explicit(&young_spans[page].spans[parity], 0, memory_order_relaxed);
             spans |= condemned & ANY_BLACK ? get_word(settled, page) : 0;
             if (spans)
                 visit(page, spans);
@@ -356,8 +357,8 @@ struct extent spans_gap_around(size_t block)
 
 static uint64_t spans_with(unsigned colours, size_t page)
 {
-    return (colours & (YOUNG_0 | ANY_BLACK) ? touched_in(page, 0) : 0) |
-           (colours & (YOUNG_1 | ANY_BLACK) ? touched_in(page, 1) : 0) |
+    return (colours & (YOUNG_0 | ANY_BLACK) ? young_in(page, 0) : 0) |
+           (colours & (YOUNG_1 | ANY_BLACK) ? young_in(page, 1) : 0) |
            (colours & ANY_BLACK ? get_word(settled, page) : 0);
 }
 

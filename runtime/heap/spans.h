@@ -1,5 +1,5 @@
-/* The life of a span. It is taken for allocation under one young colour, and is then "touched" by
- * that colour and nobody else's until the cycle that condemns the colour sweeps it. The sweep
+/* The life of a span. It is taken for allocation under one young colour, and then
+ * belongs to that colour until the cycle that condemns the colour sweeps it. The sweep
  * frees it or "settles" it, listing it for reuse if it has holes. */
 #ifndef MAYFLY_HEAP_SPANS_H
 #define MAYFLY_HEAP_SPANS_H
@@ -22,7 +22,7 @@ bool spans_have_holes(const struct cell_class *class);
 
 /* These make a span of blocks that were taken for it, and then enter it. */
 struct block *spans_format(struct extent extent, struct cell_class *class);
-void spans_touch(struct block *span, unsigned young);
+void spans_note_young(struct block *span, unsigned young);
 
 /* With the shard's lock held: the list of the spans that its threads share for single cells. Unless
  * it `must`, it gives NULL in place of a new list that the shard cannot afford. */
@@ -45,7 +45,7 @@ uint64_t spans_free_unswept(struct block *span);
 /* ---- Looking ---- */
 
 /* Whether threads may be allocating from a span that awaits a full sweep. */
-bool spans_touched_by(const struct block *span, unsigned young);
+bool span_has_young(const struct block *span, unsigned young);
 
 /* Between cycles: blocks around the span at `block` in which nothing has survived a cycle, or none
  * if something in that span has. */

@@ -161,7 +161,7 @@ static size_t sweep_span(struct block *span, bool in_use)
                (span->large ? (size_t)span->blocks * BLOCK_BYTES : span->class->bytes);
     if (in_use) {
         /* Pairs with the fence in may_be_torn. */
-        set_wear(span, SWEPT_IN_USE);
+        set_contents(span, SWEPT_IN_USE);
         atomic_thread_fence(memory_order_release);
     }
     size_t granules = 0;
@@ -202,7 +202,7 @@ static void sweep_page(size_t page, uint64_t spans, unsigned shard)
     uint64_t finished = 0, emptied = 0;
     while (spans) {
         unsigned i = bitmap_pop(&spans);
-        bool in_use = spans_touched_by(&blocks[i], ANY_YOUNG & ~sweep.condemned);
+        bool in_use = span_has_young(&blocks[i], ANY_YOUNG & ~sweep.condemned);
         all_black += black_bytes[i] = sweep_span(&blocks[i], in_use);
         finished |= (uint64_t)!in_use << i;
     }

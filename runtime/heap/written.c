@@ -1,6 +1,6 @@
 /* Keeps a record for each block, and chooses what to protect. A fault costs as much as rescanning a
- * page several times, so a block is protected again ever more seldom while it keeps being written.
- */
+ * page several times, so a block is protected again ever more seldom while it keeps being
+ * written. */
 #include "heap/written.h"
 
 #include "heap/spans.h"
@@ -22,7 +22,7 @@ enum {
     TRY_EVERY = 32,
 };
 
-/* It belongs to the holder of the baton. */
+/* Guarded by the cycle lock. */
 struct record {
     uint8_t pages;  /* found written by search number `search`, a bit for each */
     uint8_t streak; /* the searches in a row that have found some */

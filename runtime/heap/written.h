@@ -28,7 +28,7 @@ ALWAYS_INLINE void written_expect(struct extent extent)
         written_unprotect(extent);
 }
 
-/* ---- With the baton, while no sweep runs ---- */
+/* ---- With the cycle lock, while no sweep runs ---- */
 
 /* Whether written_find can protect anything. */
 bool written_can_track(void);

@@ -62,7 +62,7 @@ static void zero_piece(char *start, size_t bytes)
 /* The first offset in [at, end) whose block is pristine, or is not; otherwise `end`. */
 static size_t find_block(size_t at, size_t end, bool pristine)
 {
-    while (at < end && (wear_of(heap_block_at(at)) == PRISTINE) != pristine)
+    while (at < end && (contents_of(heap_block_at(at)) == PRISTINE) != pristine)
         at = round_down(at, BLOCK_BYTES) + BLOCK_BYTES;
     return MIN(at, end);
 }
@@ -87,7 +87,7 @@ bool zero_ahead(void)
     heap_unlock();
     zero_blocks((size_t)extent.first * BLOCK_BYTES, extent_end(extent) * BLOCK_BYTES);
     for (size_t block = extent.first; block < extent_end(extent); block++)
-        set_wear(&heap.blocks[block], PRISTINE);
+        set_contents(&heap.blocks[block], PRISTINE);
     heap_lock();
     pages_put_back(extent, WARM);
     heap_unlock();

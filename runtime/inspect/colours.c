@@ -3,18 +3,19 @@
 
 #include "collector/cycle.h"
 #include "collector/schedule.h"
-#include "grey/cards.h"
 #include "grey/marker.h"
+#include "grey/remembered.h"
 #include "inspect/colours.h"
 #include "inspect/greys.h"
 #include "inspect/world.h"
 
 #include <string.h>
 
-/* Objects stop being grey only by marking, by losing a card or by a full cycle's first step, and
- * otherwise only add to the entries. So while this stays the same, so do the grey objects. */
+/* Objects stop being grey only by marking, by losing a remembered slot or by a full cycle's first
+ * step, and otherwise only add to the entries. So while this stays the same, so do the grey
+ * objects. */
 struct grey_state {
-    uint64_t work, last_full_cycle, entries, cards, top, word;
+    uint64_t work, last_full_cycle, entries, slots, top, word;
 };
 
 /* Belongs to whoever has stopped the world. It makes asking about every object take linear time. */
@@ -28,7 +29,7 @@ static void count_entries(const struct chunk *chunk, void *entries)
     *(uint64_t *)entries += chunk->count;
 }
 
-static void hash_card(size_t offset, void *hash)
+static void hash_slot(size_t offset, void *hash)
 {
     *(uint64_t *)hash = (*(uint64_t *)hash + offset) * UINT64_C(0x100000001b3);
 }
@@ -40,7 +41,7 @@ static const struct greys *current_greys(void)
                              .top = heap_top(),
                              .word = marking_word()};
     greys_visit_chunks(count_entries, &now.entries);
-    cards_visit(hash_card, &now.cards);
+    remembered_visit(hash_slot, &now.slots);
     if (memcmp(&now, &known.state, sizeof now) != 0) {
         greys_free(&known.greys);
         if (!greys_find(&known.greys))

@@ -69,7 +69,7 @@ int dump_to_descriptor(dump_writer *write, int descriptor)
     struct job job = {.write = write, .dump.file.descriptor = descriptor};
     while (!cycle_try_lock())
         os_sleep(100 * MICROSECOND);
-    world_stop_with_baton(start_copy, &job);
+    world_stop_with_cycle_lock(start_copy, &job);
     cycle_unlock();
     return job.copy ? os_copy_wait(job.copy) : job.error;
 }

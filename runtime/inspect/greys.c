@@ -1,9 +1,9 @@
-/* Gathers the entries of the grey sets and of the threads' own chunks, and the cards, into a
- * bitmap. */
+/* Gathers the entries of the grey sets and of the threads' own chunks, and the remembered slots,
+ * into a bitmap. */
 #include "inspect/greys.h"
 
-#include "grey/cards.h"
 #include "grey/marker.h"
+#include "grey/remembered.h"
 #include "heap/written.h"
 #include "os/memory.h"
 #include "threads/stop.h"
@@ -29,8 +29,8 @@ void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *conte
     for (unsigned parity = 0; parity < 2; parity++) {
         grey_visit(parity, visit, context);
         for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
-            if (thread_of(owner)->shader.chunks[parity])
-                visit(thread_of(owner)->shader.chunks[parity], context);
+            if (thread_of(owner)->marks.chunks[parity])
+                visit(thread_of(owner)->marks.chunks[parity], context);
     }
 }
 
@@ -41,7 +41,7 @@ bool greys_find(struct greys *greys)
     if (!greys->bits)
         return false;
     greys_visit_chunks(note_chunk, greys);
-    cards_visit(note_object_at, greys);
+    remembered_visit(note_object_at, greys);
     return true;
 }
 

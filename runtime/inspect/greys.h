@@ -1,5 +1,5 @@
 /* Tells grey objects from black ones while the world is stopped. Both are painted black, and a grey
- * one is also in some chunk, or has a card. */
+ * one is also in some chunk, or has a remembered slot. */
 #ifndef MAYFLY_INSPECT_GREYS_H
 #define MAYFLY_INSPECT_GREYS_H
 

@@ -1,6 +1,6 @@
 /* A stale word does harm when it leads into a long chain, so only that sign brings a search. A copy
- * of the process makes it: from all other roots first, to see how much each word of a stack adds.
- */
+ * of the process makes it: from all other roots first, to see how much each word of a stack
+ * adds. */
 #include "inspect/growth.h"
 
 #include "collector/schedule.h"
@@ -187,7 +187,7 @@ void growth_explain_if_due(void)
         return;
     next_report = 2 * live;
     struct probe probe = {0};
-    world_stop_with_baton(start_copy_if_suspect, &probe);
+    world_stop_with_cycle_lock(start_copy_if_suspect, &probe);
     if (probe.copy && !os_spawn(await_copy, (void *)(intptr_t)probe.copy, 64 * KIB))
         os_copy_wait(probe.copy);
 }

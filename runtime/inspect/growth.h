@@ -3,8 +3,8 @@
 #ifndef MAYFLY_INSPECT_GROWTH_H
 #define MAYFLY_INSPECT_GROWTH_H
 
-/* With the baton, outside any stop. Each time live data has doubled, it stops the threads for a
- * look at their stacks. */
+/* With the cycle lock, outside any stop. Each time live data has doubled, it stops the threads for
+ * a look at their stacks. */
 void growth_explain_if_due(void);
 
 #endif

@@ -86,12 +86,12 @@ static void note_own_code(const struct os_code *code, void *context)
             writer->own_code[i] = (struct os_range){code->start, code->end - code->start};
 }
 
-static size_t first_frame_of_program(const struct writer *writer, const struct os_backtrace *trace)
+static size_t first_frame_of_program(const struct writer *writer, const struct os_backtrace *calls)
 {
     const struct os_range *own = writer->own_code;
     size_t first = 0;
-    while (first + 1 < trace->depth && (trace->frames[first] - own[0].start < own[0].bytes ||
-                                        trace->frames[first] - own[1].start < own[1].bytes))
+    while (first + 1 < calls->depth && (calls->frames[first] - own[0].start < own[0].bytes ||
+                                        calls->frames[first] - own[1].start < own[1].bytes))
         first++;
     return first;
 }
@@ -99,9 +99,9 @@ static size_t first_frame_of_program(const struct writer *writer, const struct o
 /* A frame's return address serves as the id of its location. */
 static void put_site(struct writer *writer, const struct site *site, struct total alive)
 {
-    for (size_t i = first_frame_of_program(writer, &site->trace); i < site->trace.depth; i++) {
-        message_put_number(&writer->inner, SAMPLE_LOCATION, site->trace.frames[i]);
-        add_pending(writer, site->trace.frames[i]);
+    for (size_t i = first_frame_of_program(writer, &site->calls); i < site->calls.depth; i++) {
+        message_put_number(&writer->inner, SAMPLE_LOCATION, site->calls.frames[i]);
+        add_pending(writer, site->calls.frames[i]);
     }
     const struct total totals[] = {site->allocated, site->survived, alive};
     for (size_t i = 0; i < sizeof totals / sizeof *totals; i++) {
@@ -148,8 +148,8 @@ static void put_mapping(const struct os_code *code, void *context)
     put_locations(writer, writer->mappings, code->start, code->end);
 }
 
-/* A search, unlike the colours, also tells young objects and old garbage apart from what is alive.
- */
+/* A search, unlike the colours, also tells young objects and old garbage apart from what is
+ * alive. */
 static bool add_up_alive(struct writer *writer, const struct samples *samples)
 {
     struct reach reach;

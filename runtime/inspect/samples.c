@@ -1,6 +1,6 @@
 /* Keeps the tables of sites and samples, and sets the period. The heap lock guards all of it, and
- * is taken only by threads that are busy or hold the baton, so a stop finds the tables whole. They
- * name objects by offset and so keep none alive. */
+ * is taken only by threads that are busy or hold the cycle lock, so a stop finds the tables whole.
+ * They name objects by offset and so keep none alive. */
 #include "inspect/samples.h"
 
 #include "grey/shade.h"
@@ -58,43 +58,43 @@ struct samples samples_all(void)
     return (struct samples){sites.items, live.items, sites.count, live.count, started};
 }
 
-/* The link that holds the number of the trace's site, or the 0 at the end of its bucket. */
-static uint32_t *link_to(const struct os_backtrace *trace)
+/* The link that holds the number of the backtrace's site, or the 0 at the end of its bucket. */
+static uint32_t *link_to(const struct os_backtrace *calls)
 {
     struct samples samples = samples_all();
     uint64_t hash = 0;
-    for (size_t i = 0; i < trace->depth; i++)
-        hash = (hash + trace->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t i = 0; i < calls->depth; i++)
+        hash = (hash + calls->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t *link = &buckets[(hash >> 40) % BUCKETS];
     for (; *link; link = &samples.sites[*link - 1].next) {
-        const struct os_backtrace *known = &samples.sites[*link - 1].trace;
-        if (known->depth == trace->depth &&
-            memcmp(known->frames, trace->frames, trace->depth * sizeof *trace->frames) == 0)
+        const struct os_backtrace *known = &samples.sites[*link - 1].calls;
+        if (known->depth == calls->depth &&
+            memcmp(known->frames, calls->frames, calls->depth * sizeof *calls->frames) == 0)
             break;
     }
     return link;
 }
 
 /* Counted from 1; 0 if there is no memory. */
-static uint32_t site_of(struct os_backtrace *trace)
+static uint32_t site_of(struct os_backtrace *calls)
 {
-    uint32_t number = *link_to(trace);
+    uint32_t number = *link_to(calls);
     if (!number && sites.count >= MOST_DEEP_SITES) {
-        trace->depth = MIN(trace->depth, SHORT_DEPTH);
-        number = *link_to(trace);
+        calls->depth = MIN(calls->depth, SHORT_DEPTH);
+        number = *link_to(calls);
     }
     struct site *added = number ? NULL : os_array_push(&sites, sizeof *added);
     if (!added)
         return number;
-    added->trace = *trace;
-    return *link_to(trace) = (uint32_t)sites.count;
+    added->calls = *calls;
+    return *link_to(calls) = (uint32_t)sites.count;
 }
 
-static void record(struct sample sample, struct os_backtrace *trace)
+static void record(struct sample sample, struct os_backtrace *calls)
 {
     if (!buckets)
         buckets = os_map(BUCKETS * sizeof *buckets);
-    uint32_t number = buckets ? site_of(trace) : 0;
+    uint32_t number = buckets ? site_of(calls) : 0;
     struct sample *added = number ? os_array_push(&live, sizeof *added) : NULL;
     if (!added)
         return;
@@ -122,15 +122,15 @@ void samples_add(const void *object, size_t bytes, size_t weight, const void *ca
 {
     int error = errno;
     uint64_t start = os_now();
-    struct os_backtrace trace;
+    struct os_backtrace calls;
     thread_shield();
-    os_backtrace_take(&trace, (uintptr_t)caller);
+    os_backtrace_take(&calls, (uintptr_t)caller);
     thread_enter();
     heap_lock();
     record((struct sample){.object = (size_t)((const char *)object - heap.base),
                            .bytes = bytes,
                            .weight = (uint32_t)weight},
-           &trace);
+           &calls);
     if (pace.automatic)
         adjust_period(start);
     heap_unlock();

@@ -1,5 +1,5 @@
-/* The allocations that were sampled: the stacks that made them, and those that are not yet freed.
- */
+/* The allocations that were sampled: the stacks that made them, and those that are not yet
+ * freed. */
 #ifndef MAYFLY_INSPECT_SAMPLES_H
 #define MAYFLY_INSPECT_SAMPLES_H
 
@@ -12,7 +12,7 @@ struct total {
 };
 
 struct site {
-    struct os_backtrace trace;
+    struct os_backtrace calls;
     struct total allocated, survived; /* the second: their first cycle */
     uint32_t next;                    /* in its hash bucket, counted from 1 */
 };
@@ -39,7 +39,7 @@ static inline void total_add(struct total *total, const struct sample *sample)
 /* Sets the period. With 0, it follows the program so that sampling takes little of its time. */
 void samples_start(size_t period);
 sampling_observer samples_add;
-/* With the baton, before each sweep. */
+/* With the cycle lock, before each sweep. */
 void samples_drop_dead(void);
 
 /* With the world stopped. */

@@ -38,8 +38,8 @@ static void put_samples(struct snapshot_encoder *out)
 {
     struct samples samples = samples_all();
     for (size_t i = 0; i < samples.site_count; i++)
-        snapshot_put_note(out, SNAPSHOT_SITE, "", samples.sites[i].trace.frames,
-                          samples.sites[i].trace.depth);
+        snapshot_put_note(out, SNAPSHOT_SITE, "", samples.sites[i].calls.frames,
+                          samples.sites[i].calls.depth);
     for (size_t i = 0; i < samples.count; i++) {
         const struct sample *sample = &samples.at[i];
         uintptr_t address = (uintptr_t)heap.base + sample->object;

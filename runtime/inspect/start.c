@@ -36,7 +36,7 @@ static void observe_allocation(const void *object, size_t bytes, size_t weight, 
         listener_start();
 }
 
-/* With the baton, so that no sweep passes a sample unobserved. The log alone needs no sight of
+/* With the cycle lock, so that no sweep passes a sample unobserved. The log alone needs no sight of
  * allocations, which would take each of them off the inline path. */
 static void start_observing(void)
 {
@@ -75,7 +75,7 @@ void mf_profile_start(size_t period)
 {
     runtime_start();
     thread_enter();
-    assist_take_baton(false);
+    assist_lock_cycle(false);
     samples_start(period);
     start_observing();
     cycle_unlock();

@@ -46,11 +46,11 @@ static void step(void)
     }
 }
 
-static NOINLINE enum mf_phase with_baton(void (*run)(void), bool between_cycles)
+static NOINLINE enum mf_phase with_cycle_lock(void (*run)(void), bool between_cycles)
 {
     runtime_start();
     thread_enter();
-    assist_take_baton(between_cycles);
+    assist_lock_cycle(between_cycles);
     SAVE_REGISTERS();
     thread_roots_begin_here();
     run();
@@ -63,12 +63,12 @@ static NOINLINE enum mf_phase with_baton(void (*run)(void), bool between_cycles)
 
 enum mf_phase mf_step(void)
 {
-    return with_baton(step, false);
+    return with_cycle_lock(step, false);
 }
 
 enum mf_phase mf_begin_cycle(enum mf_cycle kind)
 {
     if (kind != MF_YOUNG_CYCLE && kind != MF_FULL_CYCLE)
         os_die("mf_begin_cycle: %d is neither MF_YOUNG_CYCLE nor MF_FULL_CYCLE", (int)kind);
-    return with_baton(kind == MF_YOUNG_CYCLE ? cycle_begin_young : begin_full, true);
+    return with_cycle_lock(kind == MF_YOUNG_CYCLE ? cycle_begin_young : begin_full, true);
 }

@@ -47,7 +47,7 @@ void store_checks_set_excuse(const volatile void *slot, bool excuse)
 }
 
 static void report_untraced(const volatile void *slot, size_t source, size_t target,
-                            enum claim_kind kind)
+                            enum value_kind kind)
 {
     const char *cure = world_layout_of(source)->fields
                            ? "its MF_TYPE does not name that field. Add the field to MF_TYPE"
@@ -72,7 +72,7 @@ static bool is_traced(const struct block *block, size_t offset)
 }
 
 /* Follows the shading, so a value that is not black by now was left alone for some reason. */
-static void check_store(const volatile void *slot, uintptr_t value, enum claim_kind kind)
+static void check_store(const volatile void *slot, uintptr_t value, enum value_kind kind)
 {
     os_watch_admit_thread();
     size_t offset = heap_offset_of(value);
@@ -85,9 +85,9 @@ static void check_store(const volatile void *slot, uintptr_t value, enum claim_k
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 
-    unsigned guarded =
+    unsigned safe =
         black_in(word) ? barrier_safe_colours(word, slot_colour) : ANY_YOUNG | ANY_BLACK;
-    if (likely(colour & guarded))
+    if (likely(colour & safe))
         return;
     store_checks_set_excuse(slot, true);
     if (colour == FREE && kind == SURELY_A_POINTER && slot_is_pointer(slot) &&

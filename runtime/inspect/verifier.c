@@ -173,7 +173,7 @@ static void check(void *context)
 
 void verifier_check(enum cycle_point point)
 {
-    world_stop_with_baton(check, &point);
+    world_stop_with_cycle_lock(check, &point);
 }
 
 void verifier_start(const char *watched_type)

@@ -26,12 +26,12 @@ static void report(const uintptr_t *slot, uintptr_t value, uintptr_t next)
 {
     if (!first_warning_for(next, WARN_WATCHED))
         return;
-    struct os_backtrace trace;
-    os_backtrace_take(&trace, next);
+    struct os_backtrace calls;
+    os_backtrace_take(&calls, next);
     os_say("watch: %s was set to the %s with no barrier", describe_slot(slot).text,
            describe_object(heap_object_of(value)).text);
-    for (size_t i = 0; i < trace.depth; i++)
-        os_say("    %s %s", i ? "called from" : "in", describe_code(trace.frames[i]).text);
+    for (size_t i = 0; i < calls.depth; i++)
+        os_say("    %s %s", i ? "called from" : "in", describe_code(calls.frames[i]).text);
 }
 
 /* The barrier shades a value before it goes into a black object, so one that is still young has

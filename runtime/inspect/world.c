@@ -34,7 +34,7 @@ static void run_stopped(void *context)
     hide_unused_cells(false);
 }
 
-void world_stop_with_baton(void (*run)(void *), void *context)
+void world_stop_with_cycle_lock(void (*run)(void *), void *context)
 {
     workers_pause();
     threads_stop(run_stopped, &(struct call){run, context});
@@ -45,10 +45,10 @@ void world_stop(void (*run)(void *), void *context)
 {
     runtime_start();
     thread_enter();
-    assist_take_baton(false);
+    assist_lock_cycle(false);
     SAVE_REGISTERS();
     thread_roots_begin_here();
-    world_stop_with_baton(run, context);
+    world_stop_with_cycle_lock(run, context);
     this_thread.stack_pointer = NULL;
     cycle_unlock();
     thread_leave();

@@ -7,8 +7,8 @@
 
 /* For a program's thread that is not busy. */
 void world_stop(void (*run)(void *), void *context);
-/* For the holder of the baton. */
-void world_stop_with_baton(void (*run)(void *), void *context);
+/* For the holder of the cycle lock. */
+void world_stop_with_cycle_lock(void (*run)(void *), void *context);
 
 /* ---- Inside `run` ---- */
 

@@ -2,7 +2,7 @@
 #include "collector/assist.h"
 #include "collector/coordinator.h"
 #include "collector/cycle.h"
-#include "collector/extensions/due.h"
+#include "collector/extensions/queue.h"
 #include "collector/schedule.h"
 #include "heap/default_limit.h"
 #include "mutator/settings.h"
@@ -17,14 +17,14 @@ void mf_collect(void)
     thread_enter();
     assist_full_cycle(false);
     thread_leave();
-    due_run_if_refused();
+    finalizer_queue_run_if_refused();
 }
 
 static void enter_between_cycles(void)
 {
     runtime_start();
     thread_enter();
-    assist_take_baton(true);
+    assist_lock_cycle(true);
 }
 
 static void leave_between_cycles(void)

@@ -1,8 +1,8 @@
 /* The program's calls for finalizers. */
 #include "collector/coordinator.h"
-#include "collector/extensions/due.h"
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/finalizers.h"
+#include "collector/extensions/queue.h"
 #include "mutator/pressure.h"
 
 #include <errno.h>
@@ -26,10 +26,10 @@ ALWAYS_INLINE int swap(void *pointer, struct mf_finalizer *finalizer)
         return fail(ENOMEM);
     coordinator_expect_garbage();
     if (registers) {
-        due_pace();
+        finalizer_queue_pace();
         pressure_check_descriptors();
     }
-    due_run_if_refused();
+    finalizer_queue_run_if_refused();
     mf_keep_alive(pointer);
     mf_keep_alive(arg);
     return 0;
@@ -51,20 +51,20 @@ int mf_swap_finalizer(void *object, const struct mf_finalizer *finalizer, struct
 
 void mf_await_finalizers(void)
 {
-    due_await(FOREVER);
+    finalizer_queue_await(FOREVER);
 }
 
 void mf_finalize_on_request(void)
 {
-    due_keep_for_program();
+    finalizer_queue_keep_for_program();
 }
 
 size_t mf_run_finalizers(void)
 {
-    return due_run();
+    return finalizer_queue_run();
 }
 
 bool mf_finalizers_due(void)
 {
-    return due_any();
+    return finalizer_queue_any();
 }

@@ -4,7 +4,7 @@
 #include "mutator/pressure.h"
 
 #include "collector/assist.h"
-#include "collector/extensions/due.h"
+#include "collector/extensions/queue.h"
 #include "collector/schedule.h"
 #include "mutator/start.h"
 #include "os/descriptors.h"
@@ -57,7 +57,7 @@ static void collect_fully(void)
 /* Finalizers may already be on their way to lowering the level. */
 static size_t read_when_finalized(struct gauge *gauge)
 {
-    due_catch_up();
+    finalizer_queue_catch_up();
     return gauge->read_level();
 }
 

@@ -36,7 +36,7 @@ void relax_barrier(const struct cell_class *class, const char *cell)
     /* Young cycles may skip a stack that is suspended. */
     if (!fast->stack_bytes && !thread_fibers.own && collector_may_remember_slots(&runtime.options))
         relax_own_stack();
-    if (this_thread.shader.global_stores >= MANY_GLOBAL_STORES) {
+    if (this_thread.marks.global_stores >= MANY_GLOBAL_STORES) {
         set_window(os_program_globals());
     } else if (class->pointers && (uintptr_t)cell + fast->minus_window >= fast->window_bytes) {
         struct extent gap = spans_gap_around(heap_block_at((size_t)(cell - heap.base))->first);

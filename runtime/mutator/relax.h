@@ -1,5 +1,6 @@
-/* Between cycles, a store into a young object or a card needs no barrier: whatever it stores is
- * black or young, and the next cycle scans the slot. Step 2 ends that before there is a newborn. */
+/* Between cycles, a store into a young object or a remembered slot needs no barrier: whatever it
+ * stores is black or young, and the next cycle scans the slot. Step 2 ends that before there is a
+ * newborn. */
 #ifndef MAYFLY_MUTATOR_RELAX_H
 #define MAYFLY_MUTATOR_RELAX_H
 

@@ -5,7 +5,7 @@
 #include "collector/assist.h"
 #include "collector/cycle.h"
 #include "collector/events.h"
-#include "collector/extensions/due.h"
+#include "collector/extensions/queue.h"
 #include "collector/schedule.h"
 #include "heap/allocator.h"
 #include "heap/trim.h"
@@ -33,15 +33,15 @@ static struct {
  * finalizer may need a lock that this thread holds. */
 static void collect_finalized_too(void)
 {
-    uint64_t finished = due_finished();
+    uint64_t finished = finalizer_queue_finished();
     assist_full_cycle(true);
-    if (due_total() == finished)
+    if (finalizer_queue_total() == finished)
         return;
     thread_leave();
-    if (due_has_thread())
-        due_await(PATIENCE_WITH_FINALIZERS);
+    if (finalizer_queue_has_thread())
+        finalizer_queue_await(PATIENCE_WITH_FINALIZERS);
     thread_enter();
-    if (due_finished() != finished)
+    if (finalizer_queue_finished() != finished)
         assist_full_cycle(true);
 }
 
@@ -76,7 +76,7 @@ static bool has_room_once_trimmed(const struct cell_class *class, size_t bytes, 
 static void finish_running_cycle(void)
 {
     uint64_t start = os_now();
-    assist_take_baton(true);
+    assist_lock_cycle(true);
     cycle_unlock();
     events_delay(DELAY_WAIT, start, os_now());
 }

@@ -13,7 +13,7 @@ void mf_pin(const void *pointer)
         os_die("mf_pin: no memory to record the pin of %p", pointer);
     /* The count comes first: a scan of pins that missed it had begun, so this shades (rule 6). */
     unsigned word = marking_word();
-    shade(&this_thread.shader, word, object, heap_paint_at(object));
+    shade(&this_thread.marks, word, object, heap_paint_at(object));
     thread_leave();
 }
 

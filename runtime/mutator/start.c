@@ -3,7 +3,7 @@
 
 #include "collector/collector.h"
 #include "collector/events.h"
-#include "collector/trace.h"
+#include "collector/timeline_file.h"
 #include "collector/workers.h"
 #include "heap/pages.h"
 #include "heap/sweep.h"
@@ -37,7 +37,7 @@ static void start(void)
                                    options->plain_stores ? PLAIN_STORES : ON_THE_FLY);
     options->plain_stores = atomic_load(&way) == PLAIN_STORES;
     if (options->trace)
-        trace_start(options->trace);
+        timeline_file_start(options->trace);
     runtime.bill_bytes = options->torture ? 1 : BLOCK_BYTES;
     runtime.grey_step = options->grey_threshold
                             ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)

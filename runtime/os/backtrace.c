@@ -7,30 +7,30 @@
 #include <unwind.h>
 
 struct walk {
-    struct os_backtrace *trace;
+    struct os_backtrace *calls;
     bool begun;
 };
 
 static _Unwind_Reason_Code meet_frame(struct _Unwind_Context *frame, void *context)
 {
     struct walk *walk = context;
-    struct os_backtrace *trace = walk->trace;
+    struct os_backtrace *calls = walk->calls;
     uintptr_t address = _Unwind_GetIP(frame);
     if (!walk->begun)
-        walk->begun = address == trace->frames[0];
+        walk->begun = address == calls->frames[0];
     else if (address)
-        trace->frames[trace->depth++] = address;
-    return trace->depth < OS_DEEPEST_BACKTRACE ? _URC_NO_REASON : _URC_END_OF_STACK;
+        calls->frames[calls->depth++] = address;
+    return calls->depth < OS_DEEPEST_BACKTRACE ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-void os_backtrace_take(struct os_backtrace *trace, uintptr_t first)
+void os_backtrace_take(struct os_backtrace *calls, uintptr_t first)
 {
-    trace->depth = 1;
-    trace->frames[0] = first;
+    calls->depth = 1;
+    calls->frames[0] = first;
     /* The unwinder aborts if it cannot find its first frame, as in a program that was linked with
      * no index of its unwind tables. */
     if (_Unwind_FindEnclosingFunction(__builtin_return_address(0)))
-        _Unwind_Backtrace(meet_frame, &(struct walk){trace, false});
+        _Unwind_Backtrace(meet_frame, &(struct walk){calls, false});
 }
 
 #ifndef __GLIBC__

@@ -14,6 +14,6 @@ struct os_backtrace {
 
 /* Leaves out the frames inside `first`, which is always the first that it gives. It may wait for
  * the loader's lock, so the thread must not be busy. */
-void os_backtrace_take(struct os_backtrace *trace, uintptr_t first);
+void os_backtrace_take(struct os_backtrace *calls, uintptr_t first);
 
 #endif

@@ -96,14 +96,14 @@ enum { OS_CHEAP_KEYS = 128 };
  * returns it. Where the list needs telling there is no such count, and it returns 1. */
 unsigned os_count_threads(int more);
 
-/* Calls `run` if cancellation passes the frame that holds `guard`. */
+/* Calls `run` if cancellation passes the frame that holds `cleanup`. */
 struct os_cleanup {
     void *fields[4];
 };
-void os_cleanup_push(struct os_cleanup *guard, void (*run)(void *));
-void os_cleanup_pop(struct os_cleanup *guard);
-/* Bracket a signal handler that may longjmp past `guard`. */
-void os_cleanup_set_aside(struct os_cleanup *guard, struct os_cleanup *place);
+void os_cleanup_push(struct os_cleanup *cleanup, void (*run)(void *));
+void os_cleanup_pop(struct os_cleanup *cleanup);
+/* Bracket a signal handler that may longjmp past `cleanup`. */
+void os_cleanup_set_aside(struct os_cleanup *cleanup, struct os_cleanup *place);
 void os_cleanup_put_back(struct os_cleanup *place);
 
 #endif

@@ -11,7 +11,8 @@
 /* syscall and __recvfrom_chk take seven words. The others ignore what they do not take. */
 typedef long seven_word_function(long, long, long, long, long, long, long);
 
-/* A longjmp tells which guards it passes by their addresses, so they must be on the real stack. */
+/* A longjmp tells which cleanups it passes by their addresses, so they must be on the real
+ * stack. */
 UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, long e, long f, long g,
                                              seven_word_function *function)
 {
@@ -19,15 +20,15 @@ UNSANITIZED static NOINLINE long call_parked(long a, long b, long c, long d, lon
         return function(a, b, c, d, e, f, g);
     /* An argument may be the last pointer to a buffer. */
     volatile long arguments[] = {a, b, c, d, e, f, g};
-    struct os_cleanup guard;
-    struct os_cleanup *outer = thread_guard(&guard);
+    struct os_cleanup cleanup;
+    struct os_cleanup *outer = thread_push_cleanup(&cleanup);
     SAVE_REGISTERS();
     thread_park();
     long result = function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                            arguments[5], arguments[6]);
     pause_at(PAUSE_BEFORE_UNPARKING);
     thread_unpark();
-    thread_unguard(outer);
+    thread_pop_cleanup(outer);
     return result;
 }
 

@@ -192,7 +192,7 @@ static struct mf_stack *add(struct os_stack stack, const char *pointer, enum fib
     fiber->high = stack.high;
     fiber->pointer = pointer;
     fiber->clean_for = 0;
-    fiber->rested = false;
+    fiber->all_black = false;
     fiber->is_weak = is_weak;
     atomic_store(&fiber->fake_stack, NULL);
     atomic_store(&fiber->state, state);
@@ -278,7 +278,7 @@ static bool suspend(struct mf_stack *fiber, const char *pointer, uint32_t ticket
 {
     fiber->pointer = pointer;
     fiber->clean_for = ticket;
-    fiber->rested = false;
+    fiber->all_black = false;
     atomic_store_explicit(&fiber->fake_stack, sanitizers_fake_stack(), memory_order_relaxed);
     if (change_state(fiber, FIBER_RUNNING, FIBER_SUSPENDED) == FIBER_REMOVED)
         return false;
@@ -293,10 +293,10 @@ static void resume(struct mf_stack *fiber, uint32_t ticket)
         return;
     unsigned word = marking_word();
     if (!(word & MARKING_DONE) && fiber->clean_for != ticket &&
-        (!fiber->rested || condemned_in(word) & ANY_BLACK)) {
-        struct shader shader = {0};
-        fiber_visit(fiber, shade_stack, &shader);
-        shader_report(&shader);
+        (!fiber->all_black || condemned_in(word) & ANY_BLACK)) {
+        struct mark_buffer marks = {0};
+        fiber_visit(fiber, shade_stack, &marks);
+        mark_buffer_report(&marks);
     }
     atomic_store_explicit(&fiber->state, FIBER_RUNNING, memory_order_release);
 }

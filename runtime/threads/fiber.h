@@ -27,7 +27,7 @@ struct mf_stack {
     uint32_t number;
     _Atomic uint32_t state;
     uint32_t clean_for;  /* the ticket of a request since which it has been scanned */
-    bool rested;         /* it holds only black objects, or did before a full cycle began */
+    bool all_black;      /* it holds only black objects, or did before a full cycle began */
     bool is_weak;        /* it is no root, and lasts only while the object that holds it does */
     bool is_passed_over; /* by this stop so far; only stops use it */
     _Atomic bool listed;
@@ -60,8 +60,8 @@ void fiber_arrive(void);
 
 /* ---- For the collector ---- */
 
-/* How many records were ever made; they are numbered from 0. Its release publishes their shelves.
- */
+/* How many records were ever made; they are numbered from 0. Its release publishes their
+ * shelves. */
 extern _Atomic size_t fibers_made;
 
 ALWAYS_INLINE size_t fibers_count(void)

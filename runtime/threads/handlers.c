@@ -18,15 +18,15 @@ static _Atomic bool is_called;
 static void run_handler(os_handler_fn *handler, int number, siginfo_t *info, void *context)
 {
     struct os_stack_switch stack_switch = this_thread.stack_switch;
-    struct os_cleanup *guard = this_thread.guard, place;
+    struct os_cleanup *cleanup = this_thread.cleanup, place;
     this_thread.stack_switch = (struct os_stack_switch){0};
-    this_thread.guard = NULL;
-    if (guard)
-        os_cleanup_set_aside(guard, &place);
+    this_thread.cleanup = NULL;
+    if (cleanup)
+        os_cleanup_set_aside(cleanup, &place);
     handler(number, info, context);
-    if (guard)
+    if (cleanup)
         os_cleanup_put_back(&place);
-    this_thread.guard = guard;
+    this_thread.cleanup = cleanup;
     this_thread.stack_switch = stack_switch;
 }
 

@@ -73,7 +73,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
     } else if (thread_try_hold(thread)) {
         thread_answer_for(owner, WHILE_PARKED);
         /* One that is busy would go on from its sleep without answering. */
-        if (thread->rested >= RESTED_ENOUGH && !is_busy(thread))
+        if (thread->parked_scans >= SCANS_UNTIL_BLACK && !is_busy(thread))
             atomic_store_explicit(&thread->dormant, true, memory_order_relaxed);
         thread_let_go(thread);
     } else {

@@ -172,7 +172,7 @@ bool thread_signal(struct thread *thread, int id)
  * already tell of the next one. */
 static void become_parked(void)
 {
-    this_thread.rested = 0;
+    this_thread.parked_scans = 0;
     this_thread.fake_stack = sanitizers_fake_stack();
     sanitizers_give(&this_thread.state);
     for (unsigned tries = 0; !change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED); tries++) {
@@ -305,8 +305,8 @@ void thread_watch_for_end(void)
 
 void thread_enter_slow(void)
 {
-    /* A handler of the program's that Mayfly does not know of may have interrupted a parked call.
-     */
+    /* A handler of the program's that Mayfly does not know of may have interrupted a parked
+     * call. */
     thread_unpark();
     if (!this_thread.enrolled && !this_thread.allocator.closed) {
         this_thread.enrolled = true;
@@ -322,7 +322,7 @@ void thread_leave_slow(void)
     if (this_thread.allocator.closed) {
         thread_set_busy(true);
         allocator_bill(&this_thread.allocator);
-        shader_report(&this_thread.shader);
+        mark_buffer_report(&this_thread.marks);
         thread_set_busy(false);
     }
     answer_if_asked();
@@ -439,43 +439,43 @@ void thread_sleep_parked(uint64_t duration)
 static void unpark_on_unwind(void *unused)
 {
     (void)unused;
-    this_thread.guard = NULL;
+    this_thread.cleanup = NULL;
     this_thread.stack_switch = (struct os_stack_switch){0};
     thread_unpark();
 }
 
-/* A handler of the program's must find the guard both pushed and noted, or neither. */
-struct os_cleanup *thread_guard(struct os_cleanup *guard)
+/* A handler of the program's must find the cleanup both pushed and noted, or neither. */
+struct os_cleanup *thread_push_cleanup(struct os_cleanup *cleanup)
 {
-    struct os_cleanup *outer = this_thread.guard;
+    struct os_cleanup *outer = this_thread.cleanup;
     if (outer)
         return outer;
     thread_shield();
-    os_cleanup_push(guard, unpark_on_unwind);
-    this_thread.guard = guard;
+    os_cleanup_push(cleanup, unpark_on_unwind);
+    this_thread.cleanup = cleanup;
     thread_unshield();
     return NULL;
 }
 
-void thread_unguard(struct os_cleanup *outer)
+void thread_pop_cleanup(struct os_cleanup *outer)
 {
     if (outer)
         return;
     thread_shield();
-    os_cleanup_pop(this_thread.guard);
-    this_thread.guard = NULL;
+    os_cleanup_pop(this_thread.cleanup);
+    this_thread.cleanup = NULL;
     thread_unshield();
 }
 
 UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
 {
-    struct os_cleanup guard;
-    struct os_cleanup *outer = thread_guard(&guard);
+    struct os_cleanup cleanup;
+    struct os_cleanup *outer = thread_push_cleanup(&cleanup);
     thread_park();
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     os_finish_wait(interruption);
     thread_unpark();
-    thread_unguard(outer);
+    thread_pop_cleanup(outer);
 }
 
 /* If not, the asker sends another signal. */

@@ -7,7 +7,7 @@
 #ifndef MAYFLY_THREADS_THREAD_H
 #define MAYFLY_THREADS_THREAD_H
 
-#include "grey/cards.h"
+#include "grey/remembered.h"
 #include "heap/allocator.h"
 #include "os/interrupt.h"
 #include "os/threads.h"
@@ -23,8 +23,8 @@ enum thread_state {
     THREAD_HELD, /* parked, and being answered for: the thread may not leave */
 };
 
-/* A thread's part in fiber.h. `left` covers the moment between telling of a switch and making it.
- */
+/* A thread's part in fiber.h. `left` covers the moment between telling of a switch and making
+ * it. */
 struct fibers_of_thread {
     struct mf_stack *current, *own;
     struct os_stack left;
@@ -63,15 +63,15 @@ struct thread {
     /* Where a parked pthread_join puts the result, before the C library lets go of the ended
      * thread. */
     void *volatile joined;
-    uint32_t scanned_in; /* the cycle that last scanned it while parked */
-    uint32_t rested;     /* how many have, since it parked */
+    uint32_t scanned_in;   /* the cycle that last scanned it while parked */
+    uint32_t parked_scans; /* how many have, since it parked */
     struct allocator allocator;
-    struct shader shader;
+    struct mark_buffer marks;
     struct fibers_of_thread fibers;
 
     /* A handshake seldom needs the rest, which holds no roots. */
     struct os_stack_switch stack_switch;  /* that which its signal made, while the handler runs */
-    struct os_cleanup *guard;             /* unparks it if its blocking call is cancelled */
+    struct os_cleanup *cleanup;           /* unparks it if its blocking call is cancelled */
     uint64_t signalled_at, cpu_when_late; /* the asker's */
     _Atomic unsigned resends;             /* since it last took a signal, or answered */
     _Atomic bool needs_spare;             /* it has blocked the usual signal */
@@ -88,7 +88,7 @@ struct thread {
 };
 
 /* After so many scans, all that a parked thread holds is black. */
-enum { RESTED_ENOUGH = 2 };
+enum { SCANS_UNTIL_BLACK = 2 };
 enum { THREAD_HOT_BYTES = offsetof(struct thread, stack_switch) };
 _Static_assert(sizeof(struct thread) <= OS_RECORD_BYTES, "a thread fits its record");
 
@@ -179,7 +179,8 @@ void thread_watch_for_end(void);
 
 void thread_enter_slow(void);
 void thread_leave_slow(void);
-/* Runs the handlers of the signals that were put off. Due whenever a thread stops being busy. */
+/* Runs the handlers of the signals that were put off. Call it whenever a thread stops being
+ * busy. */
 void thread_deliver_signals(void);
 
 ALWAYS_INLINE void thread_set_busy(bool busy)
@@ -236,10 +237,10 @@ void thread_roots_begin_here(void);
 void thread_park(void);
 void thread_unpark(void);
 
-/* Between these, cancellation unparks the thread. `guard` must be in the caller's frame. The second
- * takes what the first returned. */
-struct os_cleanup *thread_guard(struct os_cleanup *guard);
-void thread_unguard(struct os_cleanup *outer);
+/* Between these, cancellation unparks the thread. `cleanup` must be in the caller's frame. The
+ * second takes what the first returned. */
+struct os_cleanup *thread_push_cleanup(struct os_cleanup *cleanup);
+void thread_pop_cleanup(struct os_cleanup *outer);
 
 /* For a signal handler: unparks the thread, and parks it again as it was, if it was. */
 struct parking {

@@ -123,8 +123,8 @@ enum { OLD_SLOTS = 20000, COPIED = 64 };
 static struct node **old_slots;
 static struct hiding *old_pairs;
 
-/* As a sweep or a marker may, if it rewrites the colour while the card is made. */
-static void erase_card_bits(const void *slot)
+/* As a sweep or a marker may, if it rewrites the colour while the slot is being remembered. */
+static void erase_remembered_bits(const void *slot)
 {
     size_t granule = ((uintptr_t)slot - mf_the_heap_.base) / MF_GRANULE_;
     __atomic_fetch_and((unsigned char *)&mf_the_heap_.colours[granule], 0x0f, __ATOMIC_RELAXED);
@@ -136,10 +136,10 @@ static __attribute__((noinline)) void copy_young_out_of_old(size_t to, int way)
     struct node *node = new_marked();
     void *from = way == 0 ? (void *)&old_slots[0] : (void *)&old_pairs[0].hidden;
     if (way == 0) {
-        /* A slot that is written often may get a card, which leaves its value white. */
+        /* A slot that is written often may be remembered, which leaves its value white. */
         for (int i = 0; i < 100; i++)
             node = mf_store(&old_slots[0], new_marked());
-        erase_card_bits(from);
+        erase_remembered_bits(from);
     } else {
         old_pairs[0].hidden = (uintptr_t)node;
     }
@@ -154,7 +154,7 @@ Test(storing, a_copy_out_of_an_old_object_keeps_what_is_young)
     old_pairs = mf_new_array(&hiding_type, OLD_SLOTS);
     mf_collect();
     for (int round = 1; round < 60; round++) {
-        /* So many old slots take temporaries that the barrier turns to cards. */
+        /* So many old slots take temporaries that the barrier starts to remember slots. */
         for (size_t i = 0; i < SCALED(100000); i++)
             mf_store(&old_slots[OLD_SLOTS - 1 - i % 8], new_node(0));
         copy_young_out_of_old((size_t)round * COPIED, round % 3);

@@ -118,9 +118,9 @@ static void *rest_then_run(void *unused)
     return unused;
 }
 
-static void read_rested(void *thread)
+static void read_parked_scans(void *thread)
 {
-    hidden = ((struct thread *)thread)->rested;
+    hidden = ((struct thread *)thread)->parked_scans;
 }
 
 /* It may still be parked when the next cycle asks it, long after the world was let go. */
@@ -129,11 +129,11 @@ Test(handshakes, a_stopped_thread_does_not_count_as_scanned)
     pthread_t thread = spawn(rest_then_run);
     await_parked(thread);
     mf_collect();
-    cr_assert_gt(record_of(thread)->rested, 0);
+    cr_assert_gt(record_of(thread)->parked_scans, 0);
     sem_post(&wake);
     await_stage(1);
     thread_enter();
-    threads_stop(read_rested, record_of(thread));
+    threads_stop(read_parked_scans, record_of(thread));
     thread_leave();
     stage = 2;
     pthread_join(thread, NULL);

@@ -45,7 +45,7 @@ Test(plain, a_stop_may_find_a_big_object_half_scanned)
     begin_and_mark_beside_threads();
     step_until(PHASE_STOP);
     CLEANLY(pin_table_of_item());
-    shader_flush(&this_thread.shader);
+    mark_buffer_flush(&this_thread.marks);
     markers_admit(marking_word() | MARKING_BESIDE_ALLOCATION);
     cr_assert(marker_run(1, FOREVER) && !grey_is_drained(parity_of(marking_word())));
     markers_dismiss();

@@ -406,7 +406,7 @@ Test(rule, rule_7_a_new_thread_takes_the_current_state)
 
 Test(rule, rule_8_no_young_cycle_runs_on_a_grey_set_with_gaps)
 {
-    shader_flush(&this_thread.shader);
+    mark_buffer_flush(&this_thread.marks);
     grey_drop();
     cycle_distrust_grey_set();
     begin_and_step_until(MF_YOUNG_CYCLE, PHASE_MARK);

@@ -243,13 +243,13 @@ MF_UNCHECKED_ bool mf_needs_shading_(const volatile void *slot, uintptr_t value)
 }
 
 /* The barrier. The store must follow at once, with `value` still in a register or on the stack. */
-MF_INLINE_ void mf_guard_pointer_(const volatile void *slot, uintptr_t value)
+MF_INLINE_ void mf_pointer_barrier_(const volatile void *slot, uintptr_t value)
 {
     if (__builtin_expect(mf_needs_shading_(slot, value), 0))
         mf_shade_pointer_(slot, value);
 }
 
-MF_INLINE_ void mf_guard_word_(const volatile void *slot, uintptr_t value)
+MF_INLINE_ void mf_word_barrier_(const volatile void *slot, uintptr_t value)
 {
     if (__builtin_expect(mf_needs_shading_(slot, value), 0))
         mf_shade_word_(slot, value);
@@ -257,7 +257,7 @@ MF_INLINE_ void mf_guard_word_(const volatile void *slot, uintptr_t value)
 
 MF_INLINE_ uintptr_t mf_store_(volatile void *slot, uintptr_t value)
 {
-    mf_guard_pointer_(slot, value);
+    mf_pointer_barrier_(slot, value);
     __atomic_store_n(MF_CAST_(volatile mf_word_ *, slot), value, __ATOMIC_RELEASE);
     return value;
 }
@@ -269,7 +269,7 @@ MF_INLINE_ uintptr_t mf_load_(const volatile void *slot)
 
 MF_INLINE_ uintptr_t mf_exchange_(volatile void *slot, uintptr_t value)
 {
-    mf_guard_pointer_(slot, value);
+    mf_pointer_barrier_(slot, value);
     return __atomic_exchange_n(MF_CAST_(volatile mf_word_ *, slot), value, __ATOMIC_SEQ_CST);
 }
 
@@ -308,7 +308,7 @@ MF_INLINE_ void mf_assign_(void *slot, const void *value, size_t bytes, size_t a
     for (i = 0; i < bytes / sizeof(uintptr_t); i++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): padding is copied too */
         uintptr_t word = MF_CAST_(const mf_word_ *, value)[i];
-        mf_guard_word_(MF_CAST_(mf_word_ *, slot) + i, word);
+        mf_word_barrier_(MF_CAST_(mf_word_ *, slot) + i, word);
         MF_CAST_(volatile mf_word_ *, slot)[i] = word;
     }
 }

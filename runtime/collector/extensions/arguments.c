@@ -115,7 +115,7 @@ static void follow_an_edge(void)
 }
 
 /* Decides about the last object, unless that takes a search, which it then begins. */
-static void decide(struct shader *shader)
+static void decide(struct mark_buffer *marks)
 {
     size_t object = ((size_t *)search.undecided.items)[search.undecided.count - 1];
     uintptr_t word = finalizers_arg_of(object);
@@ -123,20 +123,20 @@ static void decide(struct shader *shader)
     if (arg && !number_of(arg) && descend_to(arg))
         return;
     if (arg && (!number_of(arg) || number_of(arg) != number_of(object))) {
-        shade_condemned(shader, word);
+        shade_condemned(marks, word);
         lingering_add(search.bytes);
     }
     search.bytes = 0;
     search.undecided.count--;
 }
 
-bool arguments_shade_some(struct shader *shader, uint64_t deadline)
+bool arguments_shade_some(struct mark_buffer *marks, uint64_t deadline)
 {
     for (size_t steps = 1; steps % STEPS_PER_CLOCK || os_now() < deadline; steps++) {
         if (search.path.count)
             follow_an_edge();
         else if (search.undecided.count)
-            decide(shader);
+            decide(marks);
         else
             return true;
     }

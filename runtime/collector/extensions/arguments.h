@@ -1,6 +1,6 @@
 /* Decides about the arguments of finalizers whose objects seem to be dead. One that leads back to
  * its object dies with it. Any other is marked, so that it is intact when the finalizer runs, with
- * its weak references and its own finalizer. For the holder of the baton. */
+ * its weak references and its own finalizer. For the holder of the cycle lock. */
 #ifndef MAYFLY_COLLECTOR_ARGUMENTS_H
 #define MAYFLY_COLLECTOR_ARGUMENTS_H
 
@@ -12,6 +12,6 @@ bool arguments_add(size_t object);
 void arguments_forget(void);
 
 /* Shades the arguments that do not lead back, and returns true when it has decided about all. */
-bool arguments_shade_some(struct shader *shader, uint64_t deadline);
+bool arguments_shade_some(struct mark_buffer *marks, uint64_t deadline);
 
 #endif

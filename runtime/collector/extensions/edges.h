@@ -1,5 +1,5 @@
 /* All that an object keeps alive: what it points to, its finalizer's argument, and the values of
- * weak maps that wait for it. Markers know only of the first. For the holder of the baton. */
+ * weak maps that wait for it. Markers know only of the first. For the holder of the cycle lock. */
 #ifndef MAYFLY_COLLECTOR_EDGES_H
 #define MAYFLY_COLLECTOR_EDGES_H
 

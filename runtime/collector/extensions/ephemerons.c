@@ -1,23 +1,24 @@
 /* Passes over the entries and the finalizers, found through their spans. A pass resolves at least
  * one link of a chain in which each value leads to the next key. So when passes keep finding
- * values, the next one indexes the entries that wait, and the chase follows the chains to their
- * ends. When a pass finds none, the arguments that are left belong to objects that seem to be dead.
+ * values, the next one indexes the entries that wait, and the slow marker follows the chains to
+ * their ends. When a pass finds none, the arguments that are left belong to objects that seem to be
+ * dead.
  */
 #include "collector/extensions/ephemerons.h"
 
 #include "collector/extensions/arguments.h"
-#include "collector/extensions/chase.h"
 #include "collector/extensions/edges.h"
 #include "collector/extensions/extensions.h"
 #include "collector/extensions/finalizers.h"
 #include "collector/extensions/lingering.h"
+#include "collector/extensions/slow_marker.h"
 
 enum { CELLS_PER_PIECE = 256, PLAIN_PASSES = 2 };
 
 static struct {
     struct walk walk;
-    struct shader shader;
-    enum { WANTED, AT_ENTRIES, AT_ARGS, CHASING, DECIDING, SETTLED } state;
+    struct mark_buffer marks;
+    enum { WANTED, AT_ENTRIES, AT_ARGS, SLOW_MARKING, DECIDING, SETTLED } state;
     bool indexing, found;
     bool wants_index; /* for deciding about arguments */
     bool decided;
@@ -46,9 +47,9 @@ static void keep(uintptr_t word)
 {
     passes.found = true;
     if (passes.indexing)
-        chase_from(condemned_object_of(word));
+        slow_marker_shade(condemned_object_of(word));
     else
-        shade_condemned(&passes.shader, word);
+        shade_condemned(&passes.marks, word);
 }
 
 static void shade_value(const struct trie_entry *entry, unsigned colour, unsigned condemned)
@@ -116,7 +117,7 @@ static void end_pass(bool again)
 }
 
 /* An argument may lead back to its object through a weak map, so deciding needs the index. */
-static void after_chase(void)
+static void after_slow_marker(void)
 {
     if (passes.found || passes.decided || !passes.open_args)
         end_pass(passes.found && any_are_open());
@@ -142,10 +143,10 @@ static void take_step(uint64_t deadline)
         passes.state = AT_ARGS;
     if (passes.state == AT_ARGS &&
         (!has_args_to_look_at() || finalizers_visit_some_args(shade_arg, deadline)))
-        passes.state = CHASING;
-    if (passes.state == CHASING && chase_some(deadline))
-        after_chase();
-    if (passes.state == DECIDING && arguments_shade_some(&passes.shader, deadline))
+        passes.state = SLOW_MARKING;
+    if (passes.state == SLOW_MARKING && slow_marker_run(deadline))
+        after_slow_marker();
+    if (passes.state == DECIDING && arguments_shade_some(&passes.marks, deadline))
         end_pass(passes.decided = true);
 }
 
@@ -154,7 +155,7 @@ enum step ephemerons_shade_some(uint64_t deadline)
     if (passes.state == SETTLED)
         return STEP_NONE_LEFT;
     take_step(deadline);
-    shader_report(&passes.shader);
+    mark_buffer_report(&passes.marks);
     return STEP_TAKEN;
 }
 

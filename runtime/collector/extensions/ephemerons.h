@@ -1,6 +1,6 @@
 /* What lives only as long as something else does. A value in a weak map is marked once its entry
  * and its key are, and a finalizer's argument once its object is. All of these calls are for the
- * holder of the baton. */
+ * holder of the cycle lock. */
 #ifndef MAYFLY_COLLECTOR_EPHEMERONS_H
 #define MAYFLY_COLLECTOR_EPHEMERONS_H
 

@@ -1,11 +1,11 @@
 /* The order of their passes. */
 #include "collector/extensions/extensions.h"
 
-#include "collector/extensions/due.h"
 #include "collector/extensions/ephemerons.h"
 #include "collector/extensions/finalizers.h"
 #include "collector/extensions/lingering.h"
 #include "collector/extensions/links.h"
+#include "collector/extensions/queue.h"
 #include "collector/extensions/suspended.h"
 #include "collector/extensions/trie.h"
 #include "collector/extensions/weak.h"
@@ -16,7 +16,7 @@
 
 _Atomic unsigned extensions_in_use;
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct {
     bool full;
     size_t next_root, next_stage;
@@ -32,7 +32,7 @@ struct stage {
 
 /* A full cycle's. What is added to them later is shaded by whoever adds it (rule 6). */
 static const struct stage roots[] = {
-    {FINALIZERS, due_shade_some},
+    {FINALIZERS, finalizer_queue_shade_some},
     {ROOT_ARGS, finalizers_shade_some_args},
     {LINKS, links_shade_some},
     {0},
@@ -81,7 +81,7 @@ static bool resurrect(uint64_t deadline)
 static bool publish(uint64_t deadline)
 {
     (void)deadline;
-    due_publish();
+    finalizer_queue_publish();
     return true;
 }
 
@@ -117,13 +117,13 @@ void extensions_begin_cycle(bool full)
     cycle.full = full;
     cycle.next_root = cycle.next_stage = 0;
     ephemerons_begin_cycle();
-    due_weigh(lingering_bytes(sweep_black_bytes()));
+    finalizer_queue_weigh(lingering_bytes(sweep_black_bytes()));
     lingering_begin_cycle();
     suspended_begin_cycle(full);
     if (atomic_load_explicit(&weak_rounds, memory_order_relaxed))
         atomic_store_explicit(&weak_rounds, 0, memory_order_relaxed);
     if (full && extensions_use_any(FINALIZERS))
-        due_rewind();
+        finalizer_queue_rewind();
     if (full)
         links_begin_cycle();
 }
@@ -182,27 +182,27 @@ void extensions_lock(void)
 {
     trie_lock_all();
     links_lock();
-    due_lock();
+    finalizer_queue_lock();
     fibers_lock();
 }
 
 void extensions_unlock(void)
 {
     fibers_unlock();
-    due_unlock();
+    finalizer_queue_unlock();
     links_unlock();
     trie_unlock_all();
 }
 
 void extensions_forget_after_fork(void)
 {
-    due_forget_after_fork();
+    finalizer_queue_forget_after_fork();
     fibers_forget_after_fork();
 }
 
 void extensions_visit_roots(os_range_fn *visit, void *context)
 {
-    due_visit(visit, context);
+    finalizer_queue_visit(visit, context);
     finalizers_visit_args(visit, context);
     links_visit(visit, context);
 }

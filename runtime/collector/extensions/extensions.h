@@ -29,7 +29,7 @@ ALWAYS_INLINE void extensions_use(enum extension extension)
         atomic_fetch_or(&extensions_in_use, extension);
 }
 
-/* ---- With the baton ---- */
+/* ---- With the cycle lock ---- */
 
 /* Once all threads have answered step 3. */
 void extensions_begin_cycle(bool full);

@@ -3,8 +3,8 @@
 #include "collector/extensions/finalizers.h"
 
 #include "collector/cycle.h"
-#include "collector/extensions/due.h"
 #include "collector/extensions/extensions.h"
+#include "collector/extensions/queue.h"
 #include "collector/hooks.h"
 #include "heap/spans.h"
 #include "os/memory.h"
@@ -29,9 +29,9 @@ struct place {
     size_t object;
 };
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct walk walk;
-static struct shader shader;
+static struct mark_buffer marks;
 static arg_fn *arg_visitor;
 
 /* The CAS pairs with the loads of whoever finds the memory there. */
@@ -71,22 +71,22 @@ ALWAYS_INLINE struct place place_in(struct group *group, size_t cell, size_t obj
 
 /* A young cycle looks at the finalizers of young objects alone, so any other argument is shaded as
  * a stored pointer would be. */
-static void guard_new_arg(size_t object, uintptr_t arg)
+static void shade_new_arg(size_t object, uintptr_t arg)
 {
     bool is_root = cycle_has_plain_stores();
     extensions_use(is_root ? ROOT_ARGS : TIED_ARGS);
     thread_enter();
     if (is_root || !points_to_colour(arg, heap_paint_at(object) & this_thread.allocator.young))
-        shade_new_root(&this_thread.shader, arg);
+        shade_new_root(&this_thread.marks, arg);
     thread_leave();
 }
 
 /* The caller gets the old argument, which the running cycle may not have come to yet. */
-static void guard_old_arg(uintptr_t arg)
+static void shade_old_arg(uintptr_t arg)
 {
     thread_enter();
     if (points_to_colour(arg, condemned_in(marking_word())))
-        shade_new_root(&this_thread.shader, arg);
+        shade_new_root(&this_thread.marks, arg);
     thread_leave();
 }
 
@@ -112,14 +112,14 @@ bool finalizers_swap(size_t object, struct mf_finalizer *finalizer)
         *finalizer = (struct mf_finalizer){GET(&place.record->run), GET(&place.record->arg),
                                            GET(place.order)};
     if (needs_keeping(object, finalizer->arg))
-        guard_old_arg((uintptr_t)finalizer->arg);
+        shade_old_arg((uintptr_t)finalizer->arg);
     if (unlikely(wanted.order))
         extensions_use(ORDERED_FINALIZERS);
     SET(place.order, (uint8_t)wanted.order);
     SET(&place.record->arg, wanted.arg);
     SET(&place.record->run, wanted.run);
     if (needs_keeping(object, wanted.arg))
-        guard_new_arg(object, (uintptr_t)wanted.arg);
+        shade_new_arg(object, (uintptr_t)wanted.arg);
     return true;
 }
 
@@ -164,7 +164,7 @@ ALWAYS_INLINE size_t visit_group(const struct block *span, size_t cell,
 static bool pass(piece_fn *visit, uint64_t deadline)
 {
     bool over = walk_condemned(&walk, NULL, visit, deadline);
-    shader_report(&shader);
+    mark_buffer_report(&marks);
     return over;
 }
 
@@ -190,7 +190,7 @@ bool finalizers_visit_some_args(arg_fn *visit, uint64_t deadline)
 static void shade_arg(size_t object, uintptr_t arg)
 {
     (void)object;
-    shade_condemned(&shader, arg);
+    shade_condemned(&marks, arg);
 }
 
 bool finalizers_shade_some_args(uint64_t deadline)
@@ -202,7 +202,7 @@ UNSANITIZED static void shade_child(const struct place *place, const mf_word_ *w
 {
     size_t bytes = span_object_bytes(heap_span_at(place->object));
     if (GET(place->order) == MF_ORDERED || heap_offset_of(*word) - place->object >= bytes)
-        shade_condemned(&shader, *word);
+        shade_condemned(&marks, *word);
 }
 
 static void shade_children_in(const char *start, const char *end, void *place)
@@ -241,11 +241,12 @@ ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
     unsigned colour = heap_paint_at(place.object);
     if (!(colour & condemned))
         return;
-    if (due_add(heap.base + place.object, GET(&place.record->run), GET(&place.record->arg))) {
+    if (finalizer_queue_add(heap.base + place.object, GET(&place.record->run),
+                            GET(&place.record->arg))) {
         SET(&place.record->run, NULL);
         SET(&place.record->arg, NULL); /* the verifier would take it for the program's pointer */
     }
-    shade(&shader, marking_word() & ~(unsigned)MARKING_DONE, place.object, colour);
+    shade(&marks, marking_word() & ~(unsigned)MARKING_DONE, place.object, colour);
 }
 
 /* An argument that is still condemned leads back to its object. It is needed also if an ordered
@@ -254,7 +255,7 @@ ALWAYS_INLINE void select_or_keep(struct place place, unsigned condemned)
 {
     uintptr_t arg = (uintptr_t)GET(&place.record->arg); /* selecting clears the record */
     select_if_dead(place, condemned);
-    shade_condemned(&shader, arg);
+    shade_condemned(&marks, arg);
 }
 
 static size_t select_piece(const struct block *span, size_t cell)

@@ -13,7 +13,7 @@ bool finalizers_swap(size_t object, struct mf_finalizer *finalizer);
 uintptr_t finalizers_arg_of(size_t object);
 bool finalizers_has(size_t object);
 
-/* ---- With the baton. Each returns true when its pass is over. ---- */
+/* ---- With the cycle lock. Each returns true when its pass is over. ---- */
 
 /* Visits the collected arguments of the objects in spans that may hold a condemned one. */
 typedef void arg_fn(size_t object, uintptr_t arg);
@@ -22,7 +22,7 @@ bool finalizers_visit_some_args(arg_fn *visit, uint64_t deadline);
 bool finalizers_shade_some_args(uint64_t deadline);
 /* After marking has ended: resurrects what dead objects with ordered finalizers point to. */
 bool finalizers_order_some(uint64_t deadline);
-/* Then, with markers kept out: resurrects the objects that are still dead, and makes them due. */
+/* Then, with markers kept out: resurrects the objects that are still dead, and queues them. */
 bool finalizers_select_some(uint64_t deadline);
 
 /* With the world stopped: the arguments that are roots. */

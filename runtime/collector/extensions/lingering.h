@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All are for the holder of the baton. */
+/* All are for the holder of the cycle lock. */
 void lingering_begin_cycle(void);
 /* Before resurrection: counts the bytes that are black, and returns true when it has. */
 bool lingering_count_some(uint64_t deadline);

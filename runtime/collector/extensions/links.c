@@ -29,11 +29,11 @@ static struct {
     _Atomic uint64_t weak_from; /* the number of a full cycle, or 0 */
 } table = {.lock = OS_BRIEF_MUTEX};
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct {
     bool weak;
     size_t passed;
-    struct shader shader;
+    struct mark_buffer marks;
 } cycle;
 
 void links_lock(void)
@@ -92,8 +92,8 @@ static bool grow(void)
 static int add(struct record record)
 {
     thread_enter();
-    shade_new_root(&this_thread.shader, (uintptr_t)record.object);
-    shade_new_root(&this_thread.shader, (uintptr_t)record.link);
+    shade_new_root(&this_thread.marks, (uintptr_t)record.object);
+    shade_new_root(&this_thread.marks, (uintptr_t)record.link);
     thread_leave();
     uint32_t number = *find(record.link, record.kind);
     if (number) {
@@ -177,7 +177,7 @@ static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t dead
         over = cycle.passed == table.used;
         links_unlock();
     } while (!over && os_now() < deadline);
-    shader_report(&cycle.shader);
+    mark_buffer_report(&cycle.marks);
     if (over)
         cycle.passed = 0;
     return over;
@@ -186,7 +186,7 @@ static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t dead
 static void shade_object(struct record record, unsigned condemned)
 {
     (void)condemned;
-    shade_condemned(&cycle.shader, (uintptr_t)record.object);
+    shade_condemned(&cycle.marks, (uintptr_t)record.object);
 }
 
 bool links_shade_some(uint64_t deadline)

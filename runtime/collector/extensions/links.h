@@ -14,7 +14,7 @@ size_t links_count(void);
 /* Has the next full cycle to begin treat links as weak, or takes that back. */
 void links_weaken(bool wanted);
 
-/* ---- With the baton, in a full cycle. The passes return true when they are over. ---- */
+/* ---- With the cycle lock, in a full cycle. The passes return true when they are over. ---- */
 
 void links_begin_cycle(void);
 bool links_shade_some(uint64_t deadline);

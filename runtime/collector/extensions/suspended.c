@@ -16,7 +16,7 @@ static struct {
     struct mf_stack *taken;    /* what is left of the list */
     struct mf_stack *unlisted; /* taken off that, and not yet scanned */
     bool wants_list;
-    struct shader shader;
+    struct mark_buffer marks;
 } scans;
 
 void suspended_begin_cycle(bool full)
@@ -31,7 +31,7 @@ void suspended_look_again(void)
     scans.wants_list = true;
 }
 
-UNSANITIZED static void shade_all(const char *start, const char *end, void *shader)
+UNSANITIZED static void shade_all(const char *start, const char *end, void *marks)
 {
     const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);
     valgrind_ignore_errors(true);
@@ -39,8 +39,8 @@ UNSANITIZED static void shade_all(const char *start, const char *end, void *shad
         uintptr_t address = *word & mf_the_heap_.pointer_mask;
         if (address - (uintptr_t)heap.base > heap_top())
             continue;
-        shade_new_root(shader, address);
-        shade_new_root(shader, address - 1);
+        shade_new_root(marks, address);
+        shade_new_root(marks, address - 1);
     }
     valgrind_ignore_errors(false);
 }
@@ -55,7 +55,7 @@ static bool may_vanish(const struct mf_stack *fiber)
 static void shade_copy(const char *start, const char *end, void *fiber)
 {
     if (!fiber_holds(fiber, start) || !may_vanish(fiber)) {
-        shade_all(start, end, &scans.shader);
+        shade_all(start, end, &scans.marks);
         return;
     }
     /* On no stack, since that may be small, and wiped, since globals are roots. */
@@ -65,32 +65,32 @@ static void shade_copy(const char *start, const char *end, void *fiber)
         char *to = copy + (uintptr_t)start % sizeof copy;
         if (!os_copy_if_readable(to, start, (size_t)(next - start)))
             return;
-        shade_all(to, to + (next - start), &scans.shader);
+        shade_all(to, to + (next - start), &scans.marks);
         memset(to, 0, (size_t)(next - start));
     }
 }
 
-/* Until the next cycle, stores into such an object go unguarded. */
+/* Until the next cycle, stores into such an object have no barrier. */
 static bool lies_in_newborn(const struct mf_stack *fiber)
 {
     size_t object = heap_object_of((uintptr_t)fiber->low);
     return object &&
-           spans_touched_by(heap_span_at(object), ANY_YOUNG & ~condemned_in(marking_word()));
+           span_has_young(heap_span_at(object), ANY_YOUNG & ~condemned_in(marking_word()));
 }
 
 /* Returns false if a thread is scanning it, and must be waited for. */
-static bool scan(struct mf_stack *fiber, bool even_if_rested)
+static bool scan(struct mf_stack *fiber, bool even_if_black)
 {
     enum fiber_state state = fiber_try_hold(fiber);
     if (state != FIBER_SUSPENDED)
         return state != FIBER_HELD;
     uint32_t ticket = (uint32_t)(atomic_load(&request.word) >> 32);
-    if (marking_word() & MARKING_CLEAN && fiber->clean_for == ticket && !fiber->rested) {
+    if (marking_word() & MARKING_CLEAN && fiber->clean_for == ticket && !fiber->all_black) {
         fiber_list(fiber);
-    } else if (!fiber->rested || even_if_rested) {
+    } else if (!fiber->all_black || even_if_black) {
         fiber_visit(fiber, shade_copy, fiber);
-        fiber->rested = !lies_in_newborn(fiber);
-        if (!fiber->rested)
+        fiber->all_black = !lies_in_newborn(fiber);
+        if (!fiber->all_black)
             fiber_list(fiber);
         fiber->clean_for = ticket;
     }
@@ -129,7 +129,7 @@ enum step suspended_shade_some(uint64_t deadline)
          first == STEP_TAKEN && (count % STACKS_PER_CLOCK || os_now() < deadline); count++)
         if (scan_one() != STEP_TAKEN)
             break;
-    shader_report(&scans.shader);
+    mark_buffer_report(&scans.marks);
     return first;
 }
 

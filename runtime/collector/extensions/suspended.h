@@ -1,4 +1,4 @@
-/* The collector's scans of suspended stacks. For the holder of the baton. */
+/* The collector's scans of suspended stacks. For the holder of the cycle lock. */
 #ifndef MAYFLY_COLLECTOR_SUSPENDED_H
 #define MAYFLY_COLLECTOR_SUSPENDED_H
 
@@ -16,7 +16,8 @@ void suspended_visit(os_range_fn *visit, void *context);
  * returns whether there were any. A stack holds its own start, which is just past another object,
  * so such words must not count here. */
 bool suspended_visit_reached(os_range_fn *visit, void *context);
-/* With the baton, between the last stop and the sweep: forgets the weak stacks that are dead. */
+/* With the cycle lock, between the last stop and the sweep: forgets the weak stacks that are
+ * dead. */
 void suspended_remove_dead(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* What the passes over weak references, weak maps, finalizers and fibers share: each is cut into
- * steps of bounded time, which the holder of the baton takes. */
+ * steps of bounded time, which the holder of the cycle lock takes. */
 #ifndef MAYFLY_COLLECTOR_WALK_H
 #define MAYFLY_COLLECTOR_WALK_H
 
@@ -39,9 +39,9 @@ ALWAYS_INLINE bool points_to_colour(uintptr_t word, unsigned colours)
     return offset < heap_top() && heap_colour_at(&offset) & colours;
 }
 
-/* Shades what `word` points to if it is condemned, even if marking has ended: that resurrects it.
- */
-ALWAYS_INLINE void shade_condemned(struct shader *shader, uintptr_t word)
+/* Shades what `word` points to if it is condemned, even if marking has ended: that resurrects
+ * it. */
+ALWAYS_INLINE void shade_condemned(struct mark_buffer *marks, uintptr_t word)
 {
     size_t offset = heap_offset_of(word);
     if (offset >= heap_top())
@@ -49,18 +49,18 @@ ALWAYS_INLINE void shade_condemned(struct shader *shader, uintptr_t word)
     unsigned state = marking_word() & ~(unsigned)MARKING_DONE;
     unsigned colour = heap_colour_at(&offset);
     if (colour & condemned_in(state))
-        shade(shader, state, offset, colour);
+        shade(marks, state, offset, colour);
 }
 
 /* For a busy thread that puts `word` where only a full cycle looks for it (rule 6). */
-ALWAYS_INLINE void shade_new_root(struct shader *shader, uintptr_t word)
+ALWAYS_INLINE void shade_new_root(struct mark_buffer *marks, uintptr_t word)
 {
     size_t offset = heap_offset_of(word);
     if (offset >= heap_top())
         return;
     unsigned state = marking_word();
     unsigned colour = heap_colour_at(&offset);
-    shade(shader, state, offset, colour);
+    shade(marks, state, offset, colour);
 }
 
 #endif

@@ -10,7 +10,7 @@ struct layout layout_weak = {.name = "struct mf_weak", .period_words = 1, .bits 
 
 _Atomic unsigned weak_rounds;
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct walk walk;
 static unsigned wanted_colours;
 

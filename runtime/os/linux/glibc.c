@@ -194,20 +194,20 @@ pthread_t libc_next_thread(pthread_t thread)
 
 _Static_assert(sizeof(struct os_cleanup) == sizeof(struct _pthread_cleanup_buffer), "one buffer");
 
-void os_cleanup_push(struct os_cleanup *guard, void (*run)(void *))
+void os_cleanup_push(struct os_cleanup *cleanup, void (*run)(void *))
 {
-    _pthread_cleanup_push((struct _pthread_cleanup_buffer *)guard, run, NULL);
+    _pthread_cleanup_push((struct _pthread_cleanup_buffer *)cleanup, run, NULL);
 }
 
-void os_cleanup_pop(struct os_cleanup *guard)
+void os_cleanup_pop(struct os_cleanup *cleanup)
 {
-    _pthread_cleanup_pop((struct _pthread_cleanup_buffer *)guard, 0);
+    _pthread_cleanup_pop((struct _pthread_cleanup_buffer *)cleanup, 0);
 }
 
-/* glibc's longjmp runs and pops the guards that it passes. */
-void os_cleanup_set_aside(struct os_cleanup *guard, struct os_cleanup *place)
+/* glibc's longjmp runs and pops the cleanups that it passes. */
+void os_cleanup_set_aside(struct os_cleanup *cleanup, struct os_cleanup *place)
 {
-    (void)guard, (void)place;
+    (void)cleanup, (void)place;
 }
 
 void os_cleanup_put_back(struct os_cleanup *place)

@@ -106,10 +106,10 @@ static void look_for_own_record(const char *start, const char *end, void *found)
 static void check_layout(const struct descriptor *self)
 {
     require(self->id == gettid() && self->next->previous == self, "the thread's id");
-    struct os_cleanup guard;
-    os_cleanup_push(&guard, NULL);
-    require(self->cleanup == (void *)&guard, "the thread's result");
-    os_cleanup_pop(&guard);
+    struct os_cleanup cleanup;
+    os_cleanup_push(&cleanup, NULL);
+    require(self->cleanup == (void *)&cleanup, "the thread's result");
+    os_cleanup_pop(&cleanup);
 
     pthread_key_t key;
     require(!pthread_key_create(&key, NULL) && !pthread_setspecific(key, &key) &&
@@ -173,22 +173,22 @@ pthread_t libc_next_thread(pthread_t thread)
 
 _Static_assert(sizeof(struct os_cleanup) >= sizeof(struct __ptcb), "one buffer");
 
-void os_cleanup_push(struct os_cleanup *guard, void (*run)(void *))
+void os_cleanup_push(struct os_cleanup *cleanup, void (*run)(void *))
 {
-    _pthread_cleanup_push((struct __ptcb *)guard, run, NULL);
+    _pthread_cleanup_push((struct __ptcb *)cleanup, run, NULL);
 }
 
 /* Whatever was pushed after it goes too. */
-void os_cleanup_pop(struct os_cleanup *guard)
+void os_cleanup_pop(struct os_cleanup *cleanup)
 {
-    _pthread_cleanup_pop((struct __ptcb *)guard, 0);
+    _pthread_cleanup_pop((struct __ptcb *)cleanup, 0);
 }
 
-/* musl's longjmp would leave the guard pushed. `place` remembers what was on top. */
-void os_cleanup_set_aside(struct os_cleanup *guard, struct os_cleanup *place)
+/* musl's longjmp would leave the cleanup pushed. `place` remembers what was on top. */
+void os_cleanup_set_aside(struct os_cleanup *cleanup, struct os_cleanup *place)
 {
     os_cleanup_push(place, NULL);
-    os_cleanup_pop(guard);
+    os_cleanup_pop(cleanup);
 }
 
 void os_cleanup_put_back(struct os_cleanup *place)

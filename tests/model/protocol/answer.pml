@@ -14,11 +14,11 @@ inline take_state(t)
  * A scan in step 2, when the young colour is still the condemned one, does not count. */
 inline scan_parked(t)
 {
-    IF(!thread[t].scanned && (is_full || thread[t].rested < (BROKEN(PARKED_ONCE) -> 1 : 2)))
+    IF(!thread[t].scanned && (is_full || thread[t].parked_scans < (BROKEN(PARKED_ONCE) -> 1 : 2)))
         shade_roots(t, ROOTS_OF(t));
         IF(!(young & CONDEMNED_IN(marking)) || BROKEN(PARKED_STEP_2))
             thread[t].scanned = true;
-            IF(thread[t].rested < 2) thread[t].rested++ fi
+            IF(thread[t].parked_scans < 2) thread[t].parked_scans++ fi
         fi
     fi
 }

@@ -24,11 +24,11 @@ inline enter()
 
 #define SLOT_COLOUR COLOUR(t, OWNER(to))
 #define IN_OWN_STACK (to == STACK && t == 0)
-#define HAS_CARD(own) (to < RANGE && HAS(cards[PARITY_OF(own)], to))
+#define HAS_REMEMBERED(own) (to < RANGE && HAS(remembered[PARITY_OF(own)], to))
 
 /* A young value needs no shading if the next cycle will look at the slot. */
-#define CAN_WAIT (MAY(CARDS) && COLOUR(t, value) == me.young && !(me.young & CONDEMNED_IN(word)))
-#define TAKES_CARD (to == GLOBAL || SLOT_COLOUR == BLACK_IN(word) && to < RANGE && !IS_WEAK(to) && \
+#define CAN_WAIT (MAY(REMEMBERS) && COLOUR(t, value) == me.young && !(me.young & CONDEMNED_IN(word)))
+#define CAN_REMEMBER (to == GLOBAL || SLOT_COLOUR == BLACK_IN(word) && to < RANGE && !IS_WEAK(to) && \
                     !(word & FORGETFUL))
 
 inline judge_store()
@@ -42,8 +42,8 @@ inline slow_path()
 {
     if
     :: d_step {
-           CAN_WAIT && (TAKES_CARD || IN_OWN_STACK) ->
-           IF(to != STACK) ADD(cards[PARITY_OF(me.young)], BIT(to)) fi;
+           CAN_WAIT && (CAN_REMEMBER || IN_OWN_STACK) ->
+           IF(to != STACK) ADD(remembered[PARITY_OF(me.young)], BIT(to)) fi;
            word = 0;
            me.busy = false
        }
@@ -52,15 +52,15 @@ inline slow_path()
     fi
 }
 
-/* The inline check, with the thread's state as it was a step ago. A relaxed thread skips cards, its
+/* The inline check, with the thread's state as it was a step ago. A relaxed thread skips remembered slots, its
  * own stack, and all that was born young, even if it is grey by now. */
 inline check()
 {
     needs_shading = skips && !BROKEN(BARRIER) && !(BROKEN(RULE_2) && to == STACK);
     IF(relaxed && HAS(born[PARITY_OF(own_young)], OWNER(to))) needs_shading = false fi;
-    IF(relaxed && (HAS(cards[PARITY_OF(own_young)], to) || IN_OWN_STACK)) needs_shading = false fi;
+    IF(relaxed && (HAS(remembered[PARITY_OF(own_young)], to) || IN_OWN_STACK)) needs_shading = false fi;
     IF(COLOUR(t, value) & skips) needs_shading = false fi;
-    IF(COLOUR(t, value) == own_young && (SLOT_COLOUR == own_young || HAS_CARD(own_young)))
+    IF(COLOUR(t, value) == own_young && (SLOT_COLOUR == own_young || HAS_REMEMBERED(own_young)))
         needs_shading = false
     fi;
     skips = 0;

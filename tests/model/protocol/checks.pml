@@ -24,7 +24,7 @@ inline assert_unreachable(object)
 /* The invariant, in every state. A breakage must do worse than violate it, so it is off for them.
  * With store buffers it is true only of what memory is about to hold. */
 #define QUEUED(s) (thread[s].chunk[0] | thread[s].chunk[1])
-#define GREY (grey[0] | grey[1] | cards[0] | cards[1] | QUEUED(0) | QUEUED(1) | TAKEN)
+#define GREY (grey[0] | grey[1] | remembered[0] | remembered[1] | QUEUED(0) | QUEUED(1) | TAKEN)
 #define NEWBORN (ANY_YOUNG & ~CONDEMNED_IN(marking))
 #define POINTS_TO(o, colours) (colour[TRACED(o)] & (colours))
 #define BLACK_TO_WHITE(o) \

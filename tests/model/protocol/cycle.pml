@@ -1,4 +1,4 @@
-/* The cycle. It is a process of its own, since any thread that has the baton may take a step. */
+/* The cycle. It is a process of its own, since any thread that has the cycle lock may take a step. */
 
 #define ALL_ANSWERED (!asked)
 
@@ -60,18 +60,18 @@ inline shade_globals()
     report(COLLECTOR)
 }
 
-#define IS_CARD(at) (HAS(cards[PARITY_OF(marking)], at))
-#define shade_card(at) IF(IS_CARD(at) && !is_full && !BROKEN(CARDS_UNSCANNED)) \
+#define IS_REMEMBERED(at) (HAS(remembered[PARITY_OF(marking)], at))
+#define shade_remembered(at) IF(IS_REMEMBERED(at) && !is_full && !BROKEN(SLOTS_UNSCANNED)) \
                            shade_roots(COLLECTOR, SET_OF(slot[at])) fi
 
 /* The roots of step 4. */
 inline shade_other_roots()
 {
-    shade_card(1);
-    shade_card(2);
-    shade_card(3);
-    IF(is_full || IS_CARD(GLOBAL) && !BROKEN(GLOBALS_CARD)) shade_globals() fi;
-    cards[PARITY_OF(marking)] = 0;
+    shade_remembered(1);
+    shade_remembered(2);
+    shade_remembered(3);
+    IF(is_full || IS_REMEMBERED(GLOBAL) && !BROKEN(GLOBALS_FORGOTTEN)) shade_globals() fi;
+    remembered[PARITY_OF(marking)] = 0;
     IF(is_full && !BROKEN(RULE_6_ORDER)) shade_pins_and_ranges() fi;
     report(COLLECTOR)
 }

@@ -14,14 +14,14 @@ inline switch_stacks()
         fiber[stack].age = HAS(asked, t);
         me.held = fiber[to].held;
         IF(fiber[to].age != HAS(asked, t) && !BROKEN(FIBER_RESUME))
-            IF(!fiber[to].rested || CONDEMNED_IN(marking) & ANY_BLACK)
+            IF(!fiber[to].all_black || CONDEMNED_IN(marking) & ANY_BLACK)
                 shade_roots(COLLECTOR, me.held);
                 report(COLLECTOR)
             fi
         fi;
         fiber[to].held = 0;
         fiber[to].running = true;
-        fiber[to].rested = false;
+        fiber[to].all_black = false;
         fiber[to].age = 0;
         stack = to;
         to = 0
@@ -29,18 +29,18 @@ inline switch_stacks()
 }
 
 /* It shades newborns too, so that the stack can rest until it runs or a full cycle comes. */
-inline scan_suspended(f, even_if_rested)
+inline scan_suspended(f, even_if_black)
 {
     IF(!fiber[f].running)
         if
-        :: marking & CLEAN && fiber[f].age == 0 && !fiber[f].rested -> fiber[f].listed = true
+        :: marking & CLEAN && fiber[f].age == 0 && !fiber[f].all_black -> fiber[f].listed = true
         :: else ->
-            IF(!fiber[f].rested || even_if_rested)
+            IF(!fiber[f].all_black || even_if_black)
                 shade_roots(COLLECTOR, fiber[f].held);
                 IF(!forgetful) to_shade = fiber[f].held & PAINTED(NEWBORN) fi;
                 shade_set(COLLECTOR, 1 - PARITY_OF(marking));
                 report(COLLECTOR);
-                fiber[f].rested = true;
+                fiber[f].all_black = true;
                 fiber[f].age = 0
             fi
         fi

@@ -37,7 +37,7 @@ inline guess()
 inline park()
 {
     d_step { MAY(PARKS) -> fence(t); me.parked = true }
-    d_step { me.parked = false; me.rested = 0; me.scanned = false }
+    d_step { me.parked = false; me.parked_scans = 0; me.scanned = false }
 }
 
 /* It is not busy here, so as to stand also for a worker that sleeps through whole cycles. */

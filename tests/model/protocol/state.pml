@@ -14,7 +14,7 @@
 #define ASSISTS 1024
 #define EXITS 2048
 #define RELAXES 4096    /* between cycles, skip the barrier for young slots */
-#define CARDS 8192      /* leave a young value white, if the next cycle will look at the slot */
+#define REMEMBERS 8192      /* leave a young value white, if the next cycle will look at the slot */
 #define WEAK 16384      /* object 1 is a weak reference */
 #define MAPS 32768      /* with WEAK: it is an entry of a weak map */
 #define FINALIZERS 65536 /* give object 2 a finalizer */
@@ -83,7 +83,7 @@ short marking = DONE | BLACK_0 << 4;
 #define IS_CONDEMNED(object) (colour[object] & CONDEMNED_IN(marking))
 
 byte grey[2];    /* by parity */
-byte cards[2];   /* likewise; a set of slots, which may include GLOBAL */
+byte remembered[2];   /* likewise; a set of slots, which may include GLOBAL */
 short admitted;  /* the word that markers work under, or 0 */
 byte in_hand[3]; /* what each marker has taken */
 
@@ -100,7 +100,7 @@ typedef Thread {
     bool busy;
     bool parked;
     bool scanned; /* while parked, in this cycle */
-    byte rested;
+    byte parked_scans;
     bool ended
 }
 Thread thread[3];
@@ -108,12 +108,12 @@ Thread thread[3];
 /* A stack, when its thread is not running on it. */
 typedef Fiber {
     byte held;
-    bool running, listed, rested;
+    bool running, listed, all_black;
     byte age /* requests since the one that it is clean for, up to 2 */
 }
 Fiber fiber[3];
 
-/* The baton holder's. A round's message is made of these, and they are fixed until it ends. */
+/* Guarded by the cycle lock. A round's message is made of these, and they are fixed until it ends. */
 byte young = YOUNG_0;
 byte black = BLACK_0;
 bool barrier_on = true;

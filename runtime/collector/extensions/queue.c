@@ -1,7 +1,7 @@
-/* Finalizers run one at a time, in the order in which they became due, so two counts say which have
- * run. The thread is made when there is work and ends when it has had none for a while: it never
- * keeps a process alive for long, and a fork needs to restart nothing. */
-#include "collector/extensions/due.h"
+/* Finalizers run one at a time, in the order in which they were queued, so two counts say which
+ * have run. The thread is made when there is work and ends when it has had none for a while: it
+ * never keeps a process alive for long, and a fork needs to restart nothing. */
+#include "collector/extensions/queue.h"
 
 #include "collector/cores.h"
 #include "collector/schedule.h"
@@ -41,7 +41,7 @@ struct batches {
     struct batch *first, *last;
 };
 
-/* The baton holder's. */
+/* Guarded by the cycle lock. */
 static struct batches found;
 static size_t found_count;
 static size_t unweighed;      /* the calls that the last cycle published */
@@ -63,41 +63,41 @@ static struct {
     _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
     _Atomic uint64_t pace_next;  /* of `finished`: what the next registration waits for */
     _Alignas(CACHE_LINE) _Atomic uint64_t finished;
-} due = {.lock = OS_BRIEF_MUTEX};
+} queue = {.lock = OS_BRIEF_MUTEX};
 
-void due_lock(void)
+void finalizer_queue_lock(void)
 {
-    thread_lock(&due.lock);
+    thread_lock(&queue.lock);
 }
 
-void due_unlock(void)
+void finalizer_queue_unlock(void)
 {
-    thread_unlock(&due.lock);
+    thread_unlock(&queue.lock);
 }
 
-uint64_t due_total(void)
+uint64_t finalizer_queue_total(void)
 {
-    return atomic_load(&due.total);
+    return atomic_load(&queue.total);
 }
 
-uint64_t due_finished(void)
+uint64_t finalizer_queue_finished(void)
 {
-    return atomic_load(&due.finished);
+    return atomic_load(&queue.finished);
 }
 
-bool due_any(void)
+bool finalizer_queue_any(void)
 {
-    return due_finished() < due_total();
+    return finalizer_queue_finished() < finalizer_queue_total();
 }
 
-bool due_has_thread(void)
+bool finalizer_queue_has_thread(void)
 {
-    return !atomic_load(&due.for_program) && !schedule_is_manual();
+    return !atomic_load(&queue.for_program) && !schedule_is_manual();
 }
 
-void due_keep_for_program(void)
+void finalizer_queue_keep_for_program(void)
 {
-    atomic_store(&due.for_program, true);
+    atomic_store(&queue.for_program, true);
 }
 
 static void append(struct batches *list, struct batches more)
@@ -108,13 +108,13 @@ static void append(struct batches *list, struct batches more)
 
 static struct batch *take_spare(void)
 {
-    due_lock();
-    struct batch *batch = due.spares;
+    finalizer_queue_lock();
+    struct batch *batch = queue.spares;
     if (batch) {
-        due.spares = batch->next;
-        due.spare_count--;
+        queue.spares = batch->next;
+        queue.spare_count--;
     }
-    due_unlock();
+    finalizer_queue_unlock();
     return batch;
 }
 
@@ -125,7 +125,7 @@ static struct batch *new_batch(void)
     return batch ? batch : os_map(sizeof *batch);
 }
 
-bool due_add(void *object, mf_finalizer_fn *run, void *arg)
+bool finalizer_queue_add(void *object, mf_finalizer_fn *run, void *arg)
 {
     if (!found.first || found.last->count == BATCH_CALLS) {
         struct batch *batch = new_batch();
@@ -142,57 +142,57 @@ bool due_add(void *object, mf_finalizer_fn *run, void *arg)
 
 static void announce(void)
 {
-    atomic_fetch_add(&due.news, 1);
-    if (atomic_load(&due.listeners))
-        os_wake(&due.news, UINT32_MAX);
+    atomic_fetch_add(&queue.news, 1);
+    if (atomic_load(&queue.listeners))
+        os_wake(&queue.news, UINT32_MAX);
 }
 
 static NOINLINE void await_news(uint32_t seen, uint64_t timeout)
 {
-    atomic_fetch_add(&due.listeners, 1);
+    atomic_fetch_add(&queue.listeners, 1);
     SAVE_REGISTERS();
     thread_park();
-    os_wait(&due.news, seen, timeout);
+    os_wait(&queue.news, seen, timeout);
     thread_unpark();
-    atomic_fetch_sub(&due.listeners, 1);
+    atomic_fetch_sub(&queue.listeners, 1);
 }
 
 /* Frees the first batch if the caller has run all of it, and returns the one to run now. */
 static struct batch *next_batch(void)
 {
-    due_lock();
-    struct batch *spent = due.batches.first;
+    finalizer_queue_lock();
+    struct batch *spent = queue.batches.first;
     if (spent && spent->begun < spent->count)
         spent = NULL;
     if (spent) {
-        due.batches.first = spent->next;
-        if (due.unshaded == spent)
-            due.unshaded = spent->next;
+        queue.batches.first = spent->next;
+        if (queue.unshaded == spent)
+            queue.unshaded = spent->next;
     }
-    if (spent && due.spare_count < MOST_SPARE_BATCHES) {
-        spent->next = due.spares;
-        due.spares = spent;
-        due.spare_count++;
+    if (spent && queue.spare_count < MOST_SPARE_BATCHES) {
+        spent->next = queue.spares;
+        queue.spares = spent;
+        queue.spare_count++;
         spent = NULL;
     }
-    struct batch *batch = due.batches.first;
-    due_unlock();
+    struct batch *batch = queue.batches.first;
+    finalizer_queue_unlock();
     os_unmap(spent, sizeof *spent);
     return batch;
 }
 
 UNSANITIZED static void finish_call(void)
 {
-    struct batch *batch = due.batches.first;
+    struct batch *batch = queue.batches.first;
     batch->calls[batch->begun - 1] = (struct call){0};
-    sanitizers_release(&due.finished);
-    uint64_t finished = atomic_load_explicit(&due.finished, memory_order_relaxed);
-    atomic_store_explicit(&due.finished, finished + 1, memory_order_release);
+    sanitizers_release(&queue.finished);
+    uint64_t finished = atomic_load_explicit(&queue.finished, memory_order_relaxed);
+    atomic_store_explicit(&queue.finished, finished + 1, memory_order_release);
 }
 
 static void stop_running(void)
 {
-    atomic_store(&due.runner, NULL);
+    atomic_store(&queue.runner, NULL);
     announce();
 }
 
@@ -204,18 +204,20 @@ static void abandon_call(void *unused)
     stop_running();
 }
 
-/* The guard must be on the real stack. */
-__attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
+/* The cleanup must be on the real stack. */
+__attribute__((no_sanitize("address"))) NOINLINE size_t finalizer_queue_run(void)
 {
     struct os_thread *nobody = NULL;
-    if (!due_any() || !atomic_compare_exchange_strong(&due.runner, &nobody, os_thread_self()))
+    if (!finalizer_queue_any() ||
+        !atomic_compare_exchange_strong(&queue.runner, &nobody, os_thread_self()))
         return 0;
-    struct os_cleanup guard;
-    os_cleanup_push(&guard, abandon_call);
-    uint64_t before = due_finished();
-    uint64_t goal = due_total();
+    struct os_cleanup cleanup;
+    os_cleanup_push(&cleanup, abandon_call);
+    uint64_t before = finalizer_queue_finished();
+    uint64_t goal = finalizer_queue_total();
     sanitizers_acquire_all();
-    for (struct batch *batch; (batch = next_batch()) && due_finished() < goal; announce()) {
+    for (struct batch *batch; (batch = next_batch()) && finalizer_queue_finished() < goal;
+         announce()) {
         while (batch->begun < batch->count) {
             const struct call *call = &batch->calls[batch->begun++];
             call->run(call->object, call->arg);
@@ -223,8 +225,8 @@ __attribute__((no_sanitize("address"))) NOINLINE size_t due_run(void)
             finish_call();
         }
     }
-    size_t count = due_finished() - before;
-    os_cleanup_pop(&guard);
+    size_t count = finalizer_queue_finished() - before;
+    os_cleanup_pop(&cleanup);
     stop_running();
     return count;
 }
@@ -239,37 +241,37 @@ UNSANITIZED static NOINLINE void scrub_stack(void)
 
 static bool retire_if_idle(void)
 {
-    due_lock();
-    bool retire = !due_any() || !due_has_thread();
-    due.thread_exists = !retire;
-    due_unlock();
+    finalizer_queue_lock();
+    bool retire = !finalizer_queue_any() || !finalizer_queue_has_thread();
+    queue.thread_exists = !retire;
+    finalizer_queue_unlock();
     return retire;
 }
 
 static void note_thread_exit(void *unused)
 {
     (void)unused;
-    due_lock();
-    due.thread_exists = false;
-    due_unlock();
+    finalizer_queue_lock();
+    queue.thread_exists = false;
+    finalizer_queue_unlock();
 }
 
 static void *run_thread(void *unused)
 {
-    struct os_cleanup guard;
-    os_cleanup_push(&guard, note_thread_exit);
+    struct os_cleanup cleanup;
+    os_cleanup_push(&cleanup, note_thread_exit);
     pthread_setname_np(pthread_self(), "mayfly finalize");
     for (;;) {
-        uint32_t seen = atomic_load(&due.news);
+        uint32_t seen = atomic_load(&queue.news);
         cores_step_aside(os_now());
-        if (due_has_thread() && due_run())
+        if (finalizer_queue_has_thread() && finalizer_queue_run())
             continue;
         scrub_stack();
         await_news(seen, LINGER);
-        if (atomic_load(&due.news) == seen && retire_if_idle())
+        if (atomic_load(&queue.news) == seen && retire_if_idle())
             break;
     }
-    os_cleanup_pop(&guard);
+    os_cleanup_pop(&cleanup);
     for (struct batch *spare; (spare = take_spare());)
         os_unmap(spare, sizeof *spare);
     return unused;
@@ -278,69 +280,73 @@ static void *run_thread(void *unused)
 /* If the thread cannot be made, the next cycle tries again. */
 static bool ensure_thread(void)
 {
-    due_lock();
-    bool missing = !due.thread_exists;
-    due.thread_exists = true;
-    due_unlock();
+    finalizer_queue_lock();
+    bool missing = !queue.thread_exists;
+    queue.thread_exists = true;
+    finalizer_queue_unlock();
     bool refused = missing && !os_spawn(run_thread, NULL, STACK_BYTES);
-    atomic_store(&due.refused, refused);
+    atomic_store(&queue.refused, refused);
     if (refused)
         note_thread_exit(NULL);
     return !refused;
 }
 
-void due_run_if_refused(void)
+void finalizer_queue_run_if_refused(void)
 {
-    if (unlikely(atomic_load_explicit(&due.refused, memory_order_relaxed)) && due_has_thread())
-        due_run();
+    if (unlikely(atomic_load_explicit(&queue.refused, memory_order_relaxed)) &&
+        finalizer_queue_has_thread())
+        finalizer_queue_run();
 }
 
-void due_weigh(size_t bytes)
+void finalizer_queue_weigh(size_t bytes)
 {
     if (unweighed)
         bytes_per_call = bytes / unweighed + sizeof(struct call);
     unweighed = 0;
 }
 
-void due_publish(void)
+void finalizer_queue_publish(void)
 {
-    uint64_t earlier = due_total();
+    uint64_t earlier = finalizer_queue_total();
     if (found.first) {
-        uint64_t finished = due_finished();
-        bool lags = due_has_thread() && (earlier - finished) * bytes_per_call > LONGEST_BACKLOG;
-        atomic_store(&due.pace_next, finished);
-        atomic_store(&due.pace_until, lags ? earlier + found_count : 0);
+        uint64_t finished = finalizer_queue_finished();
+        bool lags =
+            finalizer_queue_has_thread() && (earlier - finished) * bytes_per_call > LONGEST_BACKLOG;
+        atomic_store(&queue.pace_next, finished);
+        atomic_store(&queue.pace_until, lags ? earlier + found_count : 0);
         unweighed = found_count;
-        due_lock();
-        append(&due.batches, found);
-        atomic_store(&due.total, earlier + found_count);
-        due_unlock();
+        finalizer_queue_lock();
+        append(&queue.batches, found);
+        atomic_store(&queue.total, earlier + found_count);
+        finalizer_queue_unlock();
         found = (struct batches){0};
         found_count = 0;
         announce();
     }
-    if (due_any() && due_has_thread())
+    if (finalizer_queue_any() && finalizer_queue_has_thread())
         ensure_thread();
 }
 
 static bool is_runner(void)
 {
-    return atomic_load_explicit(&due.runner, memory_order_relaxed) == os_thread_self();
+    return atomic_load_explicit(&queue.runner, memory_order_relaxed) == os_thread_self();
 }
 
-bool due_await(uint64_t patience)
+bool finalizer_queue_await(uint64_t patience)
 {
-    for (uint64_t goal = due_total(); !is_runner();) {
-        uint32_t seen = atomic_load(&due.news);
-        uint64_t finished = due_finished();
+    for (uint64_t goal = finalizer_queue_total(); !is_runner();) {
+        uint32_t seen = atomic_load(&queue.news);
+        uint64_t finished = finalizer_queue_finished();
         if (finished >= goal) {
-            sanitizers_acquire(&due.finished);
+            sanitizers_acquire(&queue.finished);
             return true;
         }
-        if ((!due_has_thread() || !ensure_thread()) && patience == FOREVER && due_run())
+        if ((!finalizer_queue_has_thread() || !ensure_thread()) && patience == FOREVER &&
+            finalizer_queue_run())
             continue;
         await_news(seen, MIN(patience, LINGER));
-        if (patience != FOREVER && atomic_load(&due.news) == seen && due_finished() == finished)
+        if (patience != FOREVER && atomic_load(&queue.news) == seen &&
+            finalizer_queue_finished() == finished)
             break;
     }
     return false;
@@ -349,10 +355,10 @@ bool due_await(uint64_t patience)
 /* Returns false if no finalizer ends for PATIENCE. Calls that end make no news, so it polls. */
 static bool await_progress(uint64_t finished)
 {
-    for (uint64_t start = os_now(); due_finished() == finished;) {
+    for (uint64_t start = os_now(); finalizer_queue_finished() == finished;) {
         if (os_now() - start > PATIENCE)
             return false;
-        await_news(atomic_load(&due.news), PAUSE);
+        await_news(atomic_load(&queue.news), PAUSE);
     }
     return true;
 }
@@ -362,13 +368,14 @@ static bool await_progress(uint64_t finished)
 static void hold_back(uint64_t goal)
 {
     struct thread *own = &this_thread;
-    if (due_finished() >= goal || is_runner() || !due_has_thread() || atomic_load(&due.refused))
+    if (finalizer_queue_finished() >= goal || is_runner() || !finalizer_queue_has_thread() ||
+        atomic_load(&queue.refused))
         return;
     if (own->excuses_left) {
         own->excuses_left--;
         return;
     }
-    for (uint64_t finished; (finished = due_finished()) < goal; own->excused /= 4) {
+    for (uint64_t finished; (finished = finalizer_queue_finished()) < goal; own->excused /= 4) {
         if (!await_progress(finished)) {
             own->excuses_left = own->excused = MIN(4 * own->excused + 1, UINT32_MAX);
             return;
@@ -377,28 +384,28 @@ static void hold_back(uint64_t goal)
     own->excused = 0;
 }
 
-void due_catch_up(void)
+void finalizer_queue_catch_up(void)
 {
-    hold_back(due_total());
+    hold_back(finalizer_queue_total());
 }
 
-void due_pace(void)
+void finalizer_queue_pace(void)
 {
-    uint64_t until = atomic_load_explicit(&due.pace_until, memory_order_relaxed);
+    uint64_t until = atomic_load_explicit(&queue.pace_until, memory_order_relaxed);
     if (likely(!until))
         return;
-    uint64_t goal = atomic_fetch_add(&due.pace_next, CALLS_PER_REGISTRATION);
-    if (due_finished() >= until)
-        atomic_store(&due.pace_until, 0);
+    uint64_t goal = atomic_fetch_add(&queue.pace_next, CALLS_PER_REGISTRATION);
+    if (finalizer_queue_finished() >= until)
+        atomic_store(&queue.pace_until, 0);
     else
         hold_back(MIN(goal, until));
 }
 
-void due_rewind(void)
+void finalizer_queue_rewind(void)
 {
-    due_lock();
-    due.unshaded = due.batches.first;
-    due_unlock();
+    finalizer_queue_lock();
+    queue.unshaded = queue.batches.first;
+    finalizer_queue_unlock();
 }
 
 static void visit_batch(const struct batch *batch, os_range_fn *visit, void *context)
@@ -406,41 +413,41 @@ static void visit_batch(const struct batch *batch, os_range_fn *visit, void *con
     visit((const char *)batch->calls, (const char *)(batch->calls + batch->count), context);
 }
 
-bool due_shade_some(uint64_t deadline)
+bool finalizer_queue_shade_some(uint64_t deadline)
 {
-    struct shader shader = {0};
+    struct mark_buffer marks = {0};
     bool last;
     do {
-        due_lock();
-        if (due.unshaded) {
-            visit_batch(due.unshaded, shade_roots, &shader);
-            due.unshaded = due.unshaded->next;
+        finalizer_queue_lock();
+        if (queue.unshaded) {
+            visit_batch(queue.unshaded, shade_roots, &marks);
+            queue.unshaded = queue.unshaded->next;
         }
-        last = !due.unshaded;
-        due_unlock();
+        last = !queue.unshaded;
+        finalizer_queue_unlock();
     } while (!last && os_now() < deadline);
-    shader_report(&shader);
+    mark_buffer_report(&marks);
     return last;
 }
 
-void due_visit(os_range_fn *visit, void *context)
+void finalizer_queue_visit(os_range_fn *visit, void *context)
 {
-    for (const struct batch *batch = due.batches.first; batch; batch = batch->next)
+    for (const struct batch *batch = queue.batches.first; batch; batch = batch->next)
         visit_batch(batch, visit, context);
     for (const struct batch *batch = found.first; batch; batch = batch->next)
         visit_batch(batch, visit, context);
 }
 
 /* The call that another thread had begun counts as run. */
-void due_forget_after_fork(void)
+void finalizer_queue_forget_after_fork(void)
 {
-    atomic_store(&due.listeners, 0);
+    atomic_store(&queue.listeners, 0);
     if (is_runner())
         return;
     uint64_t waiting = 0;
-    for (const struct batch *batch = due.batches.first; batch; batch = batch->next)
+    for (const struct batch *batch = queue.batches.first; batch; batch = batch->next)
         waiting += batch->count - batch->begun;
-    atomic_store(&due.finished, due_total() - waiting);
-    atomic_store(&due.runner, NULL);
-    due.thread_exists = false;
+    atomic_store(&queue.finished, finalizer_queue_total() - waiting);
+    atomic_store(&queue.runner, NULL);
+    queue.thread_exists = false;
 }

@@ -1,6 +1,6 @@
-/* The chase keeps its grey objects to itself. What other markers reach first is left to the next
- * pass. */
-#include "collector/extensions/chase.h"
+/* The slow marker keeps its grey objects to itself. What other markers reach first is left to the
+ * next pass. */
+#include "collector/extensions/slow_marker.h"
 
 #include "collector/extensions/edges.h"
 #include "collector/extensions/walk.h"
@@ -10,15 +10,15 @@ enum { STEPS_PER_CLOCK = 512 };
 
 static struct os_array greys;
 static struct edges scanned; /* its `object` is 0 if none is being scanned */
-static struct shader shader;
+static struct mark_buffer marks;
 
-void chase_from(size_t object)
+void slow_marker_shade(size_t object)
 {
     if (!object)
         return;
     /* Only the markers call mark procedures. */
     if (heap_span_at(object)->class->layout->procedure) {
-        shade_condemned(&shader, (uintptr_t)heap.base + object);
+        shade_condemned(&marks, (uintptr_t)heap.base + object);
         return;
     }
     unsigned state = marking_word();
@@ -37,24 +37,24 @@ static bool is_marked(uintptr_t word)
     return !points_to_colour(word, condemned_in(marking_word()));
 }
 
-bool chase_some(uint64_t deadline)
+bool slow_marker_run(uint64_t deadline)
 {
     for (size_t steps = 1, target; steps % STEPS_PER_CLOCK || os_now() < deadline; steps++) {
         if (scanned.object && edges_next(&scanned, is_marked, &target)) {
-            chase_from(target);
+            slow_marker_shade(target);
         } else if (greys.count) {
             scanned = edges_of(((size_t *)greys.items)[--greys.count]);
         } else {
             scanned.object = 0;
             os_array_free(&greys);
-            shader_report(&shader);
+            mark_buffer_report(&marks);
             return true;
         }
     }
     return false;
 }
 
-bool chase_is_on(void)
+bool slow_marker_has_work(void)
 {
     return greys.items;
 }

@@ -7,8 +7,7 @@ file(GLOB port CONFIGURE_DEPENDS os/${system}/*.c)
 if(NOT port)
   message(FATAL_ERROR "Mayfly has no port to ${CMAKE_SYSTEM_NAME}: it runs on Linux")
 endif()
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c ${PROJECT_SOURCE_DIR}/barriers/*.c)
-list(FILTER sources EXCLUDE REGEX "/runtime/os/[^/]+/[^/]+$")
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(APPEND sources ${port})
 function(add_runtime_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -59,7 +58,7 @@ add_archive(static mayfly $<TARGET_OBJECTS:mayfly_objects> mayfly_objects)
 
 # For -static, the files that meet the C library by name are compiled again. The linker's options
 # that lead calls to the interposers are written beside the archive.
-set(named "/(linux/(glibc[a-z_]*|modules|originals|threads)|threads/(blocking|contexts|handlers|launch))\\.c")
+set(named "/(linux/(glibc[a-z_]*|modules|originals|threads)|threads/(blocking|handlers|launch)|fibers/contexts)\\.c")
 list(FILTER sources INCLUDE REGEX ${named})
 add_runtime_objects(mayfly_wrapping_objects ${sources})
 target_compile_definitions(mayfly_wrapping_objects PRIVATE MAYFLY_STATIC)

@@ -3,9 +3,9 @@
 
 #include "collector/events.h"
 #include "collector/large_roots.h"
+#include "collector/thread_roots.h"
 #include "collector/timeline.h"
 #include "grey/marker.h"
-#include "threads/stack.h"
 
 /* Enough to outrun a thread that unlinks a list ahead of the markers. */
 enum { MARK_AHEAD_WORK = 32 * 1024 };

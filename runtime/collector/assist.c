@@ -3,11 +3,11 @@
 #include "collector/assist.h"
 
 #include "collector/coordinator.h"
-#include "collector/cores.h"
 #include "collector/events.h"
 #include "collector/workers.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
+#include "threads/cores.h"
 #include "threads/handshake.h"
 
 #define SLICE (40 * MICROSECOND)  /* for each 64 KiB, or less, that a thread claims */

@@ -5,7 +5,7 @@
 #include "collector/assist.h"
 #include "collector/coordinator.h"
 #include "collector/events.h"
-#include "collector/extensions/extensions.h"
+#include "collector/features.h"
 #include "collector/roots.h"
 #include "collector/workers.h"
 #include "grey/remembered.h"
@@ -54,7 +54,7 @@ static void before_fork(void)
     thread_enter();
     lock_cycle_and_modules();
     cycle_pause_markers();
-    extensions_lock();
+    features_lock();
     roots_lock();
     shards_lock_all();
 }
@@ -67,7 +67,7 @@ static void after_fork(void)
         return;
     shards_unlock_all();
     roots_unlock();
-    extensions_unlock();
+    features_unlock();
     cycle_resume_markers();
     cycle_unlock();
     thread_leave();
@@ -91,7 +91,7 @@ static void after_fork_in_child(void)
         faults_forget_after_fork();
         assist_forget_after_fork();
         dormant_forget_list();
-        extensions_forget_after_fork();
+        features_forget_after_fork();
         if (!schedule_is_manual())
             coordinator_allow();
     }

@@ -3,7 +3,7 @@
  *
  *   IDLE   Wait until the pacer or the program wants a cycle, and ask the pacer for its plan.
  *   ...    Mark, in one of two ways: on_the_fly.c or plain.c.
- *   CLEAR  Clear what is weak, and resurrect what has a finalizer; see extensions.h.
+ *   CLEAR  Clear what is weak, and resurrect what has a finalizer; see features.h.
  *   SWEEP  Free what is still condemned.
  *
  * docs/design.md tells it in full, with the numbered rules that the code cites. */
@@ -11,17 +11,17 @@
 
 #include "collector/colours.h"
 #include "collector/events.h"
-#include "collector/extensions/extensions.h"
-#include "collector/extensions/slow_marker.h"
-#include "collector/extensions/suspended.h"
+#include "collector/features.h"
 #include "collector/large_roots.h"
 #include "collector/overflow.h"
 #include "collector/way.h"
+#include "fibers/suspended.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
 #include "os/assert.h"
 #include "os/sanitizers.h"
 #include "threads/handshake.h"
+#include "weak/slow_marker.h"
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic bool locked;
@@ -107,7 +107,7 @@ static enum phase begin(enum trigger trigger)
 static enum phase clear(uint64_t deadline)
 {
     ASSERT_RULE(5, marking_word() & MARKING_DONE);
-    enum step step = extensions_clear_some(deadline);
+    enum step step = features_clear_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN ? PHASE_CLEAR : PHASE_BLOCKED;
     if (cycle_has_plain_stores())

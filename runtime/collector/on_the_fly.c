@@ -16,7 +16,7 @@
 
 #include "collector/answer.h"
 #include "collector/colours.h"
-#include "collector/extensions/extensions.h"
+#include "collector/features.h"
 #include "collector/globals.h"
 #include "collector/large_roots.h"
 #include "collector/overflow.h"
@@ -124,7 +124,7 @@ static enum phase flip(void)
 static enum phase start_marking(void)
 {
     markers_admit(marking_word());
-    extensions_begin_cycle(cycle.plan.full);
+    features_begin_cycle(cycle.plan.full);
     cycle.globals = (struct os_globals_walk){0};
     cycle.globals_done = !remembered_take_globals(colours_young() ^ ANY_YOUNG) && !cycle.plan.full;
     cycle.slots_done = false;
@@ -160,7 +160,7 @@ static enum phase rescan_if_drained(uint64_t deadline)
         return PHASE_BLOCKED;
     if (overflow_recover_some(parity_of(word)))
         return PHASE_MARK;
-    enum step step = extensions_shade_some(deadline);
+    enum step step = features_shade_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN ? PHASE_MARK : PHASE_BLOCKED;
     /* A thread that flushes from here on sees CLEAN; one that flushed before is seen below. */
@@ -177,7 +177,7 @@ static enum phase after_rescan(void)
     if (handshake_last_round().lost_thread)
         marking_make_dirty(marking_word());
     cycle.globals = (struct os_globals_walk){0};
-    extensions_look_again();
+    features_look_again();
     return marking_word() & MARKING_CLEAN ? PHASE_GLOBALS : PHASE_MARK;
 }
 
@@ -188,7 +188,7 @@ static enum phase end_marking(void)
                                         clean ^ MARKING_CLEAN ^ MARKING_DONE))
         return PHASE_MARK;
     markers_dismiss();
-    if (extensions_need_clearing())
+    if (features_need_clearing())
         cycle_tell_observer(CLEARING_BEGINS);
     return PHASE_CLEAR;
 }
@@ -199,7 +199,7 @@ static enum phase rescan_some_globals(uint64_t deadline)
 {
     if (!(marking_word() & MARKING_CLEAN))
         return PHASE_MARK;
-    enum step step = extensions_shade_some(deadline);
+    enum step step = features_shade_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN ? PHASE_GLOBALS : PHASE_BLOCKED;
     bool last = globals_shade_some(&cycle.globals, &cycle.marks, &cycle.root_bytes);

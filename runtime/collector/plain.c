@@ -11,20 +11,20 @@
 
 #include "collector/colours.h"
 #include "collector/coordinator.h"
-#include "collector/extensions/ephemerons.h"
-#include "collector/extensions/extensions.h"
-#include "collector/hooks.h"
+#include "collector/features.h"
 #include "collector/overflow.h"
 #include "collector/plain_stop.h"
 #include "collector/roots.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
+#include "fibers/fiber.h"
 #include "grey/marker.h"
 #include "heap/freed.h"
 #include "heap/written.h"
 #include "os/assert.h"
-#include "threads/fiber.h"
+#include "threads/hooks.h"
 #include "threads/stop.h"
+#include "weak/ephemerons.h"
 
 /* A stop may mark for this long beyond its roots and written pages, which every stop must scan. */
 #define BUDGET (400 * MICROSECOND)
@@ -90,7 +90,7 @@ static bool shade_some_lasting_roots(uint64_t deadline)
     if (overflow_recover_some(parity_of(marking_word())))
         return true;
     if (cycle.pins_done)
-        return extensions_shade_some_roots(deadline) != STEP_NONE_LEFT;
+        return features_shade_some_roots(deadline) != STEP_NONE_LEFT;
     cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.marks);
     mark_buffer_flush(&cycle.marks);
     return true;
@@ -118,7 +118,7 @@ static bool mark_until(uint64_t deadline)
 static void mark_through_weak_maps(void)
 {
     ephemerons_begin_cycle();
-    while (extensions_use_any(WEAK_MAPS) && ephemerons_shade_some(FOREVER) != STEP_NONE_LEFT)
+    while (features_use_any(WEAK_MAPS) && ephemerons_shade_some(FOREVER) != STEP_NONE_LEFT)
         mark_until(FOREVER);
 }
 
@@ -162,7 +162,7 @@ static void prepare_grey_set(bool first)
     marker_drop_freed(1);
     if (first) {
         colours_condemn(cycle.plan.full, 0);
-        extensions_begin_cycle(cycle.plan.full);
+        features_begin_cycle(cycle.plan.full);
     }
 }
 
@@ -191,8 +191,8 @@ static void end_marking(void)
 {
     atomic_fetch_or(&marking.word, MARKING_DONE);
     cycle_tell_observer(CLEARING_BEGINS);
-    if ((cycle.plan.full && extensions_use_any(LINKS)) || hooks_have_procedures())
-        extensions_clear_all();
+    if ((cycle.plan.full && features_use_any(LINKS)) || hooks_have_procedures())
+        features_clear_all();
     plain_dismiss_markers();
     freed_drop_shared();
     colours_flip();

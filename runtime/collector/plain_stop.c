@@ -3,15 +3,15 @@
 
 #include "collector/answer.h"
 #include "collector/colours.h"
-#include "collector/extensions/suspended.h"
-#include "collector/hooks.h"
 #include "collector/roots.h"
 #include "collector/schedule.h"
+#include "collector/thread_roots.h"
 #include "collector/way.h"
+#include "fibers/suspended.h"
 #include "grey/marker.h"
 #include "heap/written.h"
 #include "threads/handshake.h"
-#include "threads/stack.h"
+#include "threads/hooks.h"
 #include "threads/stop.h"
 
 #define SLICE (50 * MICROSECOND)

@@ -2,7 +2,7 @@
 #include "collector/schedule.h"
 
 #include "collector/events.h"
-#include "collector/extensions/lingering.h"
+#include "finalizers/lingering.h"
 #include "grey/marker.h"
 #include "heap/allocator.h"
 #include "heap/sweep.h"

@@ -1,7 +1,6 @@
 /* Decides how much free memory stays resident, and which thread works on it. */
 #include "collector/upkeep.h"
 
-#include "collector/cores.h"
 #include "collector/schedule.h"
 #include "collector/workers.h"
 #include "heap/default_limit.h"
@@ -10,6 +9,7 @@
 #include "heap/release.h"
 #include "heap/written.h"
 #include "heap/zero.h"
+#include "threads/cores.h"
 
 #define SPARE_BYTES (8 * MIB)
 #define LARGEST_WARM_BUFFER (64 * MIB)

@@ -1,10 +1,10 @@
 /* Worker threads: they sleep until recruited, and work until the cycle ends. */
 #include "collector/workers.h"
 
-#include "collector/cores.h"
 #include "collector/events.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
+#include "threads/cores.h"
 #include "threads/thread.h"
 
 /* Waking a thread takes about as long as this much marking. */

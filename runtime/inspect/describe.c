@@ -1,10 +1,10 @@
 /* Finds the field or the variable that a slot is, and remembers where there were warnings. */
 #include "inspect/describe.h"
 
+#include "fibers/fiber.h"
 #include "inspect/world.h"
 #include "os/proc.h"
 #include "os/symbols.h"
-#include "threads/fiber.h"
 
 #include <stdio.h>
 

@@ -4,15 +4,15 @@
 #include "inspect/invariant.h"
 
 #include "collector/cycle.h"
-#include "collector/extensions/extensions.h"
-#include "collector/extensions/trie.h"
-#include "collector/extensions/weak.h"
+#include "collector/features.h"
 #include "heap/written.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"
 #include "inspect/greys.h"
 #include "inspect/store_checks.h"
 #include "inspect/world.h"
+#include "weak/references.h"
+#include "weak/trie.h"
 
 enum { MOST_REPORTS = 10 };
 
@@ -32,7 +32,7 @@ static unsigned forbidden_from(const struct check *check, size_t object, unsigne
         return condemned;
     if (check->greys_are_known && !bitmap_get(check->greys.bits, object / GRANULE))
         return white_in(check->word);
-    return check->word & MARKING_DONE && !extensions_resurrect() ? condemned : 0;
+    return check->word & MARKING_DONE && !features_resurrect() ? condemned : 0;
 }
 
 /* Under plain stores, a written page is grey. That comes too late for what is dead. */
@@ -108,7 +108,7 @@ static void check_weak_span(const struct block *span, void *context)
 
 void invariant_check_weak(violation_fn *visit, void *context)
 {
-    if (extensions_use_any(WEAK_REFERENCES | WEAK_MAPS))
+    if (features_use_any(WEAK_REFERENCES | WEAK_MAPS))
         world_visit_spans(
             check_weak_span,
             &(struct check){.visit = visit, .context = context, .word = marking_word()});

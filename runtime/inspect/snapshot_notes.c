@@ -1,12 +1,12 @@
 /* Writes the code's mappings, the sites and samples, and the links between stack frames. */
 #include "inspect/snapshot_notes.h"
 
+#include "collector/thread_roots.h"
 #include "inspect/samples.h"
 #include "inspect/world.h"
 #include "os/memory.h"
 #include "os/output.h"
 #include "os/proc.h"
-#include "threads/stack.h"
 #include "threads/stop.h"
 
 enum { MOST_MODULES = 4096, LARGEST_FRAME = 1 << 20 };

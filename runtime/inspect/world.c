@@ -3,17 +3,17 @@
 
 #include "collector/assist.h"
 #include "collector/cycle.h"
-#include "collector/extensions/extensions.h"
-#include "collector/extensions/finalizers.h"
-#include "collector/extensions/suspended.h"
-#include "collector/extensions/trie.h"
-#include "collector/hooks.h"
+#include "collector/features.h"
 #include "collector/roots.h"
+#include "collector/thread_roots.h"
 #include "collector/workers.h"
+#include "fibers/suspended.h"
+#include "finalizers/finalizers.h"
 #include "mutator/start.h"
 #include "os/memory.h"
-#include "threads/stack.h"
+#include "threads/hooks.h"
 #include "threads/stop.h"
+#include "weak/trie.h"
 
 struct call {
     void (*run)(void *);
@@ -143,7 +143,7 @@ void world_visit_roots(root_fn *visit, void *context)
     suspended_visit(visit_stack, &walk);
     suspended_visit_reached(visit_stack, &walk);
     walk.kind = ROOT_RUNTIME;
-    extensions_visit_roots(visit_range, &walk);
+    features_visit_roots(visit_range, &walk);
 }
 
 void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context)

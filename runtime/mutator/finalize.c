@@ -1,8 +1,8 @@
 /* The program's calls for finalizers. */
 #include "collector/coordinator.h"
-#include "collector/extensions/extensions.h"
-#include "collector/extensions/finalizers.h"
-#include "collector/extensions/queue.h"
+#include "collector/features.h"
+#include "finalizers/finalizers.h"
+#include "finalizers/queue.h"
 #include "mutator/pressure.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ ALWAYS_INLINE int swap(void *pointer, struct mf_finalizer *finalizer)
     size_t object = heap_object_of((uintptr_t)pointer);
     if (!object || (unsigned)finalizer->order > MF_ORDERED_IGNORE_SELF)
         return fail(EINVAL);
-    extensions_use(FINALIZERS);
+    features_use(FINALIZERS);
     void *arg = finalizer->arg = finalizer->run ? finalizer->arg : NULL;
     bool registers = finalizer->run;
     if (!finalizers_swap(object, finalizer))

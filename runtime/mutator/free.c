@@ -1,6 +1,6 @@
 /* The calls of detail/plain.h with which a program frees objects itself. */
 #include "collector/cycle.h"
-#include "collector/extensions/finalizers.h"
+#include "finalizers/finalizers.h"
 #include "grey/marker.h"
 #include "heap/freed.h"
 #include "heap/large.h"

@@ -1,7 +1,7 @@
 /* The program's calls for links. */
-#include "collector/extensions/links.h"
+#include "weak/links.h"
 
-#include "collector/extensions/extensions.h"
+#include "collector/features.h"
 #include "mutator/start.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@ static bool start_if_valid(void **link, enum mf_link_kind kind)
     if (!link || (uintptr_t)link % WORD || (unsigned)kind > MF_LONG_LINK)
         return false;
     runtime_start();
-    extensions_use(LINKS);
+    features_use(LINKS);
     return true;
 }
 

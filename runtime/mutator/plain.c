@@ -1,5 +1,4 @@
 /* The calls of detail/plain.h that allocate or steer the collector. */
-#include "collector/hooks.h"
 #include "collector/schedule.h"
 #include "heap/freed.h"
 #include "heap/release.h"
@@ -7,6 +6,7 @@
 #include "mutator/allocate.h"
 #include "mutator/settings.h"
 #include "mutator/start.h"
+#include "threads/hooks.h"
 #include "threads/thread.h"
 
 void *mf_alloc_kind_(struct mf_kind_ *kind, size_t bytes)

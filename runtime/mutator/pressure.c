@@ -4,8 +4,8 @@
 #include "mutator/pressure.h"
 
 #include "collector/assist.h"
-#include "collector/extensions/queue.h"
 #include "collector/schedule.h"
+#include "finalizers/queue.h"
 #include "mutator/start.h"
 #include "os/descriptors.h"
 #include "threads/thread.h"

@@ -3,9 +3,9 @@
 #include "mutator/relax.h"
 
 #include "collector/collector.h"
+#include "fibers/fiber.h"
 #include "mutator/start.h"
 #include "os/modules.h"
-#include "threads/fiber.h"
 #include "threads/thread.h"
 
 /* Past this many, the program is likely an interpreter whose stack is a global. */

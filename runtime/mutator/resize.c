@@ -1,11 +1,11 @@
 /* mf_realloc: resizes an object in place if it can, and otherwise copies it to where it can. */
 #include "collector/assist.h"
-#include "collector/extensions/weak.h"
 #include "heap/large.h"
 #include "heap/zero.h"
 #include "mutator/allocate.h"
 #include "mutator/room.h"
 #include "threads/thread.h"
+#include "weak/references.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The calls for programs that switch stacks by their own means. */
-#include "threads/fiber.h"
+#include "fibers/fiber.h"
 
 #include <errno.h>
 

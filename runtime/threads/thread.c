@@ -1,10 +1,10 @@
 /* Answering, parking and exiting, as the thread itself does them. */
 #include "threads/thread.h"
 
+#include "fibers/fiber.h"
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
 #include "threads/dormant.h"
-#include "threads/fiber.h"
 #include "threads/launch.h"
 #include "threads/stop.h"
 

@@ -84,7 +84,7 @@ way_find_package() {
 
 way_fetch_content() {
     mkdir origin
-    cp -r "$here"/../../{CMakeLists.txt,barriers,bench,boehm,cmake,include,runtime,tests,tools} origin
+    cp -r "$here"/../../{CMakeLists.txt,bench,boehm,cmake,include,runtime,tests,tools} origin
     git -C origin init --quiet --initial-branch=main
     git -C origin add .
     git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \

@@ -76,7 +76,7 @@ inline shade_other_roots()
     report(COLLECTOR)
 }
 
-inline shade_extensions(after_round)
+inline shade_features(after_round)
 {
 #if USED(FIBERS)
     IF(!(after_round && BROKEN(FIBERS_ONCE))) scan_listed() fi;
@@ -93,7 +93,7 @@ inline mark()
     scan_all_suspended();
 #endif
 #if USED(FIBERS | MAPS)
-    shade_extensions(false);
+    shade_features(false);
 #endif
     do
     :: STEPS { DRAINED; ADD(marking, CLEAN) }
@@ -102,7 +102,7 @@ inline mark()
        :: d_step { DRAINED -> IF(BROKEN(GLOBALS_FIRST)) shade_globals() fi; ask(true) }
 #if USED(FIBERS | MAPS)
           ALL_ANSWERED;
-          shade_extensions(true);
+          shade_features(true);
 #endif
           d_step {
               ALL_ANSWERED -> IF(marking & CLEAN && !BROKEN(GLOBALS_FIRST)) shade_globals() fi

@@ -1,0 +1,62 @@
+/* What weak references, weak maps, finalizers, links and fibers add to a cycle. A program that has
+ * used none of them pays a load at each of these points. */
+#ifndef MAYFLY_COLLECTOR_FEATURES_H
+#define MAYFLY_COLLECTOR_FEATURES_H
+
+#include "grey/walk.h"
+
+enum feature {
+    WEAK_REFERENCES = 1,
+    WEAK_MAPS = 2,
+    FINALIZERS = 4,
+    ORDERED_FINALIZERS = 8,
+    ROOT_ARGS = 16, /* collected arguments of finalizers, under plain stores */
+    LINKS = 32,
+    TIED_ARGS = 64, /* the same otherwise: they live as long as their objects */
+};
+
+extern _Atomic unsigned features_in_use;
+
+ALWAYS_INLINE bool features_use_any(unsigned features)
+{
+    return atomic_load_explicit(&features_in_use, memory_order_relaxed) & features;
+}
+
+/* The thread's next answer publishes this, along with whatever it goes on to make. */
+ALWAYS_INLINE void features_use(enum feature feature)
+{
+    if (unlikely(!features_use_any(feature)))
+        atomic_fetch_or(&features_in_use, feature);
+}
+
+/* ---- With the cycle lock ---- */
+
+/* Once all threads have answered step 3. */
+void features_begin_cycle(bool full);
+
+/* Shades what they keep alive. The cycle takes these steps until none is left, both before each
+ * round of step 5 and after it. */
+enum step features_shade_some(uint64_t deadline);
+/* The same for a full cycle's roots alone. */
+enum step features_shade_some_roots(uint64_t deadline);
+/* Says that a round has ended. */
+void features_look_again(void);
+
+/* Whether step 6 has anything to do before the sweep, and a step of that. */
+bool features_need_clearing(void);
+enum step features_clear_some(uint64_t deadline);
+/* Takes all those steps that may be taken while the world is stopped. */
+void features_clear_all(void);
+/* Whether grey objects may point to condemned ones, though marking has ended. */
+bool features_resurrect(void);
+
+/* ---- For fork, and for stopping the world ---- */
+
+void features_lock(void);
+void features_unlock(void);
+/* With the locks held. */
+void features_forget_after_fork(void);
+/* With the world stopped: their roots, but for the stacks of fibers. */
+void features_visit_roots(os_range_fn *visit, void *context);
+
+#endif

@@ -1,0 +1,89 @@
+/* The stacks that threads switch between. A thread's own is one of them once it has left it.
+ *
+ * A running stack is scanned by its thread's answers, and a suspended one by the collector: in a
+ * full cycle, and otherwise only if it has run since. A thread that resumes a stack during marking
+ * first scans it, unless that was done since the thread's last answer. So whatever a thread runs
+ * on is as clean as its answer said. */
+#ifndef MAYFLY_FIBERS_FIBER_H
+#define MAYFLY_FIBERS_FIBER_H
+
+#include "threads/thread.h"
+
+enum fiber_state {
+    FIBER_FREE,
+    FIBER_SUSPENDED,
+    FIBER_HELD, /* suspended, and being scanned */
+    FIBER_RUNNING,
+    FIBER_REMOVED, /* running, until its next switch frees the record */
+};
+
+/* Records are reused and never freed. But for the atomics, a record belongs to whoever has taken
+ * it out of FIBER_SUSPENDED. */
+struct mf_stack {
+    const char *low, *high;
+    const char *pointer; /* where its roots begin while it is suspended, registers included */
+    void *_Atomic fake_stack;
+    struct mf_stack *next_listed, *next_free;
+    uint32_t number;
+    _Atomic uint32_t state;
+    uint32_t clean_for;  /* the ticket of a request since which it has been scanned */
+    bool all_black;      /* it holds only black objects, or did before a full cycle began */
+    bool is_weak;        /* it is no root, and lasts only while the object that holds it does */
+    bool is_passed_over; /* by this stop so far; only stops use it */
+    _Atomic bool listed;
+};
+
+#define thread_fibers (this_thread.fibers)
+
+ALWAYS_INLINE bool fiber_holds(const struct mf_stack *fiber, const char *pointer)
+{
+    return fiber && pointer >= fiber->low && pointer < fiber->high;
+}
+
+/* ---- For a program's thread that is not busy ---- */
+
+/* A suspended stack, in place of any that began at `low`. Returns NULL if memory runs out. */
+struct mf_stack *fiber_add(const char *low, const char *high, const char *pointer, bool is_weak);
+void fiber_remove(const char *low);
+/* From now on, a stack that makecontext finds in an object of mf_alloc or mf_alloc_raw is weak. */
+void fibers_allow_weak(void);
+bool fiber_should_be_weak(const char *low);
+/* The innermost stack that holds the address, or NULL. */
+struct mf_stack *fiber_find(const char *pointer);
+/* The stack that the caller is on, or NULL if that is unknown. */
+struct mf_stack *fiber_current(void);
+
+/* After SAVE_REGISTERS, just before a switch: suspends the caller's frames and takes up `to`, which
+ * is NULL if unknown. After the switch, fiber_arrive lets go of the stack that was left. */
+void fiber_depart(struct mf_stack *to);
+void fiber_arrive(void);
+
+/* ---- For the collector ---- */
+
+/* How many records were ever made; they are numbered from 0. Its release publishes their
+ * shelves. */
+extern _Atomic size_t fibers_made;
+
+ALWAYS_INLINE size_t fibers_count(void)
+{
+    return atomic_load_explicit(&fibers_made, memory_order_acquire);
+}
+
+struct mf_stack *fiber_numbered(size_t number);
+
+/* Takes the list of those that have been suspended since they were last taken. */
+struct mf_stack *fibers_take_listed(void);
+void fiber_list(struct mf_stack *fiber);
+
+/* Returns the state that it found; if that is FIBER_SUSPENDED, the caller now holds the stack. */
+enum fiber_state fiber_try_hold(struct mf_stack *fiber);
+void fiber_let_go(struct mf_stack *fiber);
+/* Visits the roots of a stack that nobody is running on. */
+void fiber_visit(const struct mf_stack *fiber, os_range_fn *visit, void *context);
+
+/* For fork, and for stopping the world. */
+void fibers_lock(void);
+void fibers_unlock(void);
+void fibers_forget_after_fork(void);
+
+#endif

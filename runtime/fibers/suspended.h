@@ -1,0 +1,23 @@
+/* The collector's scans of suspended stacks. For the holder of the cycle lock. */
+#ifndef MAYFLY_FIBERS_SUSPENDED_H
+#define MAYFLY_FIBERS_SUSPENDED_H
+
+#include "grey/walk.h"
+
+void suspended_begin_cycle(bool full);
+/* Threads may have switched stacks since the last pass began. */
+void suspended_look_again(void);
+enum step suspended_shade_some(uint64_t deadline);
+
+/* With the world stopped: visits all but the weak ones. */
+void suspended_visit(os_range_fn *visit, void *context);
+
+/* Then, as often as needed: visits the weak ones whose objects marking has reached since, and
+ * returns whether there were any. A stack holds its own start, which is just past another object,
+ * so such words must not count here. */
+bool suspended_visit_reached(os_range_fn *visit, void *context);
+/* With the cycle lock, between the last stop and the sweep: forgets the weak stacks that are
+ * dead. */
+void suspended_remove_dead(void);
+
+#endif

@@ -1,0 +1,15 @@
+/* Keeps the collector's threads off the cores that the program is allocating on. The kernel likes
+ * to wake a thread beside its waker, where the two then take turns of several milliseconds. */
+#ifndef MAYFLY_THREADS_CORES_H
+#define MAYFLY_THREADS_CORES_H
+
+#include <stdint.h>
+
+/* For a program's thread: it is running here. */
+void cores_note_use(uint64_t now);
+
+/* For a background thread: moves it elsewhere, to stay, if its core is in use and another is
+ * not. */
+void cores_step_aside(uint64_t now);
+
+#endif

@@ -3,7 +3,7 @@
 
 #include "barriers/barrier.h"
 #include "collector/assist.h"
-#include "collector/features.h"
+#include "grey/features_in_use.h"
 #include "mutator/allocate.h"
 
 #define FIRST_HELP (50 * MICROSECOND)

@@ -2,7 +2,7 @@
  * they hold of the trie stays alive, and a removed node is empty. */
 #include "barriers/weak.h"
 
-#include "collector/features.h"
+#include "grey/features_in_use.h"
 #include "mutator/allocate.h"
 #include "os/sanitizers.h"
 #include "weak/trie.h"

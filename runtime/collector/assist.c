@@ -3,7 +3,9 @@
 #include "collector/assist.h"
 
 #include "collector/coordinator.h"
+#include "collector/cycle.h"
 #include "collector/events.h"
+#include "collector/schedule.h"
 #include "collector/workers.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
@@ -19,18 +21,6 @@
 #define YIELDING (200 * MICROSECOND)
 
 enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, STRETCH = 5, MOST_DOUBLINGS = 10 };
-
-static _Atomic unsigned collecting;
-
-bool assist_is_collecting(void)
-{
-    return atomic_load_explicit(&collecting, memory_order_relaxed);
-}
-
-void assist_forget_after_fork(void)
-{
-    atomic_store(&collecting, 0);
-}
 
 static bool take_steps(uint64_t deadline)
 {
@@ -118,7 +108,7 @@ static void wait_for_others(uint64_t since, uint64_t deadline)
     uint64_t now = os_now();
     if (now >= deadline)
         return;
-    if (schedule_is_crowded() && cycle_try_lock()) {
+    if (cores_are_crowded() && cycle_try_lock()) {
         handshake_make_way();
         cycle_unlock();
     }
@@ -192,7 +182,7 @@ static NOINLINE void assist(size_t bytes)
     } else {
         slice = MAX(slice + slice * 3 * progress.overrun / slack, catch_up);
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
-            (progress.overrun || schedule_is_crowded()))
+            (progress.overrun || cores_are_crowded()))
             give_way();
     }
     this_thread.stack_pointer = NULL;
@@ -208,7 +198,7 @@ void assist_pay(void)
     atomic_store_explicit(&this_thread.needs_signal, false, memory_order_relaxed);
     atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
     uint64_t now = os_now();
-    if (schedule_is_crowded() && now - turn_began > TURN)
+    if (cores_are_crowded() && now - turn_began > TURN)
         end_turn();
     cores_note_use(now);
     coordinator_summon_if_needed();
@@ -239,11 +229,11 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
     uint64_t start = events_begin();
     allocator_bill(&this_thread.allocator);
     coordinator_summon_if_needed();
-    atomic_fetch_add_explicit(&collecting, 1, memory_order_relaxed);
+    coordinator_count_collecting(1);
     uint64_t ticket = schedule_full(out_of_memory ? TRIGGER_HEAP : TRIGGER_REQUEST);
     for (uint64_t idle_since = 0; !schedule_has_served(ticket) && !schedule_is_disabled();)
         help_or_wait(&idle_since);
-    atomic_fetch_sub_explicit(&collecting, 1, memory_order_relaxed);
+    coordinator_count_collecting(-1);
     coordinator_rouse();
     this_thread.stack_pointer = NULL;
     if (out_of_memory)

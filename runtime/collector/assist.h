@@ -13,10 +13,6 @@ void assist_pay(void);
 /* Works until a full cycle that begins after this call has ended. */
 void assist_full_cycle(bool out_of_memory);
 
-/* Whether some thread is inside assist_full_cycle, and so will see the cycle through. */
-bool assist_is_collecting(void);
-void assist_forget_after_fork(void);
-
 /* Helps the running cycle until its marking has ended, for about `duration` at most. */
 void assist_end_marking(uint64_t duration);
 

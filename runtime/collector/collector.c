@@ -4,19 +4,25 @@
 #include "collector/answer.h"
 #include "collector/assist.h"
 #include "collector/coordinator.h"
+#include "collector/cycle.h"
 #include "collector/events.h"
 #include "collector/features.h"
 #include "collector/roots.h"
+#include "collector/schedule.h"
 #include "collector/workers.h"
+#include "finalizers/queue.h"
 #include "grey/remembered.h"
 #include "heap/default_limit.h"
 #include "heap/faults.h"
 #include "heap/shards.h"
+#include "heap/start.h"
 #include "heap/sweep.h"
 #include "os/limits.h"
 #include "os/modules.h"
 #include "threads/dormant.h"
 #include "threads/interpose.h"
+#include "threads/interrupted.h"
+#include "threads/launch.h"
 
 #include <pthread.h>
 
@@ -89,7 +95,7 @@ static void after_fork_in_child(void)
         cycle_distrust_grey_set();
         workers_forget_after_fork();
         faults_forget_after_fork();
-        assist_forget_after_fork();
+        coordinator_forget_after_fork();
         dormant_forget_list();
         features_forget_after_fork();
         if (!schedule_is_manual())
@@ -148,6 +154,8 @@ static size_t start_parts(const struct mf_options *options)
     grey_set_start();
 
     events_start(options->log);
+    if (options->manual)
+        finalizer_queue_keep_for_program();
     schedule_start(pacer_settings_for(options), machine.cores, options->manual);
     workers_start(options->manual    ? 0
                   : options->workers ? options->workers
@@ -158,6 +166,7 @@ static size_t start_parts(const struct mf_options *options)
     if (!options->manual)
         coordinator_allow();
     threads_start(&actions);
+    threads_take_signals();
     if (interposers_are_called())
         threads_park_restarted_waits();
     bool started = cycle_start(options, machine.cores);

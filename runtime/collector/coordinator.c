@@ -3,14 +3,13 @@
  * free memory, and then sleeps with no timeout. */
 #include "collector/coordinator.h"
 
-#include "collector/assist.h"
 #include "collector/cycle.h"
 #include "collector/events.h"
 #include "collector/schedule.h"
 #include "collector/upkeep.h"
 #include "collector/workers.h"
+#include "heap/allocator.h"
 #include "heap/release.h"
-#include "heap/sweep.h"
 #include "os/valgrind.h"
 #include "threads/handshake.h"
 #include "threads/interpose.h"
@@ -42,6 +41,7 @@ static struct {
     _Atomic enum presence presence;
     _Atomic uint64_t retry_at;                     /* after the system has refused a thread */
     _Atomic bool garbage_matters, expects_garbage; /* because of finalizers */
+    _Atomic int collecting; /* the threads that are seeing a full cycle through */
 } shared;
 
 /* The coordinator's own. */
@@ -56,6 +56,16 @@ void coordinator_ring(void)
     if (!atomic_load_explicit(&shared.bell, memory_order_relaxed) &&
         !atomic_exchange(&shared.bell, 1))
         os_wake(&shared.bell, 1);
+}
+
+void coordinator_count_collecting(int change)
+{
+    atomic_fetch_add_explicit(&shared.collecting, change, memory_order_relaxed);
+}
+
+void coordinator_forget_after_fork(void)
+{
+    atomic_store(&shared.collecting, 0);
 }
 
 void coordinator_rouse(void)
@@ -75,7 +85,7 @@ bool coordinator_take_step(void)
 
 static bool has_much_to_drop(void)
 {
-    return sweep_used_bytes() > WORTH_AN_IDLE_CYCLE || atomic_load(&shared.garbage_matters);
+    return allocator_used_bytes() > WORTH_AN_IDLE_CYCLE || atomic_load(&shared.garbage_matters);
 }
 
 void coordinator_notice_waking(void)
@@ -105,7 +115,7 @@ void coordinator_prepare_pages(void)
 static void drive_cycle(uint64_t total)
 {
     for (unsigned misses = 0; cycle_wants_steps() && allocator_total() - total < MIB &&
-                              !assist_is_collecting() &&
+                              !atomic_load_explicit(&shared.collecting, memory_order_relaxed) &&
                               atomic_load(&shared.presence) != DISMISSED;) {
         if (cycle_phase() == PHASE_MARK && workers_recruit(1))
             workers_spawn();
@@ -137,7 +147,7 @@ static uint64_t next_idle_cycle(const struct watch *watch, bool quiet)
     /* Under plain stores, only the program's own calls can end a cycle. Without the interposers, a
      * handshake would cut short the very calls in which an idle program waits. */
     if (!ran || !interposers_are_called() || schedule_is_disabled() || cycle_has_plain_stores() ||
-        (!quiet && sweep_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
+        (!quiet && allocator_used_bytes() <= 2 * WORTH_AN_IDLE_CYCLE))
         return FOREVER;
     struct history history = schedule_history();
     uint64_t wait = MAX(history.full_duration * IDLE_WAIT_PER_CYCLE_TIME, QUIET);

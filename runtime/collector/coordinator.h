@@ -17,8 +17,8 @@ void coordinator_summon_if_needed(void);
 /* Tells the thread and the workers to end, until they are summoned again. Returns whether there was
  * one. */
 bool coordinator_dismiss(void);
-/* For a thread that allocates: sees to the upkeep of memory, on an idle core or else on this one.
- */
+/* For a thread that allocates: sees to the upkeep of memory, on an idle core or else on this
+ * one. */
 void coordinator_prepare_pages(void);
 /* Nor is this: an object has got a finalizer, so even a small program is worth an idle cycle. */
 void coordinator_expect_garbage(void);
@@ -31,5 +31,9 @@ bool coordinator_take_step(void);
 void coordinator_rouse(void);
 /* A thread came back from a blocking call, and may drop what it held without allocating. */
 void coordinator_notice_waking(void);
+
+/* A thread begins (1) or ends (-1) to see a full cycle through, which needs no help meanwhile. */
+void coordinator_count_collecting(int change);
+void coordinator_forget_after_fork(void);
 
 #endif

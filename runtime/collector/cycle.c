@@ -14,6 +14,8 @@
 #include "collector/features.h"
 #include "collector/large_roots.h"
 #include "collector/overflow.h"
+#include "collector/plain_stop.h"
+#include "collector/schedule.h"
 #include "collector/way.h"
 #include "fibers/suspended.h"
 #include "grey/marker.h"
@@ -21,14 +23,12 @@
 #include "os/assert.h"
 #include "os/sanitizers.h"
 #include "threads/handshake.h"
+#include "threads/peers.h"
 #include "weak/slow_marker.h"
 
 static struct {
     _Alignas(CACHE_LINE) _Atomic bool locked;
-    _Alignas(CACHE_LINE) _Atomic enum phase phase;
-    /* Both are fixed by the time that the collector has started. */
-    const struct way *way;
-    void (*observer)(enum cycle_point);
+    _Alignas(CACHE_LINE) const struct way *way; /* fixed once the collector has started */
 } cycle;
 
 bool cycle_start(const struct mf_options *options, unsigned cores)
@@ -52,11 +52,6 @@ void cycle_unlock(void)
     atomic_store_explicit(&cycle.locked, false, memory_order_release);
 }
 
-enum phase cycle_phase(void)
-{
-    return atomic_load_explicit(&cycle.phase, memory_order_relaxed);
-}
-
 bool cycle_has_plain_stores(void)
 {
     return cycle.way == &way_plain_stores;
@@ -76,17 +71,6 @@ bool cycle_wants_steps(void)
     enum phase phase = cycle_phase();
     return !threads_are_unlistable() && !waits_for_program(phase) &&
            (phase != PHASE_IDLE || schedule_due());
-}
-
-void cycle_observe(void (*observer)(enum cycle_point point))
-{
-    cycle.observer = observer;
-}
-
-void cycle_tell_observer(enum cycle_point point)
-{
-    if (cycle.observer)
-        cycle.observer(point);
 }
 
 bool cycle_knows_all_grey(void)
@@ -144,7 +128,7 @@ static enum phase step(enum phase phase, uint64_t deadline, bool impatient)
 static bool enter(enum phase phase)
 {
     if (phase != PHASE_BLOCKED && phase != cycle_phase()) {
-        atomic_store_explicit(&cycle.phase, phase, memory_order_relaxed);
+        cycle_set_phase(phase);
         events_phase(phase);
     }
     return phase != PHASE_BLOCKED;

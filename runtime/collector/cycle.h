@@ -7,21 +7,7 @@
 
 #include <mayfly.h>
 
-enum phase {
-    PHASE_IDLE,
-    PHASE_DISARM, /* step 1 */
-    PHASE_DROP,
-    PHASE_ARM,   /* step 2 */
-    PHASE_FLIP,  /* step 3 */
-    PHASE_ROOTS, /* step 4 */
-    PHASE_MARK,
-    PHASE_RESCAN, /* step 5 */
-    PHASE_GLOBALS,
-    PHASE_STOP, /* under plain stores, these two and PHASE_MARK take the place of steps 1 to 5 */
-    PHASE_WRITTEN,
-    PHASE_CLEAR, /* step 6 */
-    PHASE_SWEEP,
-};
+#include "collector/phase.h"
 
 /* Returns false if there is no memory. */
 bool cycle_start(const struct mf_options *options, unsigned cores);
@@ -51,14 +37,8 @@ void cycle_resume_markers(void);
 /* Some of the grey set is lost, as in the child of a fork: the next cycle must be full. */
 void cycle_distrust_grey_set(void);
 
-/* The observer is called before a cycle changes any colour, before it clears anything weak, and
- * before its sweep. */
-enum cycle_point { CYCLE_BEGINS, CLEARING_BEGINS, SWEEP_BEGINS };
-void cycle_observe(void (*observer)(enum cycle_point point));
-
 /* ---- From any thread ---- */
 
-enum phase cycle_phase(void);
 bool cycle_has_plain_stores(void);
 /* Whether a cycle is running or due, and the calling thread may take it further. */
 bool cycle_wants_steps(void);

@@ -1,8 +1,6 @@
 /* Counts cycles and delays, writes the log, and feeds the timeline. */
 #include "collector/events.h"
 
-#include "collector/timeline.h"
-
 #include "heap/written.h"
 
 #include <stdio.h>

@@ -2,16 +2,9 @@
 #ifndef MAYFLY_COLLECTOR_EVENTS_H
 #define MAYFLY_COLLECTOR_EVENTS_H
 
-#include "collector/cycle.h"
-#include "collector/schedule.h"
+#include "collector/timeline.h"
 
 #include <mayfly.h>
-
-enum delay {
-    DELAY_HANDSHAKE,
-    DELAY_ASSIST,
-    DELAY_WAIT, /* the heap is past its goal, or at its limit */
-};
 
 void events_start(bool log);
 

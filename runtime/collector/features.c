@@ -2,19 +2,19 @@
 #include "collector/features.h"
 
 #include "collector/overflow.h"
+#include "collector/schedule.h"
 #include "fibers/fiber.h"
 #include "fibers/suspended.h"
 #include "finalizers/finalizers.h"
 #include "finalizers/lingering.h"
 #include "finalizers/queue.h"
+#include "grey/features_in_use.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
 #include "weak/ephemerons.h"
 #include "weak/links.h"
 #include "weak/references.h"
 #include "weak/trie.h"
-
-_Atomic unsigned features_in_use;
 
 /* Guarded by the cycle lock. */
 static struct {
@@ -112,7 +112,7 @@ static enum step take_step(const struct stage *stages, size_t *next, uint64_t de
     return STEP_TAKEN;
 }
 
-void features_begin_cycle(bool full)
+void features_begin_cycle(bool full, bool plain_stores)
 {
     cycle.full = full;
     cycle.next_root = cycle.next_stage = 0;
@@ -125,7 +125,7 @@ void features_begin_cycle(bool full)
     if (full && features_use_any(FINALIZERS))
         finalizer_queue_rewind();
     if (full)
-        links_begin_cycle();
+        links_begin_cycle(schedule_fulls_begun(), plain_stores);
 }
 
 enum step features_shade_some_roots(uint64_t deadline)

@@ -5,34 +5,10 @@
 
 #include "grey/walk.h"
 
-enum feature {
-    WEAK_REFERENCES = 1,
-    WEAK_MAPS = 2,
-    FINALIZERS = 4,
-    ORDERED_FINALIZERS = 8,
-    ROOT_ARGS = 16, /* collected arguments of finalizers, under plain stores */
-    LINKS = 32,
-    TIED_ARGS = 64, /* the same otherwise: they live as long as their objects */
-};
-
-extern _Atomic unsigned features_in_use;
-
-ALWAYS_INLINE bool features_use_any(unsigned features)
-{
-    return atomic_load_explicit(&features_in_use, memory_order_relaxed) & features;
-}
-
-/* The thread's next answer publishes this, along with whatever it goes on to make. */
-ALWAYS_INLINE void features_use(enum feature feature)
-{
-    if (unlikely(!features_use_any(feature)))
-        atomic_fetch_or(&features_in_use, feature);
-}
-
 /* ---- With the cycle lock ---- */
 
 /* Once all threads have answered step 3. */
-void features_begin_cycle(bool full);
+void features_begin_cycle(bool full, bool plain_stores);
 
 /* Shades what they keep alive. The cycle takes these steps until none is left, both before each
  * round of step 5 and after it. */

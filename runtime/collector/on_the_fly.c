@@ -124,7 +124,7 @@ static enum phase flip(void)
 static enum phase start_marking(void)
 {
     markers_admit(marking_word());
-    features_begin_cycle(cycle.plan.full);
+    features_begin_cycle(cycle.plan.full, false);
     cycle.globals = (struct os_globals_walk){0};
     cycle.globals_done = !remembered_take_globals(colours_young() ^ ANY_YOUNG) && !cycle.plan.full;
     cycle.slots_done = false;

@@ -18,6 +18,8 @@
 #include "collector/schedule.h"
 #include "collector/workers.h"
 #include "fibers/fiber.h"
+#include "finalizers/finalizers.h"
+#include "grey/features_in_use.h"
 #include "grey/marker.h"
 #include "heap/freed.h"
 #include "heap/written.h"
@@ -56,6 +58,7 @@ static struct {
 static bool start(const struct mf_options *options, unsigned cores)
 {
     fibers_allow_weak();
+    finalizers_make_args_roots();
     plain_stop_start(cores);
     often_resumes = options->manual || options->torture;
     return written_start(!options->no_tracking, often_resumes || options->verify);
@@ -162,7 +165,7 @@ static void prepare_grey_set(bool first)
     marker_drop_freed(1);
     if (first) {
         colours_condemn(cycle.plan.full, 0);
-        features_begin_cycle(cycle.plan.full);
+        features_begin_cycle(cycle.plan.full, true);
     }
 }
 

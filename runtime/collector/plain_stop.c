@@ -6,12 +6,12 @@
 #include "collector/roots.h"
 #include "collector/schedule.h"
 #include "collector/thread_roots.h"
-#include "collector/way.h"
 #include "fibers/suspended.h"
 #include "grey/marker.h"
 #include "heap/written.h"
 #include "threads/handshake.h"
 #include "threads/hooks.h"
+#include "threads/peers.h"
 #include "threads/stop.h"
 
 #define SLICE (50 * MICROSECOND)
@@ -121,14 +121,14 @@ bool plain_stop(bool full)
     if (!held)
         return false;
     schedule_count_running(threads_were_running());
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
         mark_buffer_flush(&thread_of(owner)->marks);
     return true;
 }
 
 void plain_resume(bool full)
 {
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
         answer(owner, message(), owner == os_thread_self() ? AT_ALLOCATION : WHILE_PARKED);
     if (condemned_in(marking_word()) && marking_word() & MARKING_DONE)
         hooks_tell(MF_MARKING_ENDED_, full);

@@ -29,4 +29,6 @@ bool plain_shade_roots(size_t *bytes);
  * any. */
 bool plain_shade_reached_stacks(size_t *bytes);
 
+void plain_forget_after_fork(void);
+
 #endif

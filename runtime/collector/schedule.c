@@ -6,6 +6,8 @@
 #include "grey/marker.h"
 #include "heap/allocator.h"
 #include "heap/sweep.h"
+#include "threads/cores.h"
+#include "threads/peers.h"
 #include "threads/thread.h"
 
 /* Guarded by the cycle lock. */
@@ -26,7 +28,6 @@ static struct {
     bool manual; /* fixed */
     _Atomic uint64_t fulls_begun, fulls_ended;
     _Atomic uint64_t began_total, began_work, runway, slack, work, full;
-    _Atomic uint64_t spare_cores, crowded;
     _Atomic uint64_t live, goal, ceiling, full_ended_at, full_duration, fruitless_idle_cycles;
 } shown;
 
@@ -81,7 +82,7 @@ static bool full_is_wanted(void)
 
 void schedule_set_capacity(size_t bytes)
 {
-    own.plan = pacer_set_capacity(&own.pacer, bytes, sweep_used_bytes());
+    own.plan = pacer_set_capacity(&own.pacer, bytes, allocator_used_bytes());
     show_plan();
 }
 
@@ -152,7 +153,7 @@ void schedule_prefer_young(void)
 
 struct plan schedule_begin(enum trigger trigger, bool must_be_full)
 {
-    own.used_before = sweep_used_bytes();
+    own.used_before = allocator_used_bytes();
     if (!own.plan.full && (must_be_full || full_is_wanted()))
         own.plan = pacer_plan_full(&own.pacer, own.used_before);
     if (own.plan.full)
@@ -181,11 +182,7 @@ void schedule_flip(void)
 void schedule_count_running(unsigned threads)
 {
     own.running = MIN(threads, own.cores);
-    /* Every thread reads this line, so it is written only for news. */
-    if (get(&shown.spare_cores) != own.cores - own.running)
-        set(&shown.spare_cores, own.cores - own.running);
-    if (get(&shown.crowded) != (threads > own.cores))
-        set(&shown.crowded, threads > own.cores);
+    cores_note_running(threads, own.cores);
 }
 
 static void record_full(const struct cycle_report *report, uint64_t now)
@@ -205,7 +202,7 @@ static void measure(struct cycle_report *report)
 {
     uint64_t total = allocator_total();
     report->full = get(&shown.full);
-    report->used = sweep_used_bytes();
+    report->used = allocator_used_bytes();
     report->live = sweep_black_bytes();
     report->lingering = lingering_bytes(report->live);
     report->young_bytes = own.young_bytes;
@@ -265,16 +262,6 @@ struct progress schedule_progress(void)
         .overrun = allocated - MIN(allocated, plan.runway),
         .slack = get(&shown.slack),
     };
-}
-
-unsigned schedule_spare_cores(void)
-{
-    return (unsigned)get(&shown.spare_cores);
-}
-
-bool schedule_is_crowded(void)
-{
-    return get(&shown.crowded);
 }
 
 struct history schedule_history(void)

@@ -3,8 +3,7 @@
 #define MAYFLY_COLLECTOR_SCHEDULE_H
 
 #include "collector/pacer.h"
-
-enum trigger { TRIGGER_NONE, TRIGGER_GREY, TRIGGER_HEAP, TRIGGER_IDLE, TRIGGER_REQUEST };
+#include "collector/phase.h"
 
 /* If `manual`, only requests start a cycle. */
 void schedule_start(struct pacer_settings settings, unsigned cores, bool manual);
@@ -58,11 +57,6 @@ struct progress {
     size_t slack;
 };
 struct progress schedule_progress(void);
-
-/* Cores that the program leaves idle. */
-unsigned schedule_spare_cores(void);
-/* Whether it has more running threads than cores. */
-bool schedule_is_crowded(void);
 
 /* What the last cycles showed. */
 struct history {

@@ -3,7 +3,7 @@
  * costs few writes, and an idle process needs no timer. */
 #include "collector/timeline.h"
 
-#include "heap/sweep.h"
+#include "heap/allocator.h"
 
 /* Guarded by the cycle lock. */
 static struct {
@@ -47,7 +47,7 @@ void timeline_phase(enum phase phase)
         now_in.cycle_began = now - 1; /* so that viewers put it above its first phase */
     if (phase == PHASE_SWEEP) {
         now_in.sweep_began = now;
-        timeline_file_counter("heap bytes", now, sweep_used_bytes());
+        timeline_file_counter("heap bytes", now, allocator_used_bytes());
     }
     change_phase(phase, now);
     if (phase == PHASE_IDLE || now - now_in.flushed > MILLISECOND) {

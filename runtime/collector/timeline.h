@@ -4,8 +4,15 @@
 #ifndef MAYFLY_COLLECTOR_TIMELINE_H
 #define MAYFLY_COLLECTOR_TIMELINE_H
 
-#include "collector/events.h"
+#include "collector/pacer.h"
+#include "collector/phase.h"
 #include "collector/timeline_file.h"
+
+enum delay {
+    DELAY_HANDSHAKE,
+    DELAY_ASSIST,
+    DELAY_WAIT, /* the heap is past its goal, or at its limit */
+};
 
 void timeline_delay(enum delay kind, uint64_t start, uint64_t end);
 void timeline_phase(enum phase phase);

@@ -56,13 +56,13 @@ static bool heap_will_grow(void)
  * hand. The heap then grows in small pages, whose faults are short. */
 static bool has_core_to_touch_on(void)
 {
-    return !faults_are_slow() || schedule_spare_cores() > workers_at_work();
+    return !faults_are_slow() || cores_spare() > workers_at_work();
 }
 
 /* A sanitizer would take the zeroing for a use of freed memory. */
 bool upkeep_can_zero_ahead(void)
 {
-    return schedule_spare_cores() && !schedule_is_manual() && !sanitizers_are_present();
+    return cores_spare() && !schedule_is_manual() && !sanitizers_are_present();
 }
 
 /* Buffers of changing sizes may each miss the free blocks that the last one left in memory. */

@@ -3,8 +3,10 @@
 #ifndef MAYFLY_COLLECTOR_WAY_H
 #define MAYFLY_COLLECTOR_WAY_H
 
-#include "collector/cycle.h"
 #include "collector/pacer.h"
+#include "collector/phase.h"
+
+#include <mayfly.h>
 
 /* What a step returns if it cannot be taken until markers or other threads have acted. */
 #define PHASE_BLOCKED ((enum phase)(PHASE_SWEEP + 1))
@@ -21,10 +23,5 @@ struct way {
 };
 
 extern const struct way way_on_the_fly, way_plain_stores;
-
-/* Calls the cycle's observer, if it has one. */
-void cycle_tell_observer(enum cycle_point point);
-
-void plain_forget_after_fork(void);
 
 #endif

@@ -1,7 +1,9 @@
 /* Worker threads: they sleep until recruited, and work until the cycle ends. */
 #include "collector/workers.h"
 
+#include "collector/cycle.h"
 #include "collector/events.h"
+#include "collector/schedule.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
 #include "threads/cores.h"
@@ -48,7 +50,7 @@ bool workers_recruit(unsigned helping)
         return false;
     unsigned wanted = workers.most - MIN(helping, workers.most);
     if (!workers.always)
-        wanted = MIN(wanted, schedule_spare_cores());
+        wanted = MIN(wanted, cores_spare());
     if (wanted == atomic_load_explicit(&workers.wanted, memory_order_relaxed))
         return false;
     if (atomic_exchange(&workers.wanted, wanted) < wanted)

@@ -2,9 +2,8 @@
  * program while its object lives, and to the collector when that is dead. */
 #include "finalizers/finalizers.h"
 
-#include "collector/cycle.h"
-#include "collector/features.h"
 #include "finalizers/queue.h"
+#include "grey/features_in_use.h"
 #include "heap/spans.h"
 #include "os/memory.h"
 #include "threads/hooks.h"
@@ -33,6 +32,13 @@ struct place {
 static struct walk walk;
 static struct mark_buffer marks;
 static arg_fn *arg_visitor;
+
+static bool args_are_roots; /* fixed once the collector has started */
+
+void finalizers_make_args_roots(void)
+{
+    args_are_roots = true;
+}
 
 /* The CAS pairs with the loads of whoever finds the memory there. */
 static NOINLINE void *install(void *_Atomic *slot, size_t bytes)
@@ -73,10 +79,10 @@ ALWAYS_INLINE struct place place_in(struct group *group, size_t cell, size_t obj
  * a stored pointer would be. */
 static void shade_new_arg(size_t object, uintptr_t arg)
 {
-    bool is_root = cycle_has_plain_stores();
-    features_use(is_root ? ROOT_ARGS : TIED_ARGS);
+    features_use(args_are_roots ? ROOT_ARGS : TIED_ARGS);
     thread_enter();
-    if (is_root || !points_to_colour(arg, heap_paint_at(object) & this_thread.allocator.young))
+    if (args_are_roots ||
+        !points_to_colour(arg, heap_paint_at(object) & this_thread.allocator.young))
         shade_new_root(&this_thread.marks, arg);
     thread_leave();
 }

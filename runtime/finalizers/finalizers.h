@@ -5,6 +5,9 @@
 
 #include "grey/walk.h"
 
+/* At the start, under plain stores: an argument lives even if its object does not. */
+void finalizers_make_args_roots(void);
+
 /* Exchanges the object's finalizer. The caller keeps the object and the new argument alive, and is
  * not busy. Returns false if memory runs out. */
 bool finalizers_swap(size_t object, struct mf_finalizer *finalizer);

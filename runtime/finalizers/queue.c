@@ -3,7 +3,6 @@
  * never keeps a process alive for long, and a fork needs to restart nothing. */
 #include "finalizers/queue.h"
 
-#include "collector/schedule.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
 #include "os/wipe.h"
@@ -92,7 +91,7 @@ bool finalizer_queue_any(void)
 
 bool finalizer_queue_has_thread(void)
 {
-    return !atomic_load(&queue.for_program) && !schedule_is_manual();
+    return !atomic_load(&queue.for_program);
 }
 
 void finalizer_queue_keep_for_program(void)

@@ -3,6 +3,7 @@
  * prefetches their colours, then paints what is condemned and prefetches those objects. */
 #include "grey/marker.h"
 
+#include "grey/shade.h"
 #include "grey/view.h"
 #include "heap/layout.h"
 #include "heap/written.h"

@@ -1,54 +1,9 @@
-/* The out-of-line parts of shading, and the conservative scan of roots. */
+/* The conservative scan of roots. */
 #include "grey/shade.h"
 
 #include "grey/view.h"
 #include "heap/bitmap.h"
 #include "os/memory.h"
-
-struct marking marking = {MARKING_DONE | BLACK_0 << 8};
-
-bool marking_make_dirty(unsigned word)
-{
-    unsigned condemned = condemned_in(word);
-    while (word & MARKING_CLEAN &&
-           !atomic_compare_exchange_weak(&marking.word, &word, word & ~(unsigned)MARKING_CLEAN))
-        continue;
-    /* A caller that was held up through the sweep finds the next cycle's word. */
-    return !(word & MARKING_DONE) && condemned_in(word) == condemned;
-}
-
-static void flush_chunk(struct mark_buffer *marks, unsigned parity)
-{
-    if (marks->chunks[parity])
-        grey_push(parity, marks->chunks[parity]);
-    marks->chunks[parity] = NULL;
-}
-
-void mark_buffer_push_slow(struct mark_buffer *marks, unsigned parity, size_t object)
-{
-    flush_chunk(marks, parity);
-    struct chunk *chunk = marks->chunks[parity] = chunk_new();
-    if (chunk)
-        chunk->entries[chunk->count++] = object;
-    else
-        grey_overflow(parity);
-}
-
-void mark_buffer_flush(struct mark_buffer *marks)
-{
-    flush_chunk(marks, 0);
-    flush_chunk(marks, 1);
-}
-
-void mark_buffer_report(struct mark_buffer *marks)
-{
-    mark_buffer_flush(marks);
-    if (marks->shaded_condemned) {
-        /* Either the cycle sees the flushed chunks after setting CLEAN, or this sees CLEAN. */
-        marking_make_dirty(marking_word());
-        marks->shaded_condemned = false;
-    }
-}
 
 static NOINLINE void shade_root(struct mark_buffer *marks, size_t offset, unsigned ignored)
 {

@@ -1,72 +1,14 @@
-/* Shading, and the one word that says what the colours mean now (rule 5).
+/* Shading, for the barrier and for scans of roots.
  *
  * To shade an object is to paint it black and, if it can hold pointers, to note it in a chunk. A
  * condemned object goes to the running cycle's grey set, and a newborn to the next one's. */
 #ifndef MAYFLY_GREY_SHADE_H
 #define MAYFLY_GREY_SHADE_H
 
-#include "grey/grey_set.h"
+#include "grey/mark_buffer.h"
+#include "grey/marking.h"
 #include "heap/heap.h"
 #include "os/pause.h"
-
-/* The marking word: the condemned colours in bits 0-7, the current black in bits 8-15 (none while
- * the barrier is off), and these. With neither CLEAN nor DONE, it is "dirty". */
-enum {
-    MARKING_CLEAN = 1 << 16, /* nothing condemned was shaded since the grey set was drained */
-    MARKING_DONE = 1 << 17,  /* whatever is still condemned is dead */
-    MARKING_IGNORES_NEWBORNS = 1 << 18, /* the next cycle is full, so newborns need no shading */
-    MARKING_REMEMBERS_SLOTS =
-        1 << 19, /* the barrier may make a slot grey instead of a young value black */
-    /* Under plain stores, outside a stop: threads are still allocating the condemned colour. */
-    MARKING_BESIDE_ALLOCATION = 1 << 20,
-};
-
-/* The cycle writes it. Others only clear CLEAN. All accesses are sequentially consistent. */
-extern struct marking {
-    _Alignas(CACHE_LINE) _Atomic unsigned word;
-} marking;
-
-ALWAYS_INLINE unsigned marking_word(void)
-{
-    return atomic_load(&marking.word);
-}
-
-ALWAYS_INLINE unsigned condemned_in(unsigned word)
-{
-    return word & 0xff;
-}
-
-ALWAYS_INLINE unsigned black_in(unsigned word)
-{
-    return word >> 8 & 0xff;
-}
-
-/* Keeps marking from ending before another round. Returns false if it has ended. */
-bool marking_make_dirty(unsigned word);
-
-/* Where one thread collects what it shades. Zero is empty. */
-struct mark_buffer {
-    struct chunk *chunks[2]; /* by parity */
-    uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
-    uint32_t next_slot;      /* in the list of the thread's young colour */
-    uint16_t global_stores;  /* of that colour, left unshaded */
-    bool slots_are_full;
-    bool shaded_condemned; /* since its last answer (rule 4) */
-};
-
-void mark_buffer_push_slow(struct mark_buffer *marks, unsigned parity, size_t object);
-void mark_buffer_flush(struct mark_buffer *marks);
-/* Flushes, and dirties the marking word if the mark buffer's work may have been missed. */
-void mark_buffer_report(struct mark_buffer *marks);
-
-ALWAYS_INLINE void mark_buffer_push(struct mark_buffer *marks, unsigned parity, size_t entry)
-{
-    struct chunk *chunk = marks->chunks[parity];
-    if (likely(chunk && chunk->count < CHUNK_ENTRIES))
-        chunk->entries[chunk->count++] = entry;
-    else
-        mark_buffer_push_slow(marks, parity, entry);
-}
 
 /* Shades the object at `offset`, whose colour was read after `word`. The caller must be unable to
  * answer a handshake in between. Returns false if the object is dead. */
@@ -102,5 +44,36 @@ ALWAYS_INLINE bool shade(struct mark_buffer *marks, unsigned word, size_t offset
 os_range_fn shade_roots, shade_stack;
 /* The same, but after marking has ended it resurrects. */
 os_range_fn shade_roots_even_if_dead;
+
+/* Whether `word` points into an object of one of the colours. */
+ALWAYS_INLINE bool points_to_colour(uintptr_t word, unsigned colours)
+{
+    size_t offset = heap_offset_of(word);
+    return offset < heap_top() && heap_colour_at(&offset) & colours;
+}
+
+/* Shades what `word` points to if it is condemned, even if marking has ended: that resurrects
+ * it. */
+ALWAYS_INLINE void shade_condemned(struct mark_buffer *marks, uintptr_t word)
+{
+    size_t offset = heap_offset_of(word);
+    if (offset >= heap_top())
+        return;
+    unsigned state = marking_word() & ~(unsigned)MARKING_DONE;
+    unsigned colour = heap_colour_at(&offset);
+    if (colour & condemned_in(state))
+        shade(marks, state, offset, colour);
+}
+
+/* For a busy thread that puts `word` where only a full cycle looks for it (rule 6). */
+ALWAYS_INLINE void shade_new_root(struct mark_buffer *marks, uintptr_t word)
+{
+    size_t offset = heap_offset_of(word);
+    if (offset >= heap_top())
+        return;
+    unsigned state = marking_word();
+    unsigned colour = heap_colour_at(&offset);
+    shade(marks, state, offset, colour);
+}
 
 #endif

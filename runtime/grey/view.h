@@ -2,7 +2,8 @@
 #ifndef MAYFLY_GREY_VIEW_H
 #define MAYFLY_GREY_VIEW_H
 
-#include "grey/shade.h"
+#include "grey/marking.h"
+#include "heap/heap.h"
 
 /* Copies of what a loop reads. A store to a colour could alias the originals. */
 struct view {

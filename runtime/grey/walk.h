@@ -32,35 +32,4 @@ MF_UNCHECKED_ uintptr_t peek(const void *slot)
     return __atomic_load_n((const mf_word_ *)slot, __ATOMIC_ACQUIRE);
 }
 
-/* Whether `word` points into an object of one of the colours. */
-ALWAYS_INLINE bool points_to_colour(uintptr_t word, unsigned colours)
-{
-    size_t offset = heap_offset_of(word);
-    return offset < heap_top() && heap_colour_at(&offset) & colours;
-}
-
-/* Shades what `word` points to if it is condemned, even if marking has ended: that resurrects
- * it. */
-ALWAYS_INLINE void shade_condemned(struct mark_buffer *marks, uintptr_t word)
-{
-    size_t offset = heap_offset_of(word);
-    if (offset >= heap_top())
-        return;
-    unsigned state = marking_word() & ~(unsigned)MARKING_DONE;
-    unsigned colour = heap_colour_at(&offset);
-    if (colour & condemned_in(state))
-        shade(marks, state, offset, colour);
-}
-
-/* For a busy thread that puts `word` where only a full cycle looks for it (rule 6). */
-ALWAYS_INLINE void shade_new_root(struct mark_buffer *marks, uintptr_t word)
-{
-    size_t offset = heap_offset_of(word);
-    if (offset >= heap_top())
-        return;
-    unsigned state = marking_word();
-    unsigned colour = heap_colour_at(&offset);
-    shade(marks, state, offset, colour);
-}
-
 #endif

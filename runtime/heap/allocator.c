@@ -307,3 +307,10 @@ uint64_t allocator_total(void)
 {
     return atomic_load_explicit(&total.bytes, memory_order_relaxed);
 }
+
+size_t allocator_used_bytes(void)
+{
+    /* In this order, what was freed is also in the total. */
+    uint64_t freed = sweep_freed_bytes();
+    return allocator_total() - freed;
+}

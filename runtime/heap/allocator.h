@@ -31,8 +31,8 @@ ALWAYS_INLINE bool allocator_bump(const struct cell_class *class, void **cell)
     return mf_bump_(run * sizeof(struct mf_run_), class->bytes, cell);
 }
 
-/* Refills the class's run, which is used up, and takes a cell from it. Returns NULL at the limit.
- */
+/* Refills the class's run, which is used up, and takes a cell from it. Returns NULL at the
+ * limit. */
 void *allocator_refill(struct allocator *allocator, struct cell_class *class);
 
 /* Gives up all runs and spans; they stay painted until they are swept. `interrupted` says that the
@@ -53,5 +53,8 @@ size_t allocator_spend_credit(struct allocator *allocator, size_t bytes);
 size_t allocator_bill(struct allocator *allocator);
 /* The bytes claimed by all threads since the start. */
 uint64_t allocator_total(void);
+
+/* Bytes that are claimed and not freed, holes too few to reuse included. */
+size_t allocator_used_bytes(void);
 
 #endif

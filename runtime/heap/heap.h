@@ -91,9 +91,6 @@ extern struct heap {
     _Atomic size_t top; /* no object has ever been at or above this offset */
 } heap;
 
-/* Reserves the address space. Returns the limit in force, which may be lower, or 0 on failure. */
-size_t heap_start(size_t limit, size_t address_space, uintptr_t pointer_mask);
-
 /* Guards the map of free blocks, the limit, and the making of layouts and classes. Never taken in a
  * signal handler. Small objects seldom need it: see heap/shards.h. */
 void heap_lock(void);

@@ -30,7 +30,7 @@ void *large_publish(struct cell_class *class, unsigned young, struct extent exte
     atomic_store_explicit(&span->large_bytes, bytes, memory_order_relaxed);
     atomic_store_explicit(size_of(span), bytes, memory_order_relaxed);
     atomic_store_explicit(&span->frontier, 1, memory_order_relaxed);
-    spans_note_young(span, young);
+    span_note_young(span, young);
     /* Pairs with heap_paint_at. */
     __atomic_store_n(&heap.colours[span_offset(span) / GRANULE], (uint8_t)young, __ATOMIC_RELEASE);
     return heap.base + span_offset(span);

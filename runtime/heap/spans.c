@@ -1,4 +1,4 @@
-/* Keeps track of spans, in bitmaps over their first blocks. */
+/* Makes and frees spans, and keeps the lists of those that have holes. */
 #include "heap/spans.h"
 
 #include "heap/trim.h"
@@ -15,65 +15,18 @@ enum {
     MOST_OPEN_BYTES = MIB,
 };
 
-/* A huge page's word of each young colour's bitmap. Neighbours often belong to different cores. */
-struct young_page {
-    _Alignas(CACHE_LINE) _Atomic uint64_t spans[2];
-};
-
 /* For one young colour. Guarded by the shard's lock. */
 struct openings {
     _Alignas(CACHE_LINE) uint64_t sweeps;
     size_t bytes; /* of one span for each list that was begun since the last sweep */
 };
 
-static struct young_page *young_spans;
-/* By parity: a bit for each huge page that may have a span of that young colour. */
-static _Atomic uint64_t *young_pages[2];
-/* A word is written only by whoever sweeps its huge page. */
-static _Atomic uint64_t *settled;
 static struct openings (*openings)[2];
 
 bool spans_start(size_t reserved_blocks)
 {
-    size_t pages = bitmap_words(reserved_blocks);
-    young_spans = os_map(pages * sizeof *young_spans);
     openings = os_map(SHARDS * sizeof *openings);
-    settled = os_map((pages + 2 * bitmap_words(pages)) * sizeof *settled);
-    if (!young_spans || !openings || !settled)
-        return false;
-    young_pages[0] = settled + pages;
-    young_pages[1] = young_pages[0] + bitmap_words(pages);
-    return true;
-}
-
-static size_t top_page(void)
-{
-    return heap_top() / HUGE_PAGE;
-}
-
-static uint64_t bit_of(size_t index)
-{
-    return UINT64_C(1) << index % 64;
-}
-
-/* Pairs with the releases in spans_note_young and put_settled, so that a span is whole when its bit
- * is seen. */
-static uint64_t get_word(_Atomic uint64_t *map, size_t word)
-{
-    return atomic_load_explicit(&map[word], memory_order_acquire);
-}
-
-static uint64_t young_in(size_t page, unsigned parity)
-{
-    return get_word(young_spans[page].spans, parity);
-}
-
-static void put_settled(const struct block *span, bool value)
-{
-    uint64_t bits = get_word(settled, span->first / 64);
-    if (!(bits & bit_of(span->first)) == value)
-        atomic_store_explicit(&settled[span->first / 64], bits ^ bit_of(span->first),
-                              memory_order_release);
+    return openings && span_map_start(reserved_blocks);
 }
 
 struct block *spans_format(struct extent extent, struct cell_class *class)
@@ -102,21 +55,6 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
     return span;
 }
 
-void spans_note_young(struct block *span, unsigned young)
-{
-    size_t page = span->first / HUGE_BLOCKS;
-    _Atomic uint64_t *pages = young_pages[parity_of(young)];
-    atomic_fetch_or_explicit(&young_spans[page].spans[parity_of(young)], bit_of(span->first),
-                             memory_order_release);
-    if (!(get_word(pages, page / 64) & bit_of(page)))
-        atomic_fetch_or_explicit(&pages[page / 64], bit_of(page), memory_order_release);
-}
-
-bool span_has_young(const struct block *span, unsigned young)
-{
-    return young_in(span->first / HUGE_BLOCKS, parity_of(young)) & bit_of(span->first);
-}
-
 static uint32_t first_holed(const struct cell_class *class, unsigned shard)
 {
     return atomic_load_explicit(&class_lists(class, shard)->holed, memory_order_relaxed);
@@ -130,8 +68,8 @@ static void set_first_holed(const struct cell_class *class, unsigned shard, uint
 static bool may_be_listed(const struct block *span, const struct cell_class *class)
 {
     return span->class == class && span->counted < class->span_cells * class->bytes &&
-           get_word(settled, span->first / 64) & bit_of(span->first) &&
-           !span_has_young(span, YOUNG_0) && !span_has_young(span, YOUNG_1);
+           span_is_settled(span) && !span_has_young(span, YOUNG_0) &&
+           !span_has_young(span, YOUNG_1);
 }
 
 static bool is_list_sound(const struct cell_class *class, unsigned shard)
@@ -158,7 +96,7 @@ static struct block *take_holed(struct cell_class *class, unsigned shard, unsign
     for (uint32_t next = first; next;) {
         struct block *span = &heap.blocks[next];
         ASSERT(may_be_listed(span, class));
-        spans_note_young(span, young);
+        span_note_young(span, young);
         found += class->span_cells * class->bytes - span->counted;
         set_first_holed(class, shard, span->next);
         next = span->next = found < bytes ? span->next : 0;
@@ -199,7 +137,7 @@ struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes)
     if (!extent.blocks && !(extent = stock_refill(shard, class->span_blocks)).blocks)
         return NULL;
     span = spans_format(extent, class);
-    spans_note_young(span, young);
+    span_note_young(span, young);
     return span;
 }
 
@@ -239,7 +177,7 @@ uint64_t spans_free(struct block *span)
 {
     if (atomic_load_explicit(&span->finalizers, memory_order_relaxed))
         free_finalizers(span);
-    put_settled(span, false);
+    span_set_settled(span, false);
     written_note_old(span, false);
     _Atomic uint32_t *pins = atomic_load_explicit(&span->pins, memory_order_relaxed);
     if (pins) {
@@ -261,15 +199,13 @@ uint64_t spans_free(struct block *span)
 
 uint64_t spans_free_unswept(struct block *span)
 {
-    for (unsigned parity = 0; parity < 2; parity++)
-        atomic_fetch_and_explicit(&young_spans[span->first / HUGE_BLOCKS].spans[parity],
-                                  ~bit_of(span->first), memory_order_relaxed);
+    span_forget_young(span);
     return spans_free(span);
 }
 
 void spans_settle(struct block *span, unsigned shard, bool has_holes)
 {
-    put_settled(span, true);
+    span_set_settled(span, true);
     written_note_old(span, true);
     set_contents(span, USED);
     atomic_store_explicit(&span->frontier, 0, memory_order_relaxed);
@@ -295,86 +231,9 @@ static void close_shard(unsigned shard, unsigned condemned)
     shard_unlock(shard);
 }
 
-/* A bit for each of the 64 huge pages from `word * 64` on that is below the top, and may hold one
- * of the colours. */
-static uint64_t pages_with(unsigned colours, size_t word)
-{
-    uint64_t pages = (colours & ANY_BLACK ? UINT64_MAX : 0) |
-                     (colours & YOUNG_0 ? get_word(young_pages[0], word) : 0) |
-                     (colours & YOUNG_1 ? get_word(young_pages[1], word) : 0);
-    return pages & UINT64_MAX >> (64 - MIN(top_page() - word * 64, 64));
-}
-
-/* No thread takes spans with a condemned colour, so its bitmaps can be cleared by plain
- * stores. */
 void spans_take_for_sweep(unsigned condemned, void (*visit)(size_t page, uint64_t spans))
 {
     for (unsigned shard = 0; shard < os_shards(); shard++)
         close_shard(shard, condemned);
-    unsigned parity = parity_of(condemned);
-    for (size_t word = 0; word < bitmap_words(top_page()); word++) {
-        uint64_t pages = pages_with(condemned, word);
-        if (pages)
-            atomic_store_explicit(&young_pages[parity][word], 0, memory_order_relaxed);
-        while (pages) {
-            size_t page = word * 64 + bitmap_pop(&pages);
-            uint64_t spans = young_in(page, parity);
-            if (spans)
-                atomic_store_explicit(&young_spans[page].spans[parity], 0, memory_order_relaxed);
-            spans |= condemned & ANY_BLACK ? get_word(settled, page) : 0;
-            if (spans)
-                visit(page, spans);
-        }
-    }
-}
-
-struct extent spans_gap_around(size_t block)
-{
-    /* Far enough for any nursery that stays in cache. */
-    enum { WORDS = 16 };
-    size_t word = block / 64;
-    if (get_word(settled, word) >> block % 64 & 1)
-        return (struct extent){0, 0};
-    size_t last_word = MIN(word + WORDS, bitmap_words(heap_top() / BLOCK_BYTES) - 1);
-    uint64_t above = get_word(settled, word) & UINT64_MAX << block % 64 << 1;
-    while (!above && word < last_word)
-        above = get_word(settled, ++word);
-    size_t end = word * 64 + (above ? bitmap_pop(&above) : 64);
-
-    word = block / 64;
-    uint64_t below = get_word(settled, word) & UINT64_MAX >> (63 - block % 64);
-    while (!below && word && word + WORDS > block / 64)
-        below = get_word(settled, --word);
-    /* With nothing found, a large object may still reach in from further down. */
-    size_t first = word ? block : 1;
-    if (below) {
-        first = word * 64 + 63 - (size_t)__builtin_clzll(below);
-        /* An object that grows in place would bring old slots into the free blocks after it. */
-        first = heap.blocks[first].growable ? block : first + heap.blocks[first].blocks;
-    }
-    return (struct extent){(uint32_t)first, (uint32_t)(end - first)};
-}
-
-static uint64_t spans_with(unsigned colours, size_t page)
-{
-    return (colours & (YOUNG_0 | ANY_BLACK) ? young_in(page, 0) : 0) |
-           (colours & (YOUNG_1 | ANY_BLACK) ? young_in(page, 1) : 0) |
-           (colours & ANY_BLACK ? get_word(settled, page) : 0);
-}
-
-struct block *spans_next(size_t block, unsigned colours)
-{
-    size_t from = block / HUGE_BLOCKS;
-    for (size_t word = from / 64; word < bitmap_words(top_page()); word++) {
-        uint64_t pages = pages_with(colours, word) & UINT64_MAX
-                                                         << (word == from / 64 ? from % 64 : 0);
-        while (pages) {
-            size_t page = word * 64 + bitmap_pop(&pages);
-            uint64_t spans = spans_with(colours, page) & UINT64_MAX
-                                                             << (page == from ? block % 64 : 0);
-            if (spans)
-                return &heap.blocks[page * HUGE_BLOCKS + bitmap_pop(&spans)];
-        }
-    }
-    return NULL;
+    span_map_take(condemned, visit);
 }

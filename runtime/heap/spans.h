@@ -6,6 +6,7 @@
 
 #include "heap/layout.h"
 #include "heap/shards.h"
+#include "heap/span_map.h"
 
 /* A span's `finalizers` is an array of groups, each for this many cells. All are from malloc. */
 enum { FINALIZER_GROUP = 64 };
@@ -20,9 +21,8 @@ struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes)
 /* A hint: whether the class has a span with holes. */
 bool spans_have_holes(const struct cell_class *class);
 
-/* These make a span of blocks that were taken for it, and then enter it. */
+/* Makes a span of blocks that were taken for it. The caller then calls span_note_young. */
 struct block *spans_format(struct extent extent, struct cell_class *class);
-void spans_note_young(struct block *span, unsigned young);
 
 /* With the shard's lock held: the list of the spans that its threads share for single cells. Unless
  * it `must`, it gives NULL in place of a new list that the shard cannot afford. */
@@ -41,18 +41,5 @@ uint64_t spans_free(struct block *span);
 void spans_settle(struct block *span, unsigned shard, bool has_holes);
 /* The same for a span that no sweep has taken, while none runs. */
 uint64_t spans_free_unswept(struct block *span);
-
-/* ---- Looking ---- */
-
-/* Whether threads may be allocating from a span that awaits a full sweep. */
-bool span_has_young(const struct block *span, unsigned young);
-
-/* Between cycles: blocks around the span at `block` in which nothing has survived a cycle, or none
- * if something in that span has. */
-struct extent spans_gap_around(size_t block);
-
-/* The first span at or after `block` that may hold one of the colours, or NULL. It stays whole
- * unless a sweep runs. */
-struct block *spans_next(size_t block, unsigned colours);
 
 #endif

@@ -1,7 +1,7 @@
 /* Sweeps colours a vector at a time, and hands the spans on. */
 #include "heap/sweep.h"
 
-#include "heap/allocator.h"
+#include "heap/spans.h"
 #include "os/assert.h"
 #include "os/memory.h"
 #include "os/pause.h"
@@ -275,11 +275,4 @@ size_t sweep_black_bytes(void)
 uint64_t sweep_freed_bytes(void)
 {
     return atomic_load_explicit(&sweep.freed, memory_order_acquire);
-}
-
-size_t sweep_used_bytes(void)
-{
-    /* In this order, what was freed is also in the total. */
-    uint64_t freed = sweep_freed_bytes();
-    return allocator_total() - freed;
 }

@@ -20,8 +20,6 @@ bool sweep_is_done(void);
 size_t sweep_black_bytes(void);
 /* Since the start. */
 uint64_t sweep_freed_bytes(void);
-/* Bytes that are claimed and not freed, holes too few to reuse included. */
-size_t sweep_used_bytes(void);
 
 /* While no marker or sweeper is at work: frees a large object that the program has given up.
  * Returns its bytes, which count as used until they are passed to sweep_count_freed. */

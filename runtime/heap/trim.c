@@ -2,7 +2,8 @@
  * limit until the next trim, but is never too high. */
 #include "heap/trim.h"
 
-#include "heap/spans.h"
+#include "heap/shards.h"
+#include "heap/span_map.h"
 #include "os/memory.h"
 
 static size_t trimmed_bytes(const struct block *span)

@@ -3,7 +3,8 @@
  * written. */
 #include "heap/written.h"
 
-#include "heap/spans.h"
+#include "heap/layout.h"
+#include "heap/span_map.h"
 #include "os/memory.h"
 #include "os/tracking.h"
 

@@ -5,6 +5,7 @@
 
 #include "collector/cycle.h"
 #include "collector/features.h"
+#include "grey/features_in_use.h"
 #include "heap/written.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"

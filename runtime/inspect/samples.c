@@ -4,7 +4,7 @@
 #include "inspect/samples.h"
 
 #include "grey/shade.h"
-#include "heap/sweep.h"
+#include "heap/allocator.h"
 #include "os/array.h"
 #include "os/memory.h"
 #include "threads/thread.h"
@@ -113,7 +113,7 @@ static void adjust_period(uint64_t start)
     double change = (double)pace.spent * SHARE_OF_TIME / (double)elapsed;
     change = MAX(MIN(change, LARGEST_ADJUSTMENT), 1.0 / LARGEST_ADJUSTMENT);
     size_t period = (size_t)((double)atomic_load(&sampling.period) * change);
-    period = MAX(period, MAX(SHORTEST_PERIOD, sweep_used_bytes() / MOST_LIVE_SAMPLES));
+    period = MAX(period, MAX(SHORTEST_PERIOD, allocator_used_bytes() / MOST_LIVE_SAMPLES));
     atomic_store_explicit(&sampling.period, MIN(period, LONGEST_PERIOD), memory_order_relaxed);
     pace = (struct pace){.automatic = true, .since = now};
 }

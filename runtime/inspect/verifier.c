@@ -8,6 +8,7 @@
 #include "inspect/verifier.h"
 
 #include "../barriers/barrier.h"
+#include "collector/cycle.h"
 #include "inspect/births.h"
 #include "inspect/colours.h"
 #include "inspect/describe.h"

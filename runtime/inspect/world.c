@@ -12,6 +12,7 @@
 #include "mutator/start.h"
 #include "os/memory.h"
 #include "threads/hooks.h"
+#include "threads/peers.h"
 #include "threads/stop.h"
 #include "weak/trie.h"
 
@@ -22,7 +23,7 @@ struct call {
 
 static void hide_unused_cells(bool hide)
 {
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
         allocator_hide_unused(&thread_of(owner)->allocator, hide);
 }
 

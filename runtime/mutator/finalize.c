@@ -1,8 +1,8 @@
 /* The program's calls for finalizers. */
 #include "collector/coordinator.h"
-#include "collector/features.h"
 #include "finalizers/finalizers.h"
 #include "finalizers/queue.h"
+#include "grey/features_in_use.h"
 #include "mutator/pressure.h"
 
 #include <errno.h>

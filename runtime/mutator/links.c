@@ -1,7 +1,8 @@
 /* The program's calls for links. */
 #include "weak/links.h"
 
-#include "collector/features.h"
+#include "collector/schedule.h"
+#include "grey/features_in_use.h"
 #include "mutator/start.h"
 
 #include <errno.h>
@@ -37,7 +38,7 @@ size_t mf_link_count(void)
 
 void mf_collect_links(void)
 {
-    links_weaken(true);
+    links_weaken_from(schedule_fulls_begun() + 1);
     mf_collect();
-    links_weaken(false);
+    links_weaken_from(0);
 }

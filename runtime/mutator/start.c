@@ -3,10 +3,11 @@
 
 #include "collector/collector.h"
 #include "collector/events.h"
+#include "collector/schedule.h"
 #include "collector/timeline_file.h"
 #include "collector/workers.h"
+#include "heap/allocator.h"
 #include "heap/pages.h"
-#include "heap/sweep.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -89,7 +90,7 @@ void mf_stats(struct mf_stats *stats)
 {
     runtime_start();
     struct history history = schedule_history();
-    size_t used = sweep_used_bytes();
+    size_t used = allocator_used_bytes();
     size_t resident_blocks = pages_resident_bytes() / BLOCK_BYTES;
     *stats = (struct mf_stats){
         .allocated_bytes = allocator_total() + this_thread.allocator.unbilled,

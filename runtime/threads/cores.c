@@ -1,7 +1,6 @@
-/* Remembers where each shard's threads last ran. */
+/* Remembers where each shard's threads last ran, and how many cores that leaves. */
 #include "threads/cores.h"
 
-#include "collector/schedule.h"
 #include "os/cpu.h"
 #include "os/system.h"
 
@@ -13,6 +12,31 @@ static struct use {
     _Alignas(CACHE_LINE) _Atomic uint64_t at;
     _Atomic int core;
 } uses[SHARDS];
+
+/* Every thread reads this line, so it is written only for news. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic unsigned spare;
+    _Atomic bool crowded;
+} load;
+
+void cores_note_running(unsigned threads, unsigned cores)
+{
+    unsigned spare = cores - MIN(threads, cores);
+    if (cores_spare() != spare)
+        atomic_store_explicit(&load.spare, spare, memory_order_relaxed);
+    if (cores_are_crowded() != (threads > cores))
+        atomic_store_explicit(&load.crowded, threads > cores, memory_order_relaxed);
+}
+
+unsigned cores_spare(void)
+{
+    return atomic_load_explicit(&load.spare, memory_order_relaxed);
+}
+
+bool cores_are_crowded(void)
+{
+    return atomic_load_explicit(&load.crowded, memory_order_relaxed);
+}
 
 void cores_note_use(uint64_t now)
 {
@@ -38,6 +62,6 @@ void cores_step_aside(uint64_t now)
         }
     }
     /* A thread that may not be moved gives its core back, and may wake on an idle one. */
-    if (in_the_way && !os_avoid_cores(in_use, count) && schedule_spare_cores())
+    if (in_the_way && !os_avoid_cores(in_use, count) && cores_spare())
         os_sleep(NAP);
 }

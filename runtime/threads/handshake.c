@@ -3,7 +3,8 @@
 #include "threads/handshake.h"
 
 #include "threads/dormant.h"
-#include "threads/stop.h"
+#include "threads/interrupted.h"
+#include "threads/peers.h"
 
 /* A thread that allocates answers well within this; one that does not is signalled after it. */
 #define PATIENCE (100 * MICROSECOND)
@@ -58,12 +59,6 @@ static bool has_answered(struct thread *thread)
     return atomic_load_explicit(&thread->answered, memory_order_acquire) == ticket();
 }
 
-/* A held thread may set this as it tries to unpark. */
-UNSANITIZED static bool is_busy(const struct thread *thread)
-{
-    return thread->busy;
-}
-
 /* Returns whether the thread has answered. */
 static bool urge(struct os_thread *owner, int id, bool impatient)
 {
@@ -73,7 +68,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
     } else if (thread_try_hold(thread)) {
         thread_answer_for(owner, WHILE_PARKED);
         /* One that is busy would go on from its sleep without answering. */
-        if (thread->parked_scans >= SCANS_UNTIL_BLACK && !is_busy(thread))
+        if (thread->parked_scans >= SCANS_UNTIL_BLACK && !thread_is_busy(thread))
             atomic_store_explicit(&thread->dormant, true, memory_order_relaxed);
         thread_let_go(thread);
     } else {
@@ -82,14 +77,6 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
             handshake.round.signals += thread_signal(thread, id);
     }
     return has_answered(thread);
-}
-
-/* One that is parked while busy is waiting for this cycle, and wants its core back. */
-UNSANITIZED bool handshake_finds_running(struct thread *thread)
-{
-    return (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
-            is_busy(thread)) &&
-           !atomic_load_explicit(&thread->blocked, memory_order_relaxed);
 }
 
 /* A join stores its result while parked. It then changes the list, so a whole walk sees that. */
@@ -128,7 +115,7 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
             continue;
         }
         handshake.round.threads++;
-        handshake.round.running += handshake_finds_running(thread);
+        handshake.round.running += thread_is_running(thread);
         bool answered = has_answered(thread);
         if (!answered && ++urged % 16 == 0 && os_now() > deadline)
             return (struct walk){.out_of_time = true};
@@ -202,10 +189,10 @@ void handshake_make_way(void)
         return;
     handshake.lateness = 2 * (now - handshake.published_at);
     threads_make_way_until(now + MAKING_WAY);
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));) {
         struct thread *thread = thread_of(owner);
         /* Those that allocate are waiting already, or soon will be. */
-        if (thread != &this_thread && has_answered(thread) && handshake_finds_running(thread) &&
+        if (thread != &this_thread && has_answered(thread) && thread_is_running(thread) &&
             atomic_load_explicit(&thread->needs_signal, memory_order_relaxed))
             thread_signal(thread, os_thread_id(owner));
     }
@@ -221,9 +208,9 @@ bool handshake_anyone_runs(void)
 {
     if (!os_threads_try_lock())
         return true;
-    struct os_thread *owner = threads_next_stopped(NULL);
-    while (owner && !handshake_finds_running(thread_of(owner)))
-        owner = threads_next_stopped(owner);
+    struct os_thread *owner = threads_next_of_program(NULL);
+    while (owner && !thread_is_running(thread_of(owner)))
+        owner = threads_next_of_program(owner);
     os_threads_unlock();
     return owner;
 }

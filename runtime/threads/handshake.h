@@ -33,9 +33,8 @@ void handshake_make_way(void);
 /* Of the last round that ended. */
 struct round handshake_last_round(void);
 
-/* From any thread: whether this thread, or one of the program's, is neither parked nor known to be
+/* From any thread: whether one of the program's is neither parked nor known to be
  * blocked. */
-bool handshake_finds_running(struct thread *thread);
 bool handshake_anyone_runs(void);
 
 #endif

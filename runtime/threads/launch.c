@@ -4,7 +4,7 @@
 
 #include "os/output.h"
 #include "threads/interpose.h"
-#include "threads/stop.h"
+#include "threads/peers.h"
 
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ struct launch {
     _Atomic uint32_t taken;
 };
 
-void launch_note_start(void)
+static void note_start(void)
 {
     if (!os_threads_need_telling())
         return;
@@ -30,7 +30,7 @@ static void *run_launched(void *record)
     struct launch *launch = record;
     void *(*run)(void *) = launch->run;
     void *argument = launch->argument;
-    launch_note_start();
+    note_start();
     atomic_store(&launch->taken, true);
     os_wake(&launch->taken, 1);
     void *result = run(argument);
@@ -63,7 +63,7 @@ static bool program_has_threads(void)
 {
     if (!os_threads_try_lock())
         return true;
-    bool any = threads_next_stopped(NULL);
+    bool any = threads_next_of_program(NULL);
     os_threads_unlock();
     return any;
 }
@@ -80,10 +80,23 @@ static void *exit_after_last_thread(void *unused)
     return unused;
 }
 
-void launch_note_end(void)
+static void note_end(void)
 {
     static _Atomic int watched; /* the process that has such a thread */
     if (os_threads_need_telling() && os_thread_ends() &&
         atomic_exchange(&watched, os_process_id()) != os_process_id())
         os_spawn(exit_after_last_thread, NULL, MIB);
+}
+
+static void on_thread_end(void *unused)
+{
+    (void)unused;
+    thread_end();
+    note_end();
+}
+
+void threads_prepare(void)
+{
+    threads_notice_ends(on_thread_end);
+    note_start();
 }

@@ -1,9 +1,9 @@
-/* Tells the list of threads of their starts and ends, where it cannot see those for itself. */
+/* Notices the starts and ends of threads, and tells the list of threads where it cannot see
+ * them. */
 #ifndef MAYFLY_THREADS_LAUNCH_H
 #define MAYFLY_THREADS_LAUNCH_H
 
-/* For the calling thread. They do nothing where the list needs no telling. */
-void launch_note_start(void);
-void launch_note_end(void);
+/* Before any thread enters. */
+void threads_prepare(void);
 
 #endif

@@ -2,7 +2,7 @@
 #include "threads/stop.h"
 
 #include "os/modules.h"
-#include "threads/handshake.h"
+#include "threads/peers.h"
 
 /* A thread that cannot stop yet may be waiting for a lock that a stopped one holds, such as
  * malloc's. If none stops for this long, all start over. */
@@ -18,17 +18,6 @@ static struct {
     uint64_t interrupted; /* the request that the stop has taken the place of */
 } stop;
 
-/* The exchange of the request publishes it. */
-static void (*_Atomic helper)(void);
-
-struct os_thread *threads_next_stopped(struct os_thread *owner)
-{
-    do
-        owner = os_threads_next(owner);
-    while (owner && (!os_thread_id(owner) || atomic_load(&thread_of(owner)->background)));
-    return owner;
-}
-
 unsigned threads_were_running(void)
 {
     return stop.running;
@@ -39,25 +28,6 @@ static uint32_t interrupted_message(void)
     return (uint32_t)stop.interrupted;
 }
 
-bool threads_are_stopping(void)
-{
-    return atomic_load(&request.word) >> 32 == STOP_TICKET;
-}
-
-static _Atomic uint32_t *ticket_half(void)
-{
-    return (_Atomic uint32_t *)&request.word + 1;
-}
-
-void threads_await_resumption(void)
-{
-    void (*help)(void) = atomic_load(&helper);
-    if (help)
-        help();
-    while (threads_are_stopping())
-        os_wait(ticket_half(), STOP_TICKET, FOREVER);
-}
-
 struct pass {
     unsigned caught, missing;
 };
@@ -65,7 +35,7 @@ struct pass {
 static struct pass hold_all(bool signal)
 {
     struct pass pass = {0};
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));) {
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));) {
         struct thread *thread = thread_of(owner);
         if (thread == &this_thread || atomic_load(&thread->state) == THREAD_HELD)
             continue;
@@ -98,8 +68,8 @@ static bool hold_all_within(uint64_t patience)
 static unsigned count_running(void)
 {
     unsigned running = 0;
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
-        running += handshake_finds_running(thread_of(owner));
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+        running += thread_is_running(thread_of(owner));
     return running;
 }
 
@@ -112,8 +82,7 @@ bool threads_try_stop(void (*help)(void))
         return false;
     }
     stop.running = count_running();
-    atomic_store(&helper, help);
-    stop.interrupted = atomic_exchange(&request.word, (uint64_t)STOP_TICKET << 32);
+    stop.interrupted = request_stop(help);
     stop.in_force = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
     stop.failures = stop.in_force ? 0 : stop.failures + 1;
     if (!stop.in_force)
@@ -125,12 +94,12 @@ void threads_resume(uint32_t message)
 {
     stop.in_force = false;
     atomic_store(&request.word, stop.interrupted >> 32 << 32 | message);
-    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
         if (atomic_load(&thread_of(owner)->state) == THREAD_HELD)
             thread_let_go(thread_of(owner));
     os_threads_unlock();
     os_modules_unlock();
-    os_wake(ticket_half(), UINT32_MAX);
+    request_wake_stopped();
 }
 
 void threads_stop(void (*run)(void *), void *context)

@@ -18,13 +18,6 @@ void threads_resume(uint32_t message);
 /* Calls `run` with every other thread held. The caller may have stopped them already. */
 void threads_stop(void (*run)(void *), void *context);
 
-/* From any thread: whether a stop has been asked for, and has not ended. */
-bool threads_are_stopping(void);
-/* For a thread that has parked because of that: returns when the stop has ended. */
-void threads_await_resumption(void);
-
-/* During a stop: the program's thread after `owner`, the first if that is NULL, or NULL. */
-struct os_thread *threads_next_stopped(struct os_thread *owner);
 /* How many of them were running when it began. */
 unsigned threads_were_running(void);
 

@@ -1,37 +1,19 @@
-/* Answering, parking and exiting, as the thread itself does them. */
+/* Answering, parking and ending, as the thread itself does them. */
 #include "threads/thread.h"
 
-#include "fibers/fiber.h"
 #include "os/interrupt.h"
 #include "os/sanitizers.h"
 #include "threads/dormant.h"
-#include "threads/launch.h"
-#include "threads/stop.h"
 
-#include <errno.h>
 #include <pthread.h>
-
-/* Each wait for a silent thread is twice the last: it is reported after 5 seconds, and threads that
- * cannot be listed after 0.3. */
-#define FIRST_SILENCE (10 * MILLISECOND)
-#define CPU_WITHOUT_SIGNAL (200 * MILLISECOND)
-enum { RESENDS_BEFORE_GIVING_UP = 4, RESENDS_BEFORE_REPORT = 8 };
-
-/* The program's handlers run on top of a wait that is finished on a sigaltstack. */
-#define ROOM_FOR_HANDLERS (48 * KIB)
 
 /* Every store takes the slow path until the thread's first answer. */
 __thread struct mf_thread_ mf_this_thread_ = {.runs = (struct mf_run_ *)allocator_no_runs,
                                               .barrier = MF_BARRIER_IS_ON_};
-struct request request;
 
 /* Set by threads_start, before the first request. */
 static const struct thread_actions *_Atomic actions;
 static pthread_key_t exit_key;
-static _Atomic bool parks_restarted_waits;
-static _Atomic uint64_t make_way_until;
-
-static _Atomic uint64_t unlistable_until;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
 
@@ -74,99 +56,6 @@ void threads_forget_awaited(void)
     sanitizers_take(&awaited); /* pairs with thread_leave_slow */
 }
 
-static bool change_state(struct thread *thread, uint32_t from, uint32_t to)
-{
-    return atomic_load_explicit(&thread->state, memory_order_relaxed) == from &&
-           atomic_compare_exchange_strong(&thread->state, &from, to);
-}
-
-bool thread_try_hold(struct thread *thread)
-{
-    return change_state(thread, THREAD_PARKED, THREAD_HELD);
-}
-
-void thread_let_go(struct thread *thread)
-{
-    /* Pairs with the CAS in become_running. */
-    atomic_store_explicit(&thread->state, THREAD_PARKED, memory_order_release);
-}
-
-static int send_signal(struct thread *thread, int id)
-{
-    thread->signalled_at = os_now();
-    return atomic_load_explicit(&thread->needs_spare, memory_order_relaxed)
-               ? os_interrupt_by_spare(id)
-               : os_interrupt(id);
-}
-
-static void report_silence(int id, int error)
-{
-    if (id == OS_UNLISTED_THREADS)
-        os_say("cannot account for every thread (/proc/self/task: %s); nothing can be freed "
-               "meanwhile",
-               os_error_text(os_threads_error() ? os_threads_error() : EAGAIN));
-    else if (error)
-        os_say("thread %d cannot be signalled (%s); nothing can be freed until it calls Mayfly or "
-               "blocks",
-               id, os_error_text(error));
-    else
-        os_say("thread %d has taken no signal for 5 seconds: it blocks them all, or is stopped; "
-               "nothing can be freed until it does",
-               id);
-}
-
-static uint64_t silence_after(unsigned resends)
-{
-    return FIRST_SILENCE << MIN(resends, RESENDS_BEFORE_REPORT);
-}
-
-bool threads_are_unlistable(void)
-{
-    uint64_t until = atomic_load_explicit(&unlistable_until, memory_order_relaxed);
-    return unlikely(until) && os_now() < until;
-}
-
-/* One that only lacks a core must get no spare signal, which its sigwait might take later. */
-static bool seems_to_block_signal(struct thread *thread, int id, unsigned resends)
-{
-    uint64_t used = os_cpu_time_of(id);
-    if (!resends)
-        thread->cpu_when_late = used;
-    return used - thread->cpu_when_late > CPU_WITHOUT_SIGNAL ||
-           resends + 1 >= RESENDS_BEFORE_REPORT;
-}
-
-/* The signal may have been refused, blocked or discarded. If the first one lands meanwhile, the
- * state stays as it is, so that the thread does not park with the second on its way. */
-static bool signal_again(struct thread *thread, int id)
-{
-    unsigned resends = atomic_load_explicit(&thread->resends, memory_order_relaxed);
-    if (os_now() - thread->signalled_at < silence_after(resends) ||
-        !change_state(thread, THREAD_SIGNALLED, THREAD_RESENDING))
-        return false;
-    atomic_store_explicit(&thread->resends, resends + 1, memory_order_relaxed);
-    atomic_store_explicit(&thread->needs_spare, false, memory_order_relaxed);
-    int error = send_signal(thread, id);
-    if (seems_to_block_signal(thread, id, resends))
-        os_interrupt_by_spare(id);
-    change_state(thread, THREAD_RESENDING, THREAD_SIGNALLED);
-    bool is_hopeless = id == OS_UNLISTED_THREADS && os_threads_error();
-    if (resends == (is_hopeless ? RESENDS_BEFORE_GIVING_UP : RESENDS_BEFORE_REPORT))
-        report_silence(id, error);
-    if (is_hopeless && resends >= RESENDS_BEFORE_GIVING_UP)
-        atomic_store(&unlistable_until, thread->signalled_at + silence_after(resends + 1));
-    return true;
-}
-
-bool thread_signal(struct thread *thread, int id)
-{
-    if (!change_state(thread, THREAD_RUNNING, THREAD_SIGNALLING))
-        return signal_again(thread, id);
-    send_signal(thread, id);
-    change_state(thread, THREAD_SIGNALLING, THREAD_SIGNALLED);
-    return true;
-}
-
 /* A signal that is on its way must land before the blocking call, which it would cut short. Once
  * it is sent, any system call delivers it, unless it is blocked. If it did land, the state may
  * already tell of the next one. */
@@ -175,12 +64,13 @@ static void become_parked(void)
     this_thread.parked_scans = 0;
     this_thread.fake_stack = sanitizers_fake_stack();
     sanitizers_give(&this_thread.state);
-    for (unsigned tries = 0; !change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED); tries++) {
+    for (unsigned tries = 0; !thread_change_state(&this_thread, THREAD_RUNNING, THREAD_PARKED);
+         tries++) {
         this_thread.took_signal = false;
         bool sent = atomic_load(&this_thread.state) == THREAD_SIGNALLED;
         os_back_off(tries);
         if (sent && !this_thread.took_signal)
-            change_state(&this_thread, THREAD_SIGNALLED, THREAD_RUNNING);
+            thread_change_state(&this_thread, THREAD_SIGNALLED, THREAD_RUNNING);
     }
 }
 
@@ -194,7 +84,7 @@ static bool is_parked(void)
 static bool become_running(void)
 {
     for (unsigned tries = 0;
-         is_parked() && !change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING); tries++)
+         is_parked() && !thread_change_state(&this_thread, THREAD_PARKED, THREAD_RUNNING); tries++)
         os_back_off(tries);
     sanitizers_take(&this_thread.state);
     bool dormant = atomic_load_explicit(&this_thread.dormant, memory_order_relaxed);
@@ -268,7 +158,7 @@ void thread_answer(enum answer_place place)
         answer_from_here(place);
 }
 
-static void answer_if_asked(void)
+void thread_answer_if_asked(void)
 {
     if (!thread_is_asked())
         return;
@@ -313,7 +203,7 @@ void thread_enter_slow(void)
         thread_watch_for_end();
     }
     while (!this_thread.allocator.young)
-        answer_if_asked();
+        thread_answer_if_asked();
 }
 
 void thread_leave_slow(void)
@@ -325,16 +215,15 @@ void thread_leave_slow(void)
         mark_buffer_report(&this_thread.marks);
         thread_set_busy(false);
     }
-    answer_if_asked();
+    thread_answer_if_asked();
     /* The kernel and the C library order its end before the round that no longer finds it. */
     if (this_thread.allocator.closed)
         sanitizers_give(&awaited);
     thread_deliver_signals();
 }
 
-static void on_thread_exit(void *unused)
+void thread_end(void)
 {
-    (void)unused;
     if (this_thread.enrolled) {
         thread_enter();
         thread_actions()->ending();
@@ -342,16 +231,15 @@ static void on_thread_exit(void *unused)
         this_thread.enrolled = false;
         thread_leave();
     }
-    launch_note_end();
 }
 
 /* Destructors run in the order of their keys, for four rounds. A high key gets its turn even if the
  * thread's first call comes from another in the last round; a higher one would need malloc. */
-void threads_prepare(void)
+void threads_notice_ends(void (*on_end)(void *))
 {
     pthread_key_t lower[OS_CHEAP_KEYS];
     for (size_t count = 0;; lower[count++] = exit_key) {
-        if (pthread_key_create(&exit_key, on_thread_exit))
+        if (pthread_key_create(&exit_key, on_end))
             os_die("cannot start: the program has used up all pthread keys");
         if (exit_key >= OS_CHEAP_KEYS - 1) {
             while (count)
@@ -359,7 +247,6 @@ void threads_prepare(void)
             break;
         }
     }
-    launch_note_start();
 }
 
 static void park(struct parking parking)
@@ -380,8 +267,8 @@ NOINLINE void thread_park(void)
     const char *signal_stack_end = NULL;
     if (thread_actions()) {
         struct os_stack stack = os_thread_stack(os_thread_self());
-        bool known =
-            (here >= stack.low && here < stack.high) || fiber_holds(thread_fibers.current, here);
+        bool known = (here >= stack.low && here < stack.high) ||
+                     fiber_holds(this_thread.fibers.current, here);
         if (!known || this_thread.ran_handler)
             signal_stack_end = os_signal_stack_end();
     }
@@ -404,7 +291,7 @@ void thread_unpark(void)
     if (was_dormant)
         thread_answer(ANYWHERE);
     thread_set_busy(false);
-    answer_if_asked();
+    thread_answer_if_asked();
     if (thread_actions())
         thread_actions()->woke();
     thread_deliver_signals();
@@ -467,97 +354,9 @@ void thread_pop_cleanup(struct os_cleanup *outer)
     thread_unshield();
 }
 
-UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
-{
-    struct os_cleanup cleanup;
-    struct os_cleanup *outer = thread_push_cleanup(&cleanup);
-    thread_park();
-    atomic_store_explicit(&this_thread.blocked, false, memory_order_relaxed);
-    os_finish_wait(interruption);
-    thread_unpark();
-    thread_pop_cleanup(outer);
-}
-
-/* If not, the asker sends another signal. */
-UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *interruption)
-{
-    enum interrupted found = sanitizers_classify(interruption);
-    if (found == SANITIZER_THREAD)
-        atomic_store(&this_thread.background, true);
-    return found == PROGRAM_CODE;
-}
-
-static bool has_room_for_handlers(void)
-{
-    const char *low = this_thread.stack_switch.low;
-    return !low || (size_t)((const char *)__builtin_frame_address(0) - low) >= ROOM_FOR_HANDLERS;
-}
-
-void threads_make_way_until(uint64_t time)
-{
-    atomic_store_explicit(&make_way_until, time, memory_order_relaxed);
-}
-
-/* Parked, so that the rounds of that time need no more of this thread. */
-static NOINLINE void make_way(void)
-{
-    uint64_t until = atomic_load_explicit(&make_way_until, memory_order_relaxed), now = os_now();
-    if (now >= until || this_thread.shielded)
-        return;
-    thread_set_busy(true);
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
-    thread_sleep_parked(until - now);
-    this_thread.stack_pointer = NULL;
-    thread_set_busy(false);
-    answer_if_asked();
-}
-
-UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
-{
-    struct thread *own = os_own_record ? os_own_record : os_make_own_record();
-    if (!own)
-        return;
-    own->took_signal = true;
-    atomic_store_explicit(&own->resends, 0, memory_order_relaxed);
-    atomic_store_explicit(&own->needs_spare, os_needs_spare(interruption), memory_order_relaxed);
-    uint32_t state = atomic_load(&own->state);
-    while ((state == THREAD_SIGNALLING || state == THREAD_SIGNALLED) &&
-           !atomic_compare_exchange_weak(&own->state, &state, THREAD_RUNNING))
-        continue;
-    if (own->busy || state >= THREAD_PARKED ||
-        (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
-        return;
-    struct os_stack_switch outer = own->stack_switch, made = os_stack_switch_of(interruption);
-    own->stack_switch = made.low ? made : outer;
-    own->interrupted = true;
-    answer_if_asked();
-    if (!os_was_blocked(interruption))
-        make_way();
-    own->interrupted = false;
-    atomic_store_explicit(&this_thread.needs_signal, true, memory_order_relaxed);
-    atomic_store_explicit(&this_thread.blocked, os_was_blocked(interruption), memory_order_relaxed);
-    /* Parking delivers the signals that were put off, and this handler's return would block them
-     * again. */
-    if (!this_thread.owes_signals && !this_thread.shielded &&
-        atomic_load_explicit(&parks_restarted_waits, memory_order_relaxed) &&
-        os_can_finish_wait(interruption) && !os_call_off_wait(interruption) &&
-        has_room_for_handlers())
-        finish_wait_parked(interruption);
-    bool has_room = has_room_for_handlers();
-    own->stack_switch = outer;
-    os_finish_sleep(interruption, has_room);
-}
-
-void threads_park_restarted_waits(void)
-{
-    atomic_store_explicit(&parks_restarted_waits, true, memory_order_relaxed);
-}
-
 void threads_start(const struct thread_actions *collector_actions)
 {
     atomic_store_explicit(&actions, collector_actions, memory_order_release);
-    os_on_interrupt(on_interrupt);
 }
 
 void thread_become_background(const char *name)

@@ -11,6 +11,8 @@
 #include "heap/allocator.h"
 #include "os/interrupt.h"
 #include "os/threads.h"
+#include "threads/request.h"
+#include "threads/stack.h"
 
 #include <pthread.h>
 
@@ -108,14 +110,6 @@ ALWAYS_INLINE bool thread_has_record(void)
     return likely(os_own_record) || os_make_own_record();
 }
 
-/* A ticket in the upper half and the collector's message in the lower. Only the asker writes it. */
-extern struct request {
-    _Alignas(CACHE_LINE) _Atomic uint64_t word;
-} request;
-
-/* Not a handshake: under this ticket, threads park until the word changes. */
-#define STOP_TICKET UINT32_MAX
-
 enum answer_place {
     AT_ALLOCATION, /* the thread is in a call that a signal handler may not make */
     ANYWHERE,      /* it may be in the midst of an inline path */
@@ -133,14 +127,22 @@ struct thread_actions {
     void (*ending)(void);
 };
 
-/* Before any thread enters. */
-void threads_prepare(void);
+/* Before any thread enters: a thread that has entered will call `on_end` as it ends, and that must
+ * call thread_end. */
+void threads_notice_ends(void (*on_end)(void *));
+void thread_end(void);
 void threads_start(const struct thread_actions *actions);
 const struct thread_actions *thread_actions(void);
 
 ALWAYS_INLINE struct thread *thread_of(struct os_thread *owner)
 {
     return os_thread_record(owner);
+}
+
+ALWAYS_INLINE bool thread_change_state(struct thread *thread, uint32_t from, uint32_t to)
+{
+    return atomic_load_explicit(&thread->state, memory_order_relaxed) == from &&
+           atomic_compare_exchange_strong(&thread->state, &from, to);
 }
 
 ALWAYS_INLINE bool thread_is_asked(void)
@@ -152,27 +154,16 @@ ALWAYS_INLINE bool thread_is_asked(void)
 
 /* The calling thread must be busy. */
 void thread_answer(enum answer_place place);
+/* The same for a thread that is not busy, and may be anywhere. */
+void thread_answer_if_asked(void);
 /* The owner must be the caller and busy, or be held. */
 void thread_answer_for(struct os_thread *owner, enum answer_place place);
-
-/* For the asker, with the list of threads locked. The first two act only on a thread that is
- * parked, and one that is running, and return whether they did. A thread that stays silent is
- * signalled again at growing intervals, and is reported in the end. */
-bool thread_try_hold(struct thread *thread);
-bool thread_signal(struct thread *thread, int id);
-void thread_let_go(struct thread *thread);
-
-/* Whether threads lately could not be listed, so that it is no use waiting for a round. */
-bool threads_are_unlistable(void);
 
 /* The count of laggards, which tells the asker when another walk is worth making. */
 void thread_await(struct thread *thread);
 void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
 void threads_forget_awaited(void);
-
-/* For the asker: until then, a thread that takes the signal stays off its core. */
-void threads_make_way_until(uint64_t time);
 
 /* Sees to it that the thread's end is noticed. */
 void thread_watch_for_end(void);
@@ -248,10 +239,6 @@ struct parking {
 };
 struct parking thread_interrupt_parking(void);
 void thread_resume_parking(struct parking parking);
-
-/* From the handler, the waits that the kernel restarts go on parked. That is safe only if the
- * program's own signal handlers unpark first. */
-void threads_park_restarted_waits(void);
 
 /* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. With
  * a duration of 0, it only lets others have its core. */

@@ -6,9 +6,9 @@
  */
 #include "weak/ephemerons.h"
 
-#include "collector/features.h"
 #include "finalizers/finalizers.h"
 #include "finalizers/lingering.h"
+#include "grey/features_in_use.h"
 #include "weak/arguments.h"
 #include "weak/edges.h"
 #include "weak/slow_marker.h"

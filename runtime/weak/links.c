@@ -1,8 +1,6 @@
 /* Records never change places, so a pass can let go of the lock between its pieces. */
 #include "weak/links.h"
 
-#include "collector/cycle.h"
-#include "collector/schedule.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -153,16 +151,16 @@ int links_move(void **link, void **to, enum mf_link_kind kind)
     return error;
 }
 
-void links_weaken(bool wanted)
+void links_weaken_from(uint64_t full_cycle)
 {
-    atomic_store(&table.weak_from, wanted ? schedule_fulls_begun() + 1 : 0);
+    atomic_store(&table.weak_from, full_cycle);
 }
 
-void links_begin_cycle(void)
+void links_begin_cycle(uint64_t full_cycle, bool always_weak)
 {
     uint64_t from = atomic_load(&table.weak_from);
-    cycle.weak = cycle_has_plain_stores() ||
-                 (from && from <= schedule_fulls_begun() && atomic_exchange(&table.weak_from, 0));
+    cycle.weak =
+        always_weak || (from && from <= full_cycle && atomic_exchange(&table.weak_from, 0));
 }
 
 static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t deadline)

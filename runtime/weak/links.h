@@ -11,12 +11,12 @@ int links_add(void **link, const void *object, enum mf_link_kind kind);
 int links_remove(void **link, enum mf_link_kind kind);
 int links_move(void **link, void **to, enum mf_link_kind kind);
 size_t links_count(void);
-/* Has the next full cycle to begin treat links as weak, or takes that back. */
-void links_weaken(bool wanted);
+/* Has one full cycle, of that number or a later one, treat links as weak. 0 takes that back. */
+void links_weaken_from(uint64_t full_cycle);
 
 /* ---- With the cycle lock, in a full cycle. The passes return true when they are over. ---- */
 
-void links_begin_cycle(void);
+void links_begin_cycle(uint64_t full_cycle, bool always_weak);
 bool links_shade_some(uint64_t deadline);
 /* After marking has ended: zeroes the short links to the dead. */
 bool links_clear_some(uint64_t deadline);

@@ -11,7 +11,6 @@
 #include "heap/written.h"
 #include "threads/handshake.h"
 #include "threads/hooks.h"
-#include "threads/peers.h"
 #include "threads/stop.h"
 
 #define SLICE (50 * MICROSECOND)
@@ -121,14 +120,14 @@ bool plain_stop(bool full)
     if (!held)
         return false;
     schedule_count_running(threads_were_running());
-    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         mark_buffer_flush(&thread_of(owner)->marks);
     return true;
 }
 
 void plain_resume(bool full)
 {
-    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         answer(owner, message(), owner == os_thread_self() ? AT_ALLOCATION : WHILE_PARKED);
     if (condemned_in(marking_word()) && marking_word() & MARKING_DONE)
         hooks_tell(MF_MARKING_ENDED_, full);
@@ -157,7 +156,7 @@ static bool scan_threads(size_t *bytes)
         if (!os_thread_id(owner)) {
             answer_hand_over(*os_thread_argument(owner));
             answer_hand_over(*os_thread_result(owner));
-        } else if (!atomic_load(&thread_of(owner)->background)) {
+        } else if (thread_is_stopped(owner)) {
             whole &= thread_visit_roots(owner, scan_stack, scan_roots, bytes);
             answer_hand_over(thread_of(owner)->joined);
         }

@@ -6,7 +6,6 @@
 #include "grey/remembered.h"
 #include "heap/written.h"
 #include "os/memory.h"
-#include "threads/peers.h"
 #include "threads/stop.h"
 
 static void note_object_at(size_t offset, void *greys)
@@ -29,7 +28,7 @@ void greys_visit_chunks(void (*visit)(const struct chunk *, void *), void *conte
 {
     for (unsigned parity = 0; parity < 2; parity++) {
         grey_visit(parity, visit, context);
-        for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+        for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
             if (thread_of(owner)->marks.chunks[parity])
                 visit(thread_of(owner)->marks.chunks[parity], context);
     }

@@ -10,7 +10,6 @@
 #include "os/frames.h"
 #include "os/output.h"
 #include "os/proc.h"
-#include "threads/peers.h"
 #include "threads/stop.h"
 
 #include <unistd.h>
@@ -82,9 +81,9 @@ static bool is_own_code(uintptr_t address)
 
 static uintptr_t function_holding(const struct root *root)
 {
-    struct os_thread *owner = threads_next_of_program(NULL);
+    struct os_thread *owner = threads_next_stopped(NULL);
     while (owner && os_thread_id(owner) != root->thread_id)
-        owner = threads_next_of_program(owner);
+        owner = threads_next_stopped(owner);
     if (!owner || thread_of(owner)->frame_note.frame != thread_of(owner)->stack_pointer)
         return 0;
     struct frame_note note = thread_of(owner)->frame_note;

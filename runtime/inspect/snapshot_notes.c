@@ -7,7 +7,6 @@
 #include "os/memory.h"
 #include "os/output.h"
 #include "os/proc.h"
-#include "threads/peers.h"
 #include "threads/stop.h"
 
 enum { MOST_MODULES = 4096, LARGEST_FRAME = 1 << 20 };
@@ -102,7 +101,7 @@ void snapshot_put_notes(struct snapshot_encoder *out, int process)
     notes->out = out;
     os_visit_code(put_code, notes);
     put_samples(out);
-    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         put_thread(notes, owner, process);
     os_unmap(notes, sizeof *notes);
 }

@@ -12,7 +12,6 @@
 #include "mutator/start.h"
 #include "os/memory.h"
 #include "threads/hooks.h"
-#include "threads/peers.h"
 #include "threads/stop.h"
 #include "weak/trie.h"
 
@@ -23,7 +22,7 @@ struct call {
 
 static void hide_unused_cells(bool hide)
 {
-    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
         allocator_hide_unused(&thread_of(owner)->allocator, hide);
 }
 
@@ -135,7 +134,7 @@ void world_visit_roots(root_fn *visit, void *context)
         if (!walk.thread_id) {
             visit_variable(os_thread_argument(owner), &walk);
             visit_variable(os_thread_result(owner), &walk);
-        } else if (!atomic_load(&thread_of(owner)->background)) {
+        } else if (thread_is_stopped(owner)) {
             thread_visit_roots(owner, visit_stack, visit_range, &walk);
         }
     }

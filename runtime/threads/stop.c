@@ -18,6 +18,21 @@ static struct {
     uint64_t interrupted; /* the request that the stop has taken the place of */
 } stop;
 
+bool thread_is_stopped(struct os_thread *owner)
+{
+    struct thread *thread = thread_of(owner);
+    return thread == &this_thread ? !atomic_load(&thread->background)
+                                  : atomic_load(&thread->state) == THREAD_HELD;
+}
+
+struct os_thread *threads_next_stopped(struct os_thread *owner)
+{
+    do
+        owner = threads_next_of_program(owner);
+    while (owner && !thread_is_stopped(owner));
+    return owner;
+}
+
 unsigned threads_were_running(void)
 {
     return stop.running;

@@ -18,6 +18,12 @@ void threads_resume(uint32_t message);
 /* Calls `run` with every other thread held. The caller may have stopped them already. */
 void threads_stop(void (*run)(void *), void *context);
 
+/* During a stop, of a thread that has an id: whether it is the program's, and is held or is the
+ * caller. A background thread goes on, and one that it starts meanwhile looks like the program's at
+ * first. Such a thread has no roots yet, and is not held. */
+bool thread_is_stopped(struct os_thread *owner);
+/* The stopped thread after `owner`, the first if that is NULL, or NULL at the end. */
+struct os_thread *threads_next_stopped(struct os_thread *owner);
 /* How many of them were running when it began. */
 unsigned threads_were_running(void);
 

@@ -3,6 +3,7 @@
 
 #include "collector/cycle.h"
 #include "collector/schedule.h"
+#include "inspect/world.h"
 #include "threads/handshake.h"
 #include "threads/stop.h"
 
@@ -235,4 +236,40 @@ Test(handshakes, a_signal_stack_inside_the_threads_own_hides_no_frames)
     clear_stack();
     cr_assert(survives_a_signal());
     sigaltstack(&before, NULL);
+}
+
+static void *run_unseen(void *unused)
+{
+    thread_become_background("unseen");
+    stage = 1;
+    await_stage(2);
+    return unused;
+}
+
+static void ignore_root(const struct root *root, void *unused)
+{
+    (void)root, (void)unused;
+}
+
+/* So it looks to a stop when the coordinator's pthread_create goes on meanwhile. */
+static void meet_latecomer(void *thread)
+{
+    struct thread *record = thread;
+    int met = 0;
+    record->background = false;
+    world_visit_roots(ignore_root, NULL); /* it has no stack pointer to scan from */
+    for (struct os_thread *owner = NULL; (owner = threads_next_stopped(owner));)
+        met += thread_of(owner) == record;
+    record->background = true;
+    hidden = (uintptr_t)met;
+}
+
+Test(handshakes, a_stop_passes_over_a_thread_that_starts_during_it)
+{
+    pthread_t thread = spawn(run_unseen);
+    await_stage(1);
+    world_stop(meet_latecomer, record_of(thread));
+    stage = 2;
+    pthread_join(thread, NULL);
+    cr_assert_eq(hidden, 0);
 }

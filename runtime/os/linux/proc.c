@@ -76,6 +76,13 @@ static bool is_stack(const struct mapping *mapping, const struct mapping *before
             before->end - before->start <= LARGEST_STACK_GUARD);
 }
 
+/* The first is the mark of os_map. The second comes with MAP_STACK, and tells a stack whose guard
+ * is no mapping of its own, as recent versions of glibc make them. */
+static bool has_flag_to_skip(const char *flags)
+{
+    return strstr(flags, " rr") || strstr(flags, " nh");
+}
+
 /* Each mapping's line is followed by some that start with a capital, of which the flags are last.
  */
 static void meet_memory(const char *line, void *context)
@@ -88,7 +95,7 @@ static void meet_memory(const char *line, void *context)
             mapping.readable && mapping.writable && anonymous && !is_stack(&mapping, &walk->last);
         walk->last = mapping;
     } else if (walk->wanted && strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0 &&
-               !strstr(line, " rr")) { /* the mark of os_map */
+               !has_flag_to_skip(line)) {
         walk->visit((const char *)walk->last.start, (const char *)walk->last.end, walk->context);
     }
 }

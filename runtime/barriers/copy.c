@@ -74,14 +74,22 @@ static bool traces_as_much(size_t from, size_t to)
                layout_position(layout, (to - cell_start(target, to)) / WORD);
 }
 
+/* A thread's stores into its own locals have no barrier, unless another thread reads them. */
+ALWAYS_INLINE bool may_have_locals_in_heap(void)
+{
+    uintptr_t own = (uintptr_t)os_thread_stack(os_thread_self()).low;
+    return fibers_count() || heap_offset_of(own) < heap_top() ||
+           heap_offset_of((uintptr_t)__builtin_frame_address(0)) < heap_top();
+}
+
 /* Between cycles, an object in a span that nobody has allocated from since the last sweep has been
- * scanned. So it points only to black objects, unless it has remembered slots or holds a fiber's
- * stack. A copy onto itself is how mf_written tells of stores that broke that rule. */
+ * scanned. So it points only to black objects, unless it has remembered slots or holds a stack.
+ * A copy onto itself is how mf_written tells of stores that broke that rule. */
 static NOINLINE bool brings_only_black(const char *to, const char *from)
 {
     size_t offset = (uintptr_t)from - (uintptr_t)heap.base;
     if (to == from || offset >= heap_top() || condemned_in(marking_word()) || remembered_any() ||
-        fibers_count())
+        may_have_locals_in_heap())
         return false;
     const struct block *span = heap_span_at(offset);
     return !span_has_young(span, YOUNG_0) && !span_has_young(span, YOUNG_1) &&
@@ -99,7 +107,7 @@ ALWAYS_INLINE void barrier_for_piece(struct mark_buffer *marks, const char *to, 
     size_t at = (uintptr_t)to - (uintptr_t)heap.base;
     unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
     if (!mf_slot_is_open_(fast->barrier, colour) &&
-        !(mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
+        !(colour == FREE && mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
         (bytes <= SHORT_COPY || !brings_only_black(to, from)))
         shade_piece(marks, to, from, bytes, colour);
 }

@@ -167,6 +167,38 @@ Test(storing, a_copy_out_of_an_old_object_keeps_what_is_young)
                   "round %zu", round);
 }
 
+static __attribute__((noinline)) void copy_young_out_of_locals(void)
+{
+    struct node *locals[COPIED] = {new_marked()};
+    mf_copy(old_slots, locals, sizeof locals);
+}
+
+static void *copy_between_cycles(void *unused)
+{
+    copy_young_out_of_locals();
+    return unused;
+}
+
+/* Such a stack holds young pointers however old it is. */
+Test(storing, a_copy_out_of_a_stack_in_an_old_object_keeps_what_is_young)
+{
+    cr_assert(mf_init(&(struct mf_options){.manual = true}) == 0);
+    old_slots = mf_alloc(OLD_SLOTS * sizeof *old_slots);
+    void *stack = mf_alloc_aligned(2 * MIB, 64 * KIB);
+    mf_collect();
+    pthread_attr_t attributes;
+    pthread_t thread;
+    cr_assert(!pthread_attr_init(&attributes) &&
+              !pthread_attr_setstack(&attributes, stack, 2 * MIB) &&
+              !pthread_create(&thread, &attributes, copy_between_cycles, NULL));
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    mf_keep_alive(stack);
+    for (mf_begin_cycle(MF_YOUNG_CYCLE); mf_step();)
+        continue;
+    cr_assert(is_intact(old_slots[0]));
+}
+
 static uintptr_t salt;
 
 static int by_salted_key(const void *a, const void *b)

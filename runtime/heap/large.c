@@ -95,7 +95,7 @@ static void raise_end(struct block *span, size_t bytes)
         heap_unlock();
 }
 
-void large_resize(struct block *span, size_t bytes)
+void large_zero_growth(const struct block *span, size_t bytes)
 {
     size_t start = span_offset(span), size = large_size(span), end = span_object_bytes(span);
     ASSERT(size <= end && large_blocks_for(bytes) <= span->blocks);
@@ -104,7 +104,11 @@ void large_resize(struct block *span, size_t bytes)
         if (bytes > end)
             zero_blocks(start + end, start + round_up(bytes, GRANULE));
     }
-    if (bytes > end)
+}
+
+void large_resize(struct block *span, size_t bytes)
+{
+    if (bytes > span_object_bytes(span))
         raise_end(span, bytes);
     atomic_store_explicit(size_of(span), bytes, memory_order_relaxed);
 }

@@ -24,7 +24,8 @@ size_t large_size(const struct block *span);
 /* Makes the span long enough for `bytes`, if the blocks that follow it are free and the limit
  * allows. Adds the bytes of the blocks that it took to `*billed`. */
 bool large_extend(struct block *span, size_t bytes, size_t *billed);
-/* Gives the object a size that fits its span. */
+/* These give the object a size that fits its span, in this order. The first takes no lock. */
+void large_zero_growth(const struct block *span, size_t bytes);
 void large_resize(struct block *span, size_t bytes);
 
 #endif

@@ -4,6 +4,7 @@
 #include "heap/zero.h"
 #include "mutator/allocate.h"
 #include "mutator/room.h"
+#include "os/pause.h"
 #include "threads/thread.h"
 #include "weak/references.h"
 
@@ -35,8 +36,13 @@ static bool resize_large(struct block *span, size_t bytes)
     /* A longjmp from a signal handler would lose the heap lock. */
     thread_shield();
     bool fits = bytes <= end ? bytes >= end / 2 : grow_span(span, bytes);
-    if (fits)
+    if (fits) {
+        this_thread.is_zeroing = true;
+        pause_at(PAUSE_ZEROING);
+        large_zero_growth(span, bytes);
+        this_thread.is_zeroing = false;
         large_resize(span, bytes);
+    }
     thread_unshield();
     return fits;
 }

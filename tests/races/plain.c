@@ -104,6 +104,20 @@ Test(plain, a_stop_does_not_wait_for_a_large_object_to_be_zeroed)
     cr_assert(mf_size(actor_finish()) == MIB);
 }
 
+static void *grow_large_object(void)
+{
+    return mf_realloc(root, 3 * MIB);
+}
+
+Test(plain, a_stop_does_not_wait_for_the_growth_of_a_large_object_to_be_zeroed)
+{
+    root = mf_realloc(mf_alloc(GRANULE), MIB);
+    actor_start(grow_large_object, PAUSE_ZEROING);
+    mf_collect();
+    cr_assert(read_stats().full_cycles == 1);
+    cr_assert(actor_finish() == root && mf_size(root) == 3 * MIB);
+}
+
 enum { SLOW_OBJECTS = 4000, SIGNAL_STACK_BYTES = 256 * 1024 };
 
 static char *signal_stack;

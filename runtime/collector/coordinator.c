@@ -10,6 +10,7 @@
 #include "collector/workers.h"
 #include "heap/allocator.h"
 #include "heap/release.h"
+#include "heap/shards.h"
 #include "os/valgrind.h"
 #include "threads/handshake.h"
 #include "threads/interpose.h"
@@ -178,6 +179,7 @@ static void release_memory(const struct watch *watch, bool quiet)
         upkeep_release_surplus();
         return;
     }
+    stocks_empty();
     while (allocator_total() == watch->total && release_some(0))
         continue;
     /* The cycle lock keeps a fork from losing the chunks that are in hand. */

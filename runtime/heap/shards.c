@@ -202,6 +202,19 @@ void stock_review(unsigned number, bool all)
     shard->used = 0;
 }
 
+static void empty(unsigned shard)
+{
+    shard_lock(shard);
+    stock_review(shard, true);
+    shard_unlock(shard);
+}
+
+void stocks_empty(void)
+{
+    for (unsigned shard = 0; shard < os_shards(); shard++)
+        empty(shard);
+}
+
 /* Leaves alone a stock of no more than `spared` blocks. */
 static void empty_fullest(size_t spared)
 {
@@ -209,11 +222,8 @@ static void empty_fullest(size_t spared)
     for (unsigned shard = 1; shard < os_shards(); shard++)
         if (blocks_in(&shards[shard]) > blocks_in(&shards[fullest]))
             fullest = shard;
-    if (blocks_in(&shards[fullest]) <= spared)
-        return;
-    shard_lock(fullest);
-    stock_review(fullest, true);
-    shard_unlock(fullest);
+    if (blocks_in(&shards[fullest]) > spared)
+        empty(fullest);
 }
 
 static struct extent refill(unsigned number, size_t blocks, enum take_from from)

@@ -32,5 +32,7 @@ struct extent stock_take(unsigned shard, size_t blocks);
  * first looks only in huge pages that the shard has used before. */
 struct extent stock_refill_own(unsigned shard, size_t blocks);
 struct extent stock_refill(unsigned shard, size_t blocks);
+/* Gives all stocks to the block allocator, from which alone memory returns to the system. */
+void stocks_empty(void);
 
 #endif

@@ -2,6 +2,7 @@
  * heap_lock here, so a test can choose its core and count the lock's use. */
 #include "heap/shards.h"
 #include "grey/grey_set.h"
+#include "heap/allocator.h"
 #include "os/memory.h"
 #include "support/nodes.h"
 
@@ -84,6 +85,18 @@ Test(shards, blocks_in_stock_serve_one_large_object)
     clear_stack();
     mf_collect();
     cr_assert(mf_alloc_raw(pages_capacity() - 2 * MIB));
+}
+
+/* Under plain stores no idle cycle comes to empty the stocks. */
+Test(shards, an_idle_program_returns_its_stocks_to_the_system, .timeout = 120)
+{
+    cr_assert(mf_init(&(struct mf_options){.plain_stores = true}) == 0);
+    while (read_stats().cycles < 3)
+        make_garbage(16 * KIB);
+    for (int waits = 0; pages_resident_bytes() > allocator_used_bytes() + MIB; waits++) {
+        cr_assert(waits < 300, "%zu KiB", pages_resident_bytes() / KIB);
+        os_sleep(100 * MILLISECOND);
+    }
 }
 
 Test(shards, a_thread_that_moves_takes_its_memory_along)

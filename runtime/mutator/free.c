@@ -1,5 +1,6 @@
 /* The calls of detail/plain.h with which a program frees objects itself. */
 #include "collector/cycle.h"
+#include "collector/schedule.h"
 #include "finalizers/finalizers.h"
 #include "grey/marker.h"
 #include "heap/freed.h"
@@ -56,11 +57,17 @@ struct mf_object_ mf_look_up_(const void *pointer)
     return unlikely(has_pins_or_finalizers(span)) ? describe(object) : describe_span(span);
 }
 
+/* A profile drops samples only at a sweep, and would count the next object there twice. */
+static bool must_wait_for_sweep(void)
+{
+    return atomic_load_explicit(&sampling.period, memory_order_relaxed) && !schedule_is_disabled();
+}
+
 /* While a cycle waits for a stop, no marker or sweeper is at work either. That stop drops what was
  * freed from the grey set. */
 static NOINLINE void free_large(struct block *span)
 {
-    if (!cycle_try_lock())
+    if (must_wait_for_sweep() || !cycle_try_lock())
         return;
     enum phase phase = cycle_phase();
     if (phase == PHASE_IDLE || (phase == PHASE_STOP && markers_have_left())) {

@@ -1,7 +1,10 @@
 /* A program for Boehm's collector, which profiles.sh runs under `mayfly run`. */
 #include <gc.h>
 
+enum { BUFFER_BYTES = 256 * 1024 };
+
 static void **volatile kept;
+static void *volatile kept_buffer;
 
 __attribute__((noinline)) static void make_kept(void)
 {
@@ -15,6 +18,11 @@ __attribute__((noinline)) static void make_garbage(void)
     *(volatile char *)GC_MALLOC_ATOMIC(100) = 1;
 }
 
+__attribute__((noinline)) static void make_and_free_buffer(void)
+{
+    GC_FREE(GC_MALLOC_ATOMIC(BUFFER_BYTES));
+}
+
 int main(void)
 {
     GC_INIT();
@@ -22,4 +30,7 @@ int main(void)
         make_kept();
         make_garbage();
     }
+    for (int i = 0; i < 100; i++)
+        make_and_free_buffer();
+    kept_buffer = GC_MALLOC_ATOMIC(BUFFER_BYTES);
 }

@@ -89,4 +89,5 @@ if (($# > 2)); then
     MAYFLY_PROFILE=boehm MAYFLY_PROFILE_PERIOD=1 "$mayfly" run "$3"
     expect '[.make_kept, .make_garbage]' '[1000,1000]' amounts boehm alloc_objects
     expect '[.make_kept, .make_garbage < 10]' '[1000,true]' amounts boehm inuse_objects
+    expect '.make_and_free_buffer < 10' true amounts boehm inuse_objects
 fi

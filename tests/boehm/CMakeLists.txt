@@ -14,8 +14,11 @@ add_executable(test_boehm ${sources})
 target_compile_definitions(test_boehm PRIVATE MAYFLY_OWN_GC_H)
 target_link_libraries(test_boehm PRIVATE mayfly_gc Mayfly::mayfly Threads::Threads ${CMAKE_DL_LIBS})
 add_cases(interface test_boehm)
-add_cases(untracked test_boehm MAYFLY_TRACKING=0)
-add_cases(tortured test_boehm MAYFLY_VERIFY=1 MAYFLY_TORTURE=1)
+# These vary nothing that depends on the processor, and take minutes in an emulator.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_cases(untracked test_boehm MAYFLY_TRACKING=0)
+  add_cases(tortured test_boehm MAYFLY_VERIFY=1 MAYFLY_TORTURE=1)
+endif()
 
 # The same cases, built for Boehm's collector, pass on it and with Mayfly's library in its place.
 pkg_check_modules(BOEHM QUIET IMPORTED_TARGET bdw-gc>=8.2)

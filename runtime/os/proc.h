@@ -7,7 +7,8 @@
 #include "os/output.h"
 
 /* Visits the writable memory that no file is behind, as malloc and mmap give it. It leaves out the
- * stacks of threads, running or ended, and what comes from os_map. */
+ * stacks of threads, running or ended, and what comes from os_map. Where that cannot be told from
+ * the rest, as under qemu-user, it visits nothing. One thread at a time may call it. */
 void os_visit_anonymous_memory(os_range_fn *visit, void *context);
 
 enum { OS_LONGEST_BUILD_ID = 32 };

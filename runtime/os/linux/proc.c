@@ -76,34 +76,58 @@ static bool is_stack(const struct mapping *mapping, const struct mapping *before
             before->end - before->start <= LARGEST_STACK_GUARD);
 }
 
-/* The first is the mark of os_map. The second comes with MAP_STACK, and tells a stack whose guard
- * is no mapping of its own, as recent versions of glibc make them. */
+static bool has_mark_of_os_map(const char *flags)
+{
+    return strstr(flags, " rr");
+}
+
+/* The second comes with MAP_STACK, and tells a stack whose guard is no mapping of its own, as
+ * recent versions of glibc make them. */
 static bool has_flag_to_skip(const char *flags)
 {
-    return strstr(flags, " rr") || strstr(flags, " nh");
+    return has_mark_of_os_map(flags) || strstr(flags, " nh");
 }
 
 /* Each mapping's line is followed by some that start with a capital, of which the flags are last.
  */
+static bool begins_mapping(const char *line)
+{
+    return *line < 'A' || *line > 'Z';
+}
+
+static bool lists_flags(const char *line)
+{
+    return strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0;
+}
+
 static void meet_memory(const char *line, void *context)
 {
     struct memory_walk *walk = context;
-    if (*line < 'A' || *line > 'Z') {
+    if (begins_mapping(line)) {
         struct mapping mapping = parse_mapping(line);
         bool anonymous = !mapping.has_file || strcmp(mapping.name, "/dev/zero (deleted)") == 0;
         walk->wanted =
             mapping.readable && mapping.writable && anonymous && !is_stack(&mapping, &walk->last);
         walk->last = mapping;
-    } else if (walk->wanted && strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0 &&
-               !has_flag_to_skip(line)) {
+    } else if (walk->wanted && lists_flags(line) && !has_flag_to_skip(line)) {
         walk->visit((const char *)walk->last.start, (const char *)walk->last.end, walk->context);
     }
 }
 
+static void seek_mark(const char *line, void *found)
+{
+    *(bool *)found |= lists_flags(line) && has_mark_of_os_map(line);
+}
+
 void os_visit_anonymous_memory(os_range_fn *visit, void *context)
 {
-    visit_lines("/proc/thread-self/smaps", meet_memory,
-                &(struct memory_walk){.visit = visit, .context = context});
+    static const char path[] = "/proc/thread-self/smaps";
+    /* The reader's buffer bears the mark, unless an emulator drops the advice that makes it. */
+    static bool marks_are_kept;
+    if (!marks_are_kept)
+        visit_lines(path, seek_mark, &marks_are_kept);
+    if (marks_are_kept)
+        visit_lines(path, meet_memory, &(struct memory_walk){.visit = visit, .context = context});
 }
 
 /* ---- Code ---- */

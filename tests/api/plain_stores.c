@@ -178,13 +178,18 @@ Test(plain_stores, pointers_may_move_at_every_step_of_a_cycle)
     }
 }
 
+TEST_HELPER uintptr_t hide_new_node(void)
+{
+    return hide(new_node(7));
+}
+
 Test(plain_stores, a_cycle_that_is_disabled_midway_frees_nothing)
 {
     start();
     uint64_t cycles = read_stats().cycles;
     mf_begin_cycle(MF_FULL_CYCLE);
     mf_disable();
-    uintptr_t hidden = hide(new_node(1));
+    uintptr_t hidden = hide_new_node();
     collect_afresh();
     for (int steps = 0; steps < 100; steps++)
         mf_step();
@@ -192,11 +197,6 @@ Test(plain_stores, a_cycle_that_is_disabled_midway_frees_nothing)
     mf_enable();
     collect_afresh();
     cr_assert(is_swept(hidden));
-}
-
-TEST_HELPER uintptr_t hide_new_node(void)
-{
-    return hide(new_node(7));
 }
 
 /* Boehm's collector allows this to a program with one thread, between its calls. */

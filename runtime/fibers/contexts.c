@@ -8,9 +8,6 @@
 
 enum { MOST_ARGUMENTS = 16 };
 
-/* The C library leaves uc_flags alone, so it holds this plus the number of the context's stack. */
-#define HINT UINT64_C(0x6d66737400000000)
-
 /* Lies at the top of a new fiber's stack, where its arguments are roots. */
 struct launch {
     void (*function)(void);
@@ -22,7 +19,7 @@ struct launch {
 static struct mf_stack *stack_of(const ucontext_t *context)
 {
     const char *pointer = os_context_stack_pointer(context);
-    uint64_t number = context->uc_flags - HINT;
+    uint64_t number = context->uc_flags - CONTEXT_HINT;
     struct mf_stack *hinted = number < fibers_count() ? fiber_numbered(number) : NULL;
     return likely(fiber_holds(hinted, pointer)) ? hinted : fiber_find(pointer);
 }
@@ -41,7 +38,7 @@ INTERPOSE(swapcontext)
 {
     (void)c, (void)d, (void)e, (void)f;
     const struct mf_stack *from = fiber_current();
-    ((ucontext_t *)a)->uc_flags = from ? HINT + from->number : 0;
+    ((ucontext_t *)a)->uc_flags = from ? CONTEXT_HINT + from->number : 0;
     return switch_to((const ucontext_t *)b, &original_swapcontext, a, b);
 }
 
@@ -99,6 +96,6 @@ UNSANITIZED void interposed_makecontext(ucontext_t *context, void (*function)(vo
         fiber_add(stack.ss_sp, high, (const char *)launch, fiber_should_be_weak(stack.ss_sp));
     if (!fiber)
         os_die("makecontext: no memory to record the stack at %p", stack.ss_sp);
-    context->uc_flags = HINT + fiber->number;
+    context->uc_flags = CONTEXT_HINT + fiber->number;
     mf_keep_alive(held);
 }

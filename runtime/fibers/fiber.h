@@ -35,6 +35,9 @@ void fiber_arrive(void);
  * shelves. */
 extern _Atomic size_t fibers_made;
 
+/* The C library leaves a context's uc_flags alone, so it holds this plus its stack's number. */
+#define CONTEXT_HINT UINT64_C(0x6d66737400000000)
+
 ALWAYS_INLINE size_t fibers_count(void)
 {
     return atomic_load_explicit(&fibers_made, memory_order_acquire);

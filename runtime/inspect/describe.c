@@ -3,10 +3,13 @@
 
 #include "fibers/fiber.h"
 #include "inspect/world.h"
+#include "os/context.h"
+#include "os/memory.h"
 #include "os/proc.h"
 #include "os/symbols.h"
 
 #include <stdio.h>
+#include <ucontext.h>
 
 /* Past this many places, more warnings would not be read. */
 enum { MOST_PLACES = 1024 };
@@ -107,6 +110,18 @@ struct description describe_code(uintptr_t next)
 }
 
 /* A busy thread may not lock the index of stacks. */
+UNSANITIZED bool slot_is_in_context(const volatile void *slot)
+{
+    const char *at = (const char *)round_down((uintptr_t)slot, WORD);
+    for (size_t back = 0; back < sizeof(ucontext_t); back += WORD, at -= WORD) {
+        if ((uintptr_t)(at + WORD) % os_page_bytes() == 0 && !os_is_readable(at))
+            return false;
+        if (*(const volatile mf_word_ *)at - CONTEXT_HINT < fibers_count())
+            return true;
+    }
+    return false;
+}
+
 bool slot_is_in_fiber(const volatile void *slot)
 {
     bool found = fiber_holds(thread_fibers.current, (const char *)slot);

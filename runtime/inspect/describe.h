@@ -20,6 +20,8 @@ struct description describe_slot(const volatile void *slot);
  * instruction is the one that ends at `next`. Modules must not be unloaded meanwhile. */
 struct description describe_code(uintptr_t next);
 
+/* Whether it is in a ucontext_t. While the registers there matter, their stack holds copies. */
+bool slot_is_in_context(const volatile void *slot);
 /* A fiber's stack may be any memory, even a pointer-free object. */
 bool slot_is_in_fiber(const volatile void *slot);
 /* Whether the slot's declared type says that it holds nothing but pointers. */

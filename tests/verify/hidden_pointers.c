@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 
 TestSuite(warns, .timeout = 120);
 TestSuite(accepts, .timeout = 120);
@@ -44,6 +45,16 @@ ACCEPTS(a_pinned_object)
     put_new_node(block);
     mf_pin(*(void **)block);
     collect_afresh();
+}
+
+ACCEPTS(a_stale_register_in_a_context)
+{
+    static char stack[16 * 1024];
+    ucontext_t *context = aged(mf_alloc_data(sizeof *context));
+    getcontext(context);
+    context->uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(context, abort, 0);
+    hide_node_at((void **)&context->uc_mcontext + 1);
 }
 
 static void ignore(void *object, void *argument)

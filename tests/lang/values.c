@@ -145,8 +145,10 @@ Test(values, a_flexible_array_is_traced_precisely)
     for (size_t t = 0; t < 6; t++) {
         const struct table *table = tables[t];
         cr_assert(is_pair(table->name, t) && !mf_base((void *)table->hidden));
-        for (size_t i = 0; i < row_counts[t]; i++)
-            cr_assert(is_pair(table->rows[i].key, i) && !mf_base((void *)table->rows[i].hash));
+        for (size_t i = 0; i < row_counts[t]; i++) {
+            cr_assert(is_pair(table->rows[i].key, i), "row %zu of table %zu", i, t);
+            cr_assert(!mf_base((void *)table->rows[i].hash), "row %zu of table %zu", i, t);
+        }
     }
     cr_assert(!mf_new_flex(&table_type, SIZE_MAX / 8) && errno == ENOMEM);
 }

@@ -95,11 +95,9 @@ static void give_way(void)
  * the others have had a turn. So each gives way before that. */
 static NOINLINE void end_turn(void)
 {
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     give_way();
     thread_answer(AT_ALLOCATION);
-    this_thread.stack_pointer = NULL;
 }
 
 /* Whoever holds things up may need this thread's core. */
@@ -163,8 +161,7 @@ static uint64_t time_to_catch_up(struct progress progress, size_t bytes)
 
 static NOINLINE void assist(size_t bytes)
 {
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     uint64_t start = events_begin();
     uint64_t slice = MIN(SLICE * MAX(bytes / BYTES_PER_SLICE, 1), LONGEST_SLICE);
     begin_cycle(start, slice);
@@ -185,7 +182,6 @@ static NOINLINE void assist(size_t bytes)
             (progress.overrun || cores_are_crowded()))
             give_way();
     }
-    this_thread.stack_pointer = NULL;
 
     uint64_t end = os_now();
     if (end - start > TOO_SHORT_TO_COUNT)
@@ -224,8 +220,7 @@ static void help_or_wait(uint64_t *idle_since)
 
 NOINLINE void assist_full_cycle(bool out_of_memory)
 {
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     uint64_t start = events_begin();
     allocator_bill(&this_thread.allocator);
     coordinator_summon_if_needed();
@@ -235,7 +230,6 @@ NOINLINE void assist_full_cycle(bool out_of_memory)
         help_or_wait(&idle_since);
     coordinator_count_collecting(-1);
     coordinator_rouse();
-    this_thread.stack_pointer = NULL;
     if (out_of_memory)
         events_delay(DELAY_WAIT, start, os_now());
     else
@@ -246,21 +240,18 @@ NOINLINE void assist_end_marking(uint64_t duration)
 {
     if (schedule_is_manual())
         return;
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     uint64_t start = events_begin();
     for (uint64_t now = start; !(marking_word() & MARKING_DONE) && now < start + duration;
          now = os_now())
         if (!help(now + SLICE / 4, SIZE_MAX, 1))
             wait_for_others(start, start + duration);
-    this_thread.stack_pointer = NULL;
     events_delay(DELAY_ASSIST, start, os_now());
 }
 
 static NOINLINE void lock_cycle_when(bool (*is_time)(void))
 {
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     for (uint64_t idle_since = 0, start = os_now();;) {
         if (cycle_try_lock()) {
             if (!is_time || is_time())
@@ -272,7 +263,6 @@ static NOINLINE void lock_cycle_when(bool (*is_time)(void))
             wait_for_others(start, FOREVER);
         }
     }
-    this_thread.stack_pointer = NULL;
 }
 
 /* Under plain stores, a cycle that is disabled rests before its next stop. */

@@ -51,11 +51,11 @@ static NOINLINE enum mf_phase with_cycle_lock(void (*run)(void), bool between_cy
     runtime_start();
     thread_enter();
     assist_lock_cycle(between_cycles);
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
-    run();
+    {
+        ROOTS_BEGIN_HERE();
+        run();
+    }
     enum mf_phase after = mf_current_phase();
-    this_thread.stack_pointer = NULL;
     cycle_unlock();
     thread_leave();
     return after;

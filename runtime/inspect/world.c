@@ -46,10 +46,10 @@ void world_stop(void (*run)(void *), void *context)
     runtime_start();
     thread_enter();
     assist_lock_cycle(false);
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
-    world_stop_with_cycle_lock(run, context);
-    this_thread.stack_pointer = NULL;
+    {
+        ROOTS_BEGIN_HERE();
+        world_stop_with_cycle_lock(run, context);
+    }
     cycle_unlock();
     thread_leave();
 }

@@ -49,10 +49,10 @@ static NOINLINE void make_way(void)
     if (now >= until || this_thread.shielded)
         return;
     thread_set_busy(true);
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
-    thread_sleep_parked(until - now);
-    this_thread.stack_pointer = NULL;
+    {
+        ROOTS_BEGIN_HERE();
+        thread_sleep_parked(until - now);
+    }
     thread_set_busy(false);
     thread_answer_if_asked();
 }

@@ -133,17 +133,15 @@ UNSANITIZED static const char *note_frame(const uintptr_t *frame)
     return (const char *)frame;
 }
 
-NOINLINE void thread_roots_begin_here(void)
+NOINLINE void thread_roots_begin(void)
 {
     this_thread.stack_pointer = note_frame(__builtin_frame_address(0));
 }
 
 static NOINLINE void answer_from_here(enum answer_place place)
 {
-    SAVE_REGISTERS();
-    thread_roots_begin_here();
+    ROOTS_BEGIN_HERE();
     thread_answer_for(os_thread_self(), place);
-    this_thread.stack_pointer = NULL;
 }
 
 void thread_answer(enum answer_place place)
@@ -163,7 +161,7 @@ void thread_answer_if_asked(void)
     if (!thread_is_asked())
         return;
     thread_set_busy(true);
-    this_thread.stack_pointer = NULL; /* set if a handler cut its parking short */
+    thread_roots_end(NULL); /* they have begun if a handler cut its parking short */
     thread_answer(ANYWHERE);
     thread_set_busy(false);
 }
@@ -286,7 +284,7 @@ void thread_unpark(void)
     }
     thread_set_busy(true);
     bool was_dormant = become_running();
-    this_thread.stack_pointer = NULL;
+    thread_roots_end(NULL);
     /* Its state may be cycles old, so not even a handler of the program's may come first. */
     if (was_dormant)
         thread_answer(ANYWHERE);

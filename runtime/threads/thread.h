@@ -219,9 +219,20 @@ ALWAYS_INLINE void thread_leave(void)
 /* Saves the registers in the calling function's frame, which the next call then stands below. */
 #define SAVE_REGISTERS() __builtin_unwind_init()
 
-/* After SAVE_REGISTERS: makes the caller's frame the start of the thread's roots, so that the
- * leftovers in deeper frames are not scanned. The thread must be busy. */
-void thread_roots_begin_here(void);
+/* How a busy thread lets itself be scanned while it works or waits inside the runtime. Until the
+ * end of the enclosing block, its roots are its registers and its stack from the calling function
+ * upwards. So what the runtime leaves in deeper frames keeps nothing alive. */
+#define ROOTS_BEGIN_HERE()                                                                         \
+    SAVE_REGISTERS();                                                                              \
+    __attribute__((cleanup(thread_roots_end), unused)) char roots_scope = (thread_roots_begin(), 0)
+
+void thread_roots_begin(void);
+
+ALWAYS_INLINE void thread_roots_end(const char *scope)
+{
+    (void)scope;
+    this_thread.stack_pointer = NULL;
+}
 
 /* Parks the thread, after SAVE_REGISTERS. Until it unparks, the caller may use only pointers that
  * it had stored in memory before. It must not be busy. */
@@ -240,7 +251,7 @@ struct parking {
 struct parking thread_interrupt_parking(void);
 void thread_resume_parking(struct parking parking);
 
-/* For a busy thread that has called thread_roots_begin_here, and has nothing to do but wait. With
+/* For a busy thread under ROOTS_BEGIN_HERE that has nothing to do but wait. With
  * a duration of 0, it only lets others have its core. */
 void thread_sleep_parked(uint64_t duration);
 

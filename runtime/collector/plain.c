@@ -21,6 +21,7 @@
 #include "finalizers/finalizers.h"
 #include "grey/features_in_use.h"
 #include "grey/marker.h"
+#include "grey/scan.h"
 #include "heap/freed.h"
 #include "heap/written.h"
 #include "os/assert.h"
@@ -69,7 +70,7 @@ static enum phase begin(const struct plan *plan)
     cycle.plan = *plan;
     cycle.number++;
     cycle.report = (struct cycle_report){0};
-    cycle.rescan_work_before = marker_rescan_work();
+    cycle.rescan_work_before = scan_rescan_work();
     cycle.pins_done = !plan->full;
     cycle.next_pin_block = 0;
     hooks_tell(MF_CYCLE_BEGINS_, plan->full);
@@ -262,7 +263,7 @@ static enum phase step(enum phase phase, uint64_t deadline, bool impatient)
 
 static enum phase end(void)
 {
-    cycle.report.rescan_work = marker_rescan_work() - cycle.rescan_work_before;
+    cycle.report.rescan_work = scan_rescan_work() - cycle.rescan_work_before;
     /* Roots are scanned on one core, but several times as fast as in a handshake. */
     cycle.report.root_bytes /= 4;
     cycle.report.faults = written_take_faults();

@@ -4,18 +4,6 @@
 
 #include "heap/heap.h"
 
-/* Work is counted in words examined, plus this much for each object. */
-enum { WORK_PER_OBJECT = 8 };
-
-/* An entry of a chunk is an offset, with a top byte that is 0 for a whole object, REST_OF_PAGE for
- * what is left of a written page, or else the log of the bytes of an object's slice. */
-enum { SLICE_SHIFT = 56, REST_OF_PAGE = 0xff };
-
-ALWAYS_INLINE size_t start_of(size_t entry)
-{
-    return entry & (((size_t)1 << SLICE_SHIFT) - 1);
-}
-
 /* Lets markers in, under the given marking word, once every thread has left the condemned young
  * colour; or keeps them out. */
 void markers_admit(unsigned word);
@@ -40,8 +28,6 @@ bool marker_wants_work(void);
 
 /* The work of all markers since the start. */
 uint64_t marker_total_work(void);
-/* The part of that which went into written pages. */
-uint64_t marker_rescan_work(void);
 
 /* After an overflow: scans every black object of the span again. One thread at a time. */
 void marker_rescan(const struct block *span);

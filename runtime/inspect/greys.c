@@ -4,6 +4,7 @@
 
 #include "grey/marker.h"
 #include "grey/remembered.h"
+#include "grey/scan.h"
 #include "heap/written.h"
 #include "os/memory.h"
 #include "threads/stop.h"

@@ -4,6 +4,7 @@
 
 #include "grey/features_in_use.h"
 #include "mutator/allocate.h"
+#include "os/assert.h"
 #include "os/sanitizers.h"
 #include "weak/trie.h"
 
@@ -50,6 +51,9 @@ struct spares {
     struct trie_entry *entry;
     uintptr_t node;
 };
+
+/* Checking a map at each insertion takes quadratic time. */
+enum { LARGEST_CHECKED_MAP = 32 };
 
 enum outcome { PUT, NEEDS_ENTRY, NEEDS_NODE };
 
@@ -106,6 +110,7 @@ int mf_weak_map_put(struct mf_weak_map *map, const void *key, const void *value)
             return -1;
         trie_lock(map);
         outcome = try_put(map, (uintptr_t)key, (uintptr_t)value, &spares);
+        ASSERT(mf_weak_map_count(map) > LARGEST_CHECKED_MAP || trie_is_sound(map));
         trie_unlock(map);
     } while (outcome != PUT);
     mf_keep_alive(key);

@@ -6,6 +6,7 @@
 #include "collector/thread_roots.h"
 #include "collector/timeline.h"
 #include "grey/marker.h"
+#include "os/assert.h"
 
 /* Enough to outrun a thread that unlinks a list ahead of the markers. */
 enum { MARK_AHEAD_WORK = 32 * 1024 };
@@ -143,6 +144,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)
         marker_run_own(MARK_AHEAD_WORK, os_now() + MARK_AHEAD_TIME);
     valgrind_ignore_errors(false);
+    ASSERT_RULE(4, !marks->shaded_condemned && !marks->chunks[0] && !marks->chunks[1]);
     if (timed)
         events_delay(DELAY_HANDSHAKE, start, os_now());
     else if (on_timeline)

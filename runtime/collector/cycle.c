@@ -90,7 +90,7 @@ static enum phase begin(enum trigger trigger)
 
 static enum phase clear(uint64_t deadline)
 {
-    ASSERT_RULE(5, marking_word() & MARKING_DONE);
+    ASSERT_RULE(5, marking_word() & MARKING_DONE && marking_is_sound(marking_word()));
     enum step step = features_clear_some(deadline);
     if (step != STEP_NONE_LEFT)
         return step == STEP_TAKEN ? PHASE_CLEAR : PHASE_BLOCKED;

@@ -139,6 +139,7 @@ static enum phase start_marking(void)
  * 6). */
 static enum phase shade_some_roots(void)
 {
+    ASSERT_RULE(6, !(condemned_in(marking_word()) & colours_young()));
     bool last = false;
     if (!cycle.slots_done) {
         cycle.slots_done = remembered_shade_some(&cycle.marks, colours_young() ^ ANY_YOUNG);
@@ -187,6 +188,8 @@ static enum phase end_marking(void)
     if (!atomic_compare_exchange_strong(&marking.word, &clean,
                                         clean ^ MARKING_CLEAN ^ MARKING_DONE))
         return PHASE_MARK;
+    ASSERT_RULE(7, !handshake_last_round().lost_thread);
+    ASSERT_RULE(12, grey_is_drained(parity_of(clean)));
     markers_dismiss();
     if (features_need_clearing())
         cycle_tell_observer(CLEARING_BEGINS);

@@ -9,6 +9,7 @@
 #include "fibers/suspended.h"
 #include "grey/marker.h"
 #include "heap/written.h"
+#include "os/assert.h"
 #include "threads/handshake.h"
 #include "threads/hooks.h"
 #include "threads/stop.h"
@@ -112,6 +113,7 @@ static bool hold_threads(void)
 
 bool plain_stop(bool full)
 {
+    ASSERT_RULE(13, !atomic_load(&this_thread.background));
     if (!markers_have_left() || !hooks_allow_stop())
         return false;
     hooks_tell(MF_WILL_STOP_, full);

@@ -3,6 +3,7 @@
  * never keeps a process alive for long, and a fork needs to restart nothing. */
 #include "finalizers/queue.h"
 
+#include "os/assert.h"
 #include "os/memory.h"
 #include "os/sanitizers.h"
 #include "os/wipe.h"
@@ -103,6 +104,18 @@ static void append(struct batches *list, struct batches more)
 {
     *(list->first ? &list->last->next : &list->first) = more.first;
     list->last = more.last;
+}
+
+/* With the lock held. */
+static bool is_sound(void)
+{
+    for (const struct batch *batch = queue.batches.first; batch; batch = batch->next)
+        if (batch->count - 1 >= BATCH_CALLS || !batch->next != (batch == queue.batches.last))
+            return false;
+    size_t spares = 0;
+    for (const struct batch *batch = queue.spares; batch; batch = batch->next)
+        spares++;
+    return spares == queue.spare_count;
 }
 
 static struct batch *take_spare(void)
@@ -316,6 +329,7 @@ void finalizer_queue_publish(void)
         unweighed = found_count;
         finalizer_queue_lock();
         append(&queue.batches, found);
+        ASSERT(is_sound());
         atomic_store(&queue.total, earlier + found_count);
         finalizer_queue_unlock();
         found = (struct batches){0};

@@ -2,6 +2,7 @@
 #include "grey/mark_buffer.h"
 
 #include "grey/marking.h"
+#include "os/assert.h"
 
 static void flush_chunk(struct mark_buffer *marks, unsigned parity)
 {
@@ -20,8 +21,19 @@ void mark_buffer_push_slow(struct mark_buffer *marks, unsigned parity, size_t ob
         grey_overflow(parity);
 }
 
+static bool is_sound(const struct mark_buffer *marks)
+{
+    for (unsigned parity = 0; parity < 2; parity++) {
+        const struct chunk *chunk = marks->chunks[parity];
+        if (chunk && (!chunk_is_in_use(chunk) || !chunk->count || chunk == marks->chunks[!parity]))
+            return false;
+    }
+    return true;
+}
+
 void mark_buffer_flush(struct mark_buffer *marks)
 {
+    ASSERT(is_sound(marks));
     flush_chunk(marks, 0);
     flush_chunk(marks, 1);
 }

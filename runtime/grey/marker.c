@@ -64,6 +64,7 @@ static size_t drain(unsigned word, struct chunk *chunk, size_t most_work, uint64
 
 void markers_admit(unsigned word)
 {
+    ASSERT_RULE(11, marking_is_sound(word));
     atomic_store_explicit(&markers.hungry, false, memory_order_relaxed);
     atomic_store(&markers.admitted, word);
 }

@@ -14,3 +14,10 @@ bool marking_make_dirty(unsigned word)
     /* A caller that was held up through the sweep finds the next cycle's word. */
     return !(word & MARKING_DONE) && condemned_in(word) == condemned;
 }
+
+bool marking_is_sound(unsigned word)
+{
+    unsigned young = condemned_in(word) & ANY_YOUNG, black = black_in(word);
+    return (young == YOUNG_0 || young == YOUNG_1) && (black == BLACK_0 || black == BLACK_1) &&
+           !(condemned_in(word) & black) && !(word & MARKING_CLEAN && word & MARKING_DONE);
+}

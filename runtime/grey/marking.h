@@ -42,4 +42,7 @@ ALWAYS_INLINE unsigned black_in(unsigned word)
 /* Keeps marking from ending before another round. Returns false if it has ended. */
 bool marking_make_dirty(unsigned word);
 
+/* For checking, during a cycle: one young colour is condemned, and one black is not. */
+bool marking_is_sound(unsigned word);
+
 #endif

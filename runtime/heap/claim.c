@@ -1,6 +1,7 @@
 /* A long hole becomes a run of adjacent cells. Short ones are chained into one run. */
 #include "heap/claim.h"
 
+#include "os/assert.h"
 #include "os/pause.h"
 #include "os/sanitizers.h"
 
@@ -168,6 +169,7 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
             zero(memory + start * GRANULE, granules * GRANULE);
     }
     pause_at(PAUSE_RUN_PAINTED);
+    ASSERT_RULE(9, !heap_is_handed_out(span_offset(span) + start * GRANULE, young));
     atomic_store_explicit(&span->frontier, (uint32_t)stop, memory_order_release);
     span->counted += (uint32_t)(granules * GRANULE);
     return (struct claim){memory + start * GRANULE, memory + stop * GRANULE, granules * GRANULE,

@@ -134,3 +134,20 @@ size_t free_map_count(unsigned states)
             count += atomic_load_explicit(&map.counts[i], memory_order_relaxed);
     return count;
 }
+
+bool free_map_is_sound(void)
+{
+    for (unsigned i = 0; i < STATES; i++) {
+        size_t count = 0;
+        for (size_t page = 0; page < top_block() / HUGE_BLOCKS; page++) {
+            uint64_t bits = map.words[page].in_state[i];
+            uint64_t others = free_map_word(page, (ANY_FREE ^ 1U << i) | EVEN_SET_ASIDE);
+            if (bits & others || (bits && page < map.lowest_word[i]))
+                return false;
+            count += (size_t)__builtin_popcountll(bits);
+        }
+        if (count != free_map_count(1U << i))
+            return false;
+    }
+    return true;
+}

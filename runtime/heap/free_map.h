@@ -58,11 +58,14 @@ uint64_t free_map_word(size_t page, unsigned states);
 size_t free_map_find(unsigned states, size_t from, size_t end, bool member);
 /* No block below this is in one of the states. */
 size_t free_map_lowest(unsigned states);
-/* The first `least` to `most` adjacent blocks in the states that start in [from, below), or none.
- */
+/* The first `least` to `most` adjacent blocks in the states that start in [from, below), or
+ * none. */
 struct extent free_map_fit(unsigned states, size_t from, size_t below, size_t least, size_t most);
 
 /* The number of blocks in the states, set aside or not. Needs no lock. */
 size_t free_map_count(unsigned states);
+
+/* For checking: no block is in two states, and the counts are right. */
+bool free_map_is_sound(void);
 
 #endif

@@ -147,6 +147,7 @@ bool pages_raise_top(size_t end)
         sanitizers_resize_root(heap.blocks, from * sizeof(struct block), to * sizeof(struct block));
         atomic_store_explicit(&heap.top, to * BLOCK_BYTES, memory_order_relaxed);
         free_map_put(extent_between(MAX(from, 1), to), COLD);
+        ASSERT(free_map_is_sound());
     }
     heap_unlock();
     return true;

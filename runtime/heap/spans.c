@@ -65,6 +65,20 @@ static void set_first_holed(const struct cell_class *class, unsigned shard, uint
     atomic_store_explicit(&class_lists(class, shard)->holed, first, memory_order_relaxed);
 }
 
+static bool is_span_sound(const struct block *span)
+{
+    const struct cell_class *class = span->class;
+    size_t blocks = span->blocks;
+    if (!class || span != &heap.blocks[span->first] || span->large != !class->bytes ||
+        (span->large ? blocks < 2 : blocks != class->span_blocks))
+        return false;
+    for (const struct block *block = span; block < span + blocks; block++)
+        if (block->first != span->first || block->pointers != class->pointers ||
+            block->granules != MAX(class->bytes / GRANULE, 1))
+            return false;
+    return true;
+}
+
 static bool may_be_listed(const struct block *span, const struct cell_class *class)
 {
     return span->class == class && span->counted < class->span_cells * class->bytes &&
@@ -175,6 +189,7 @@ static bool can_join_stock(const struct block *span)
 
 uint64_t spans_free(struct block *span)
 {
+    ASSERT(is_span_sound(span));
     if (atomic_load_explicit(&span->finalizers, memory_order_relaxed))
         free_finalizers(span);
     span_set_settled(span, false);
@@ -205,6 +220,7 @@ uint64_t spans_free_unswept(struct block *span)
 
 void spans_settle(struct block *span, unsigned shard, bool has_holes)
 {
+    ASSERT(is_span_sound(span));
     span_set_settled(span, true);
     written_note_old(span, true);
     set_contents(span, USED);

@@ -175,6 +175,7 @@ static size_t sweep_span(struct block *span, bool in_use)
  * to join the stock to `*emptied`. */
 static size_t hand_on(struct block *span, size_t black_bytes, unsigned shard, uint64_t *emptied)
 {
+    ASSERT_RULE(10, !span_has_young(span, ANY_YOUNG & ~sweep.condemned));
     size_t counted = span->large ? (size_t)span->blocks * BLOCK_BYTES : span->counted;
     if (!black_bytes) {
         *emptied |= spans_free(span);

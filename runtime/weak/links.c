@@ -1,6 +1,7 @@
 /* Records never change places, so a pass can let go of the lock between its pieces. */
 #include "weak/links.h"
 
+#include "os/assert.h"
 #include "threads/thread.h"
 
 #include <errno.h>
@@ -66,6 +67,18 @@ static void enter(uint32_t number, struct record record)
 {
     table.records[number] = (struct record){record.link, record.object, 0, record.kind};
     *find(record.link, record.kind) = number;
+}
+
+static bool is_sound(void)
+{
+    size_t count = 0;
+    for (uint32_t number = 1; number <= table.used; number++) {
+        const struct record *record = &table.records[number];
+        if (record->link && *find(record->link, record->kind) != number)
+            return false;
+        count += record->link != NULL;
+    }
+    return count == links_count();
 }
 
 /* No record is free when the table grows. */
@@ -173,6 +186,7 @@ static bool pass(void (*visit)(struct record, unsigned condemned), uint64_t dead
             if (table.records[++cycle.passed].link)
                 visit(table.records[cycle.passed], condemned);
         over = cycle.passed == table.used;
+        ASSERT(!over || is_sound());
         links_unlock();
     } while (!over && os_now() < deadline);
     mark_buffer_report(&cycle.marks);

@@ -87,3 +87,25 @@ size_t trie_remove(struct mf_weak_map *map, uintptr_t key)
     trie_unlock(map);
     return bytes;
 }
+
+/* Counts the entries under a branch that are in their places. `path` is the way to the branch. */
+static size_t count_placed(const struct mf_weak_map *map, uintptr_t branch, unsigned level,
+                           uint64_t path)
+{
+    if (!trie_is_node(branch)) {
+        const struct trie_entry *entry = trie_entry_of(branch);
+        return entry && entry->map == map &&
+               (!level || trie_hash(entry->key) >> (64 - level * TRIE_BITS) == path);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < TRIE_FAN; i++)
+        count += count_placed(map, ((const struct trie_node *)branch)->branches[i], level + 1,
+                              path << TRIE_BITS | i);
+    return count;
+}
+
+bool trie_is_sound(const struct mf_weak_map *map)
+{
+    return count_placed(map, map->root, 0, 0) ==
+           atomic_load_explicit(&map->count, memory_order_relaxed);
+}

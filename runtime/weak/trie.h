@@ -59,4 +59,7 @@ void trie_unlock_all(void);
 /* Takes the lock. Returns the bytes that it took out of the map, or 0 if the key was not there. */
 size_t trie_remove(struct mf_weak_map *map, uintptr_t key);
 
+/* For checking, with the lock held: each entry is where its hash leads, and the count is right. */
+bool trie_is_sound(const struct mf_weak_map *map);
+
 #endif

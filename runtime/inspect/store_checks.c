@@ -1,7 +1,7 @@
 /* Catches stores into words that nobody traces, and remembers which slots to excuse. */
 #include "inspect/store_checks.h"
 
-#include "../barriers/barrier.h"
+#include "barriers/barrier.h"
 #include "collector/cycle.h"
 #include "inspect/describe.h"
 #include "inspect/world.h"

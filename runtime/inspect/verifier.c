@@ -7,7 +7,7 @@
  * marked.c takes the place of those checks. */
 #include "inspect/verifier.h"
 
-#include "../barriers/barrier.h"
+#include "barriers/barrier.h"
 #include "collector/cycle.h"
 #include "inspect/births.h"
 #include "inspect/colours.h"

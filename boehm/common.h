@@ -1,5 +1,5 @@
-/* What every file of the library needs: both interfaces, and ways to define settings and aliases.
- */
+/* What every file of the library needs: both interfaces, and ways to define settings and
+ * aliases. */
 #ifndef MAYFLY_BOEHM_COMMON_H
 #define MAYFLY_BOEHM_COMMON_H
 

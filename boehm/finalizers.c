@@ -22,8 +22,8 @@ struct call {
     void *data, *object;
 };
 
-/* A finalizer that needs more than a relay. It is collected, and a root until its call is queued.
- */
+/* A finalizer that needs more than a relay. It is collected, and a root until its call is
+ * queued. */
 struct closure {
     GC_finalization_proc run;
     void *data;
@@ -104,9 +104,9 @@ void finalizers_mark(void)
         mf_mark_range_(queue.calls + queue.first, queue.calls + queue.first + queue.count);
 }
 
-/* ---- What the runtime holds ----
- * It has room for a function and one word. The first few functions that a program registers each
- * get a relay, so that the word can be the client data. The others need a closure. */
+/* ---- What the runtime holds ---- It has room for a function and one word. The first few functions
+ * that a program registers each get a relay, so that the word can be the client data. The others
+ * need a closure. */
 
 /* clang-format off */
 #define EACH_RELAY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) \

@@ -163,8 +163,8 @@ void GC_register_disclaim_proc(int number, GC_disclaim_proc procedure, int keep_
     SET(disclaimer->procedure, procedure);
 }
 
-/* In a stop, it keeps what the object points to as well. Elsewhere it only has a
- * use in taking an object back from its disclaim procedure. */
+/* In a stop, it keeps what the object points to as well. Elsewhere it only has a use in taking an
+ * object back from its disclaim procedure. */
 void GC_set_mark_bit(const void *object)
 {
     if (roots_are_being_pushed()) {

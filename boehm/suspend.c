@@ -16,8 +16,8 @@ static pthread_mutex_t suspending = PTHREAD_MUTEX_INITIALIZER;
 
 static void wait_until_resumed(struct thread *thread)
 {
-    /* Whoever suspends it anew sets its reason and then looks at the flag, so one sees the other.
-     */
+    /* Whoever suspends it anew sets its reason and then looks at the flag, so one sees the
+     * other. */
     while (atomic_load(&thread->suspenders)) {
         atomic_store(&thread->is_waiting, true);
         threads_await(&thread->resumed);

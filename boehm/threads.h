@@ -9,8 +9,8 @@
 
 enum thread_state { UNREGISTERED, REGISTERED, ENDED /* and perhaps not yet joined */ };
 
-/* Guarded by the allocation lock. A record is never freed; the next thread with its id reuses it.
- */
+/* Guarded by the allocation lock. A record is never freed; the next thread with its id reuses
+ * it. */
 struct thread {
     pthread_t id;
     struct thread *next;

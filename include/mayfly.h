@@ -50,9 +50,8 @@ MF_API const struct mf_type *mf_flex_type_new(const char *name, size_t head_byte
                                               size_t element_bytes, const size_t *offsets,
                                               size_t count);
 
-/* ---- Allocating ----
- * Memory comes zeroed and aligned to 16 bytes, or to what its type asks. When there is none even
- * after a full cycle, the result is NULL with errno set to ENOMEM. */
+/* ---- Allocating ---- Memory comes zeroed and aligned to 16 bytes, or to what its type asks. When
+ * there is none even after a full cycle, the result is NULL with errno set to ENOMEM. */
 
 MF_API void *mf_new(const struct mf_type *type);
 MF_API void *mf_new_array(const struct mf_type *type, size_t count);
@@ -80,9 +79,8 @@ MF_API void *mf_realloc(void *object, size_t bytes);
 MF_API void *mf_base(const void *pointer);
 MF_API size_t mf_size(const void *pointer);
 
-/* ---- Storing ----
- * A slot is an aligned word of a pointer type or uintptr_t, _Atomic or not. The macros check types
- * as an assignment does, and evaluate each argument once. */
+/* ---- Storing ---- A slot is an aligned word of a pointer type or uintptr_t, _Atomic or not. The
+ * macros check types as an assignment does, and evaluate each argument once. */
 
 /* A release store. */
 MF_API void mf_store(void *slot, const void *value);

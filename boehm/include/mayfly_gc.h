@@ -1,6 +1,6 @@
 /* The interface of Boehm's collector, as Mayfly's libgc.so.1 provides it. Include <gc.h>, which
- * comes here if Boehm's own headers are not installed. This file is C89, as many of its users are.
- */
+ * comes here if Boehm's own headers are not installed. This file is C89, as many of its users
+ * are. */
 #ifndef GC_H
 #define GC_H
 
@@ -304,8 +304,7 @@ GC_API int GC_gcj_kind, GC_gcj_debug_kind;
 #define GC_GCJ_MALLOC GC_gcj_malloc
 #define GC_GCJ_MALLOC_IGNORE_OFF_PAGE GC_gcj_malloc_ignore_off_page
 
-/* ---- Finalizers ----
- * They run on a thread of the program, inside an allocation, a collection or
+/* ---- Finalizers ---- They run on a thread of the program, inside an allocation, a collection or
  * GC_invoke_finalizers. */
 
 typedef void (*GC_finalization_proc)(void *, void *);
@@ -426,8 +425,7 @@ GC_API void GC_printf(const char *, ...) __attribute__((__format__(__printf__, 1
 GC_API void GC_err_printf(const char *, ...) __attribute__((__format__(__printf__, 1, 2)));
 GC_API void GC_log_printf(const char *, ...) __attribute__((__format__(__printf__, 1, 2)));
 
-/* ---- Threads ----
- * Mayfly scans every thread, registered or not. */
+/* ---- Threads ---- Mayfly scans every thread, registered or not. */
 
 struct GC_stack_base {
     void *mem_base;
@@ -474,8 +472,8 @@ GC_API int GC_pthread_sigmask(int, const sigset_t *, sigset_t *);
 #endif
 #endif
 
-/* ---- Debugging ----
- * The GC_debug_ calls add no header to an object, and do not look for overwrites. */
+/* ---- Debugging ---- The GC_debug_ calls add no header to an object, and do not look for
+ * overwrites. */
 
 #define GC_EXTRAS __FILE__, __LINE__
 #define GC_EXTRA_PARAMS const char *s, int i
@@ -521,8 +519,8 @@ GC_API void GC_dump_regions(void);
 GC_API void GC_dump_finalization(void);
 GC_API void GC_print_free_list(int, size_t);
 
-/* ---- Hints ----
- * They tune Boehm's collector, or ask for what Mayfly always does. A setting reads back as set. */
+/* ---- Hints ---- They tune Boehm's collector, or ask for what Mayfly always does. A setting reads
+ * back as set. */
 
 #define GC_TIME_UNLIMITED 999999
 #define GC_PROTECTS_NONE 0

@@ -141,9 +141,8 @@ static bool help_until(uint64_t start, uint64_t deadline)
     return waited;
 }
 
-/* Until a cycle begins nothing holds the heap back, so a holder of the cycle lock that lost its
- * core gets
- * one. */
+/* Nothing slows allocation until the cycle has begun. So if another thread holds the cycle lock,
+ * perhaps without a core, this one waits a little for it. */
 static void begin_cycle(uint64_t start, uint64_t slice)
 {
     for (uint64_t now = start; cycle_phase() == PHASE_IDLE && schedule_due() &&

@@ -1,4 +1,5 @@
-/* Puts the parts together, from left to right. */
+/* Starts the parts of the collector, lowest layer first, and takes all their locks around a
+ * fork. */
 #include "collector/collector.h"
 
 #include "collector/answer.h"

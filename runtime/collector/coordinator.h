@@ -20,7 +20,8 @@ bool coordinator_dismiss(void);
 /* For a thread that allocates: sees to the upkeep of memory, on an idle core or else on this
  * one. */
 void coordinator_prepare_pages(void);
-/* Nor is this: an object has got a finalizer, so even a small program is worth an idle cycle. */
+/* Not for a signal handler either: an object has got a finalizer, so even a small program is worth
+ * an idle cycle. */
 void coordinator_expect_garbage(void);
 
 /* These are safe in a signal handler. */

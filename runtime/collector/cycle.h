@@ -1,7 +1,10 @@
-/* The cycle, as a state machine. Only the step that stops the threads waits for them. Whoever holds
- * the cycle lock takes the next step: the coordinator thread, a worker, or a program's thread in
- * its allocation slow path. So a small young cycle runs on the thread that caused it, in its cache,
- * and wakes nobody. */
+/* The cycle, as a state machine. Whoever holds the cycle lock takes the next step: the coordinator
+ * thread, a worker, or a program's thread in its allocation slow path. So a small young cycle runs
+ * on the thread that caused it, in its cache, and wakes nobody.
+ *
+ * A step that needs other threads to act usually returns at once, and is tried again. Two kinds
+ * wait for them: a stop under plain stores, and a round that has had to be repeated several times
+ * (handshake_will_wait). Any step may also wait for one of the runtime's locks. */
 #ifndef MAYFLY_COLLECTOR_CYCLE_H
 #define MAYFLY_COLLECTOR_CYCLE_H
 

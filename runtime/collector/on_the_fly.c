@@ -1,4 +1,4 @@
-/* Marking on the fly: no thread ever waits for another, and the barrier sees to it that no black
+/* Marking on the fly: the threads are never all stopped, and the barrier sees to it that no black
  * object points to a white one. A full cycle begins with
  *
  *   1 DISARM  Handshake: barrier off. DROP the grey set. Nothing counts as black now.
@@ -7,9 +7,9 @@
  *
  *   2 ARM     Handshake: barrier on for every slot; in a full cycle, with the other black.
  *   3 FLIP    Handshake: take the other young colour, give up runs, shade own roots, flush.
- *   4 MARK    Once all have answered, drain the grey set, remembered slots and a full cycle's
- * ROOTS. 5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded,
- * to 4.
+ *   4 MARK    Once all have answered, shade from the remembered slots or a full cycle's ROOTS,
+ *             and drain the grey set.
+ *   5 RESCAN  Handshake: shade own roots again. Then the GLOBALS. If anything was shaded, to 4.
  *
  * Objects born after step 3 are neither scanned nor swept by this cycle. */
 #include "collector/way.h"
@@ -233,8 +233,7 @@ static enum phase step(enum phase phase, uint64_t deadline, bool impatient)
     }
 }
 
-/* If the next cycle is full anyway, its first step is taken now, and spares the program the
- * barrier. */
+/* If the next cycle is full anyway, its step 1 is taken now, so the barrier is off until then. */
 static enum phase end(void)
 {
     cycle.running = false;

@@ -44,14 +44,13 @@ struct cycle_report {
 enum mode {
     MODE_GENERATIONAL,
     MODE_FULL_ONLY, /* young cycles have cost more than they saved */
-    MODE_LAST_FULL, /* after this cycle they are tried again, so it must prepare for them (rule 8)
-                     */
+    MODE_LAST_FULL, /* they are tried again after this cycle, which must prepare (rule 8) */
 };
 
 struct plan {
     bool full;
     enum mode mode;
-    bool remembers_slots;  /* the barrier may make a slot grey instead of a young value black */
+    bool remembers_slots;  /* the barrier may remember a slot and leave a young value white */
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
     size_t runway;         /* the bytes within which it should end */

@@ -1,5 +1,6 @@
-/* The two ways to mark: on the fly, behind a barrier, and under plain stores. A process uses one of
- * them for all its cycles. The cycle calls these with the cycle lock. */
+/* The two ways to mark, of which collector/cycle.c calls one: on the fly, behind a barrier, and
+ * under plain stores. A process uses one of them for all its cycles. The caller holds the cycle
+ * lock. */
 #ifndef MAYFLY_COLLECTOR_WAY_H
 #define MAYFLY_COLLECTOR_WAY_H
 

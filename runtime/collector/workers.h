@@ -23,8 +23,7 @@ unsigned workers_at_work(void);
 bool workers_work_once(void);
 
 /* For the holder of the cycle lock: returns when no background thread is marking or sweeping, and
- * keeps it
- * so. */
+ * keeps it so. */
 void workers_pause(void);
 void workers_resume(void);
 

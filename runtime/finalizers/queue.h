@@ -30,8 +30,7 @@ bool finalizer_queue_await(uint64_t patience);
 /* Slows a thread that makes finalizable objects faster than they are finalized. */
 void finalizer_queue_pace(void);
 /* Waits for those that are queued. Like finalizer_queue_pace, it gives up on a finalizer that makes
- * no
- * progress. */
+ * no progress. */
 void finalizer_queue_catch_up(void);
 
 /* How many have been queued since the start, and how many of those have run. */

@@ -9,8 +9,8 @@
 struct mark_buffer {
     struct chunk *chunks[2]; /* by parity */
     uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
-    uint32_t next_slot;      /* in the list of the thread's young colour */
-    uint16_t global_stores;  /* of that colour, left unshaded */
+    uint32_t next_slot;      /* its next place in the list of remembered slots */
+    uint16_t global_stores;  /* young values that it stored into globals and left white */
     bool slots_are_full;
     bool shaded_condemned; /* since its last answer (rule 4) */
 };

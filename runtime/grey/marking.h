@@ -14,7 +14,7 @@ enum {
     MARKING_DONE = 1 << 17,  /* whatever is still condemned is dead */
     MARKING_IGNORES_NEWBORNS = 1 << 18, /* the next cycle is full, so newborns need no shading */
     MARKING_REMEMBERS_SLOTS =
-        1 << 19, /* the barrier may make a slot grey instead of a young value black */
+        1 << 19, /* the barrier may remember a slot and leave a young value white */
     /* Under plain stores, outside a stop: threads are still allocating the condemned colour. */
     MARKING_BESIDE_ALLOCATION = 1 << 20,
 };

@@ -5,7 +5,8 @@
 #include "heap/layout.h"
 #include "os/memory.h"
 
-/* Hot slots come early, so a short list holds them; the rest are shaded. */
+/* The slots that are written most often are also met first, so a short list holds them. Once it is
+ * full, values are shaded as usual. */
 enum { MOST_SLOTS = 8192, BATCH = 32, PIECE = 256, AHEAD = 16 };
 
 static struct list {

@@ -1,9 +1,10 @@
-/* Remembered slots spare the temporaries that pass through a hot slot, such as an interpreter's.
+/* Remembered slots let the temporaries that pass through a much-written slot die young, as in an
+ * interpreter's frames.
  *
- * Shading each of them would make it old. Instead the barrier can turn the slot's granule grey: it
- * sets the remembered bit of the thread's young colour there, and lists the granule. Stores of that
- * colour into it then need nothing, and the cycle that condemns the colour scans what is left in
- * it. That bit is only a hint to the barrier, so a racing paint may erase it. */
+ * Shading each of them would make it old. Instead the barrier can remember the slot: it sets the
+ * remembered bit of the thread's young colour in the slot's colour byte, and lists the granule.
+ * Stores of that colour into it then need nothing, and the cycle that condemns the colour scans
+ * what is left in it. That bit is only a hint to the barrier, so a racing paint may erase it. */
 #ifndef MAYFLY_GREY_REMEMBERED_H
 #define MAYFLY_GREY_REMEMBERED_H
 
@@ -17,8 +18,8 @@ struct recent_slots {
     uint16_t tags[RECENT_SLOTS];
 };
 
-/* Remembers the slot at `offset`, in a black object. Returns false if the slot is not
- * hot, the list is full, or the object is not of a kind that allows it. The caller is busy. */
+/* Remembers the slot at `offset`, in a black object. Returns false if the slot was not written
+ * lately, the list is full, or the object is not of a kind that allows it. The caller is busy. */
 bool remembered_add(struct mark_buffer *marks, struct recent_slots *recent, unsigned young,
                     size_t offset);
 

@@ -8,12 +8,12 @@
 #include "os/memory.h"
 
 enum {
-    THIN = 4,
+    THIN = 4, /* with no more grey objects than this, there is nothing to batch */
     /* Objects lie in order if there is this much work between changes of block. */
     WORK_PER_JUMP = 1024,
     FREE_JUMPS = 2,
-    WIDE = 0xff, /* an object is, if all of these words may be pointers */
-    STRETCH = 1024,
+    WIDE = 0xff,    /* an object is wide if all of these words may be pointers */
+    STRETCH = 1024, /* the bytes that are prefetched at once along a list */
     STRETCHES_AHEAD = 2,
     SHORT_BATCH = 16,
     BATCH = 48,
@@ -57,8 +57,9 @@ ALWAYS_INLINE bool is_wide(uint64_t pointers)
     return (pointers & WIDE) == WIDE;
 }
 
-/* Unless threads are allocating beside it, the paint and the blocks of what is condemned are
- * fixed. */
+/* Paints the object at `offset` black if it is condemned, and pushes it if it may hold pointers.
+ * Plain loads will do, since the blocks of condemned objects change only when threads are
+ * allocating beside the marker. */
 ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top, bool in_order)
 {
     const struct block *block = &view->blocks[offset / BLOCK_BYTES];
@@ -89,9 +90,8 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     return top + traced;
 }
 
-/* Outside a stop it can wait, since the next stop calls it for every black object. Returns the
- * work.
- */
+/* Calls the object's mark procedure, but only in a stop: the next stop calls it for every black
+ * object anyway. Returns the work. */
 static size_t call_procedure(const struct view *view, const struct layout *layout, size_t object)
 {
     if (view->beside_allocation)
@@ -100,7 +100,8 @@ static size_t call_procedure(const struct view *view, const struct layout *layou
     return WORK_PER_PROCEDURE;
 }
 
-/* Reads a slice of an object that has no mask, and pushes the rest in halves for others to take. */
+/* Reads a slice of an object that is too big for block.pointers to describe, and pushes the rest in
+ * halves for others to take. */
 UNSANITIZED static size_t *read_slice(struct view view, size_t entry, size_t *top,
                                       struct edges *edges, size_t *work)
 {

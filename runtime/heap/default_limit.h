@@ -1,5 +1,5 @@
-/* The default limit: what is left of the memory that the process may use, beside its other memory.
- */
+/* The default limit: what is left of the memory that the process may use, beside its other
+ * memory. */
 #ifndef MAYFLY_HEAP_DEFAULT_LIMIT_H
 #define MAYFLY_HEAP_DEFAULT_LIMIT_H
 

@@ -63,8 +63,8 @@ static void touch_colours(size_t page)
     os_touch(heap.colours + page * HUGE_PAGE / GRANULE, HUGE_PAGE / GRANULE);
 }
 
-/* Takes the lowest huge page that is all cold out of the map, so that nobody waits for its fault.
- */
+/* Takes the lowest huge page that is all cold out of the map, so that nobody waits for its
+ * fault. */
 static struct extent take_cold_page(void)
 {
     struct extent extent = {0, 0};

@@ -43,12 +43,11 @@ ALWAYS_INLINE unsigned parity_of(unsigned colours)
     return (colours & ANY_YOUNG) >> 1;
 }
 
-/* What may have happened to free cells. */
+/* What a block's free cells hold, which decides whether they must be zeroed and may be claimed. */
 enum contents {
-    PRISTINE, /* nothing: they are zero */
-    USED,
-    SWEPT_IN_USE, /* a full sweep has reached the span while it was in use, and may be freeing more
-                   */
+    PRISTINE,     /* zeros */
+    USED,         /* what dead objects left */
+    SWEPT_IN_USE, /* the same, and a full sweep may be freeing more of them (rule 10) */
 };
 
 /* Block 0 is never used, so that 0 can mean "no block" and "no object". */

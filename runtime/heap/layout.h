@@ -27,8 +27,8 @@ struct layout {
     bool raw;                       /* its objects are handed out without being zeroed */
     bool is_kind;                   /* it is the start of a struct mf_kind_ */
     bool shared;                    /* types of other names use it too */
-    /* Unless NULL, it marks what an object points to, and may run only while the world is stopped.
-     */
+    /* Unless NULL, it marks what an object points to, and may run only while the world is
+     * stopped. */
     void (*procedure)(const struct layout *layout, size_t object);
     /* An object is a head followed by any number of periods; `bits` covers one of each. */
     size_t head_words, period_words;

@@ -76,7 +76,7 @@ bool pages_may_be_huge(void)
     return pages.huge;
 }
 
-/* Trimmed pages keep their share of the side tables. */
+/* A trimmed page leaves its part of the side tables in memory, so it counts for a little less. */
 static size_t blocks_in_use(void)
 {
     size_t taken = count_of(&pages.taken);

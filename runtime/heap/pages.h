@@ -54,8 +54,8 @@ bool pages_raise_top(size_t end);
 /* How far ahead of need it does so. */
 size_t pages_commit_step(void);
 
-/* The shard that last stocked up from the block's huge page, and whose cache is likely to hold it.
- */
+/* The shard that last stocked up from the block's huge page, and whose cache is likely to hold
+ * it. */
 unsigned pages_shard_of(size_t block);
 
 /* The limit in force is less than the one asked for if the address space is. */

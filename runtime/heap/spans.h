@@ -1,6 +1,6 @@
-/* The life of a span. It is taken for allocation under one young colour, and then
- * belongs to that colour until the cycle that condemns the colour sweeps it. The sweep
- * frees it or "settles" it, listing it for reuse if it has holes. */
+/* The life of a span. It is taken for allocation under one young colour, and then belongs to that
+ * colour until the cycle that condemns the colour sweeps it. The sweep frees it or "settles" it,
+ * listing it for reuse if it has holes. */
 #ifndef MAYFLY_HEAP_SPANS_H
 #define MAYFLY_HEAP_SPANS_H
 

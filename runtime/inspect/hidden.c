@@ -11,8 +11,8 @@
 #include "os/proc.h"
 #include "os/symbols.h"
 
-/* A check reads memory that no cycle would, so some are skipped to keep to this share of the time.
- */
+/* A check reads memory that no cycle would, so some are skipped to keep to this share of the
+ * time. */
 enum { SHARE_OF_TIME = 4 };
 #define FREE_TIME (200 * MILLISECOND)
 
@@ -117,8 +117,8 @@ static void check_mapping(const char *start, const char *end, void *unused)
     os_visit_touched(MAX(start, tables_end), end, check_page, &resume);
 }
 
-/* A traced word that points to a doomed object is a missed barrier, and has been reported as one.
- */
+/* A traced word that points to a doomed object is a missed barrier, and has been reported as
+ * one. */
 UNSANITIZED static void check_survivor(size_t object, void *unused)
 {
     const struct layout *layout = world_layout_of(object);

@@ -36,8 +36,8 @@ static int open_socket(void)
     return listening;
 }
 
-/* The rule is a debugger's. A process that changed its user, or that forbade core dumps, is root's.
- */
+/* The rule is a debugger's. A process that changed its user, or that forbade core dumps, is
+ * root's. */
 static bool is_owner(uid_t user)
 {
     return user == 0 || (user == geteuid() && prctl(PR_GET_DUMPABLE) == 1);

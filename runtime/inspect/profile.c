@@ -1,5 +1,5 @@
-/* Writes the sampled sites in pprof's format. The file has addresses and the modules
- * that they are in; pprof or the `mayfly` command finds the names and lines. */
+/* Writes the sampled sites in pprof's format. The file has addresses and the modules that they are
+ * in; pprof or the `mayfly` command finds the names and lines. */
 #include "inspect/dump.h"
 #include "inspect/pprof.h"
 #include "inspect/reach.h"

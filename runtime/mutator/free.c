@@ -185,7 +185,8 @@ void mf_free_(void *object, mf_release_fn_ *release)
         free_unattached(object, block);
 }
 
-/* No fence is needed, since only a stop changes what the colours mean. */
+/* Pins an object that no other thread has seen. That needs no fence, since under plain stores only
+ * a stop changes what the colours mean. */
 size_t mf_pin_new_(void *pointer)
 {
     size_t object = heap_object_of((uintptr_t)pointer);

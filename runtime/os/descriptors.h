@@ -1,5 +1,5 @@
-/* How near the process is to its limit on file descriptors. Nothing here opens one, or sets errno.
- */
+/* How near the process is to its limit on file descriptors. Nothing here opens one, or sets
+ * errno. */
 #ifndef MAYFLY_OS_DESCRIPTORS_H
 #define MAYFLY_OS_DESCRIPTORS_H
 

@@ -5,12 +5,12 @@
 
 #include "os/modules.h"
 
-/* Makes `free` overwrite what it is given. It skips the few blocks that each thread keeps at hand.
- */
+/* Makes `free` overwrite what it is given. It skips the few blocks that each thread keeps at
+ * hand. */
 void os_scrub_freed_memory(void);
 
-/* The first freed piece that starts in the range and is not overwritten, or else no bytes at `end`.
- */
+/* The first freed piece that starts in the range and is not overwritten, or else no bytes at
+ * `end`. */
 struct os_range os_next_unscrubbed(const char *start, const char *end);
 
 #endif

@@ -1,5 +1,5 @@
-/* Time, waiting, messages and the collector's own threads. All but spawning is safe in a signal
- * handler and leave errno alone. */
+/* Time, waiting, messages and the collector's own threads. All calls but those that spawn are safe
+ * in a signal handler, and leave errno alone. */
 #ifndef MAYFLY_OS_SYSTEM_H
 #define MAYFLY_OS_SYSTEM_H
 

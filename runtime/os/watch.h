@@ -7,8 +7,8 @@
 
 /* Both run in a signal handler of the writing thread. */
 struct os_watcher {
-    /* Is asked of each aligned word that a write changed, before the thread takes another signal.
-     */
+    /* Is asked of each aligned word that a write changed, before the thread takes another
+     * signal. */
     bool (*is_wrong)(const uintptr_t *word);
     /* Is then told of the first such word. The instruction ends at `next`, unless it repeats. */
     void (*report)(const uintptr_t *word, uintptr_t value, uintptr_t next);

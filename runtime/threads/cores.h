@@ -1,5 +1,6 @@
-/* Keeps the collector's threads off the cores that the program is allocating on. The kernel likes
- * to wake a thread beside its waker, where the two then take turns of several milliseconds. */
+/* Knows which cores the program is allocating on, and keeps the collector's threads off them. The
+ * kernel likes to wake a thread beside its waker, where the two then take turns of several
+ * milliseconds. */
 #ifndef MAYFLY_THREADS_CORES_H
 #define MAYFLY_THREADS_CORES_H
 

@@ -67,7 +67,7 @@ static bool urge(struct os_thread *owner, int id, bool impatient)
         thread_answer(AT_ALLOCATION);
     } else if (thread_try_hold(thread)) {
         thread_answer_for(owner, WHILE_PARKED);
-        /* One that is busy would go on from its sleep without answering. */
+        /* A thread that is busy would go on from its sleep without answering. */
         if (thread->parked_scans >= SCANS_UNTIL_BLACK && !thread_is_busy(thread))
             atomic_store_explicit(&thread->dormant, true, memory_order_relaxed);
         thread_let_go(thread);

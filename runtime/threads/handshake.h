@@ -1,5 +1,6 @@
-/* The asker's part in handshakes. One thread at a time may call these. They do not wait, but for a
- * round that threads which come and go have spoiled several times. */
+/* The asker's part in handshakes. One thread at a time may call these. They do not wait, with one
+ * exception. A round must be repeated if a thread may have come and gone unseen during it (rule 7).
+ * After several such "spoiled" rounds, the asker waits with the list of threads locked. */
 #ifndef MAYFLY_THREADS_HANDSHAKE_H
 #define MAYFLY_THREADS_HANDSHAKE_H
 
@@ -33,8 +34,7 @@ void handshake_make_way(void);
 /* Of the last round that ended. */
 struct round handshake_last_round(void);
 
-/* From any thread: whether one of the program's is neither parked nor known to be
- * blocked. */
+/* From any thread: whether one of the program's is neither parked nor known to be blocked. */
 bool handshake_anyone_runs(void);
 
 #endif

@@ -1,4 +1,5 @@
-/* Calls what a library such as libgc.so.1 has asked to be called in stops. See detail/plain.h. */
+/* Calls what a library such as libgc.so.1 has asked to be called in stops, to find roots and to
+ * mark objects. See detail/plain.h. */
 #ifndef MAYFLY_THREADS_HOOKS_H
 #define MAYFLY_THREADS_HOOKS_H
 

@@ -5,8 +5,8 @@
 
 #include <errno.h>
 
-/* For a call that is newer than the C library. Programs are ready for this, from an older kernel.
- */
+/* For a call that is newer than the C library. Programs are ready for this, from an older
+ * kernel. */
 static long lack_function(long a, long b, long c, long d, long e, long f)
 {
     (void)a, (void)b, (void)c, (void)d, (void)e, (void)f;

@@ -22,7 +22,8 @@ UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *inte
     thread_pop_cleanup(outer);
 }
 
-/* If not, the asker sends another signal. */
+/* Whether the handler may go on in a runtime that is built with ThreadSanitizer. If not, the asker
+ * sends another signal later. */
 UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *interruption)
 {
     enum interrupted found = sanitizers_classify(interruption);

@@ -20,13 +20,13 @@ struct os_thread *threads_next_of_program(struct os_thread *owner)
     return owner;
 }
 
-/* A held thread may set this as it tries to unpark. */
+/* A held thread may set this as it tries to unpark, which is a harmless race. */
 UNSANITIZED bool thread_is_busy(const struct thread *thread)
 {
     return thread->busy;
 }
 
-/* One that is parked while busy is waiting for this cycle, and wants its core back. */
+/* A thread that is parked while busy is waiting for this cycle, and wants its core back. */
 UNSANITIZED bool thread_is_running(struct thread *thread)
 {
     return (atomic_load_explicit(&thread->state, memory_order_relaxed) < THREAD_PARKED ||
@@ -80,7 +80,8 @@ bool threads_are_unlistable(void)
     return unlikely(until) && os_now() < until;
 }
 
-/* One that only lacks a core must get no spare signal, which its sigwait might take later. */
+/* A thread that only lacks a core must not be sent the spare signal, which its sigwait might take
+ * later. */
 static bool seems_to_block_signal(struct thread *thread, int id, unsigned resends)
 {
     uint64_t used = os_cpu_time_of(id);

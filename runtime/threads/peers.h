@@ -4,7 +4,7 @@
 
 #include "threads/thread.h"
 
-/* With the list of threads locked: the program's running thread after `owner`, the first if that is
+/* With the list of threads locked: the program's live thread after `owner`, the first if that is
  * NULL, or NULL at the end. */
 struct os_thread *threads_next_of_program(struct os_thread *owner);
 bool thread_is_busy(const struct thread *thread);

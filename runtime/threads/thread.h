@@ -1,5 +1,6 @@
-/* A thread's own part in handshakes. Its record starts as zeros, so any
- * thread can be asked without having been introduced.
+/* A thread's own part in handshakes. The "asker" is the thread that runs a handshake, and holds the
+ * cycle lock. A thread's record starts as zeros, so it can be asked before it has ever called
+ * Mayfly.
  *
  * A thread answers by itself when it enters or leaves a slow path, is answered for while it is
  * parked in a blocking call, and otherwise answers in a signal handler. Between thread_enter and
@@ -25,8 +26,8 @@ enum thread_state {
     THREAD_HELD, /* parked, and being answered for: the thread may not leave */
 };
 
-/* A thread's part in fiber.h. `left` covers the moment between telling of a switch and making
- * it. */
+/* The stacks that a thread runs on; see fibers/fiber.h. `left` is the one that it is still on
+ * between fiber_depart and the switch itself. */
 struct fibers_of_thread {
     struct mf_stack *current, *own;
     struct os_stack left;
@@ -42,9 +43,9 @@ struct thread {
     _Atomic bool blocked;      /* and found it asleep in a system call */
     _Atomic bool dormant;      /* set by the asker while it is held; see dormant.h */
     volatile bool busy;
-    volatile unsigned
-        shielded;             /* unless 0, the program's signals must wait though it is not busy */
-    volatile bool is_zeroing; /* a large object: it is shielded for long, but holds no lock */
+    /* Unless it is 0, the program's signals must wait, though the thread is not busy. */
+    volatile unsigned shielded;
+    volatile bool is_zeroing;   /* a large object: it is shielded for long, but holds no lock */
     volatile bool owes_signals; /* some are waiting, and signal_mask is the mask to go back to */
     bool interrupted;           /* it is in the handler, so it may be inside the C library */
     bool enrolled;              /* its exit will be noticed */
@@ -139,6 +140,7 @@ ALWAYS_INLINE struct thread *thread_of(struct os_thread *owner)
     return os_thread_record(owner);
 }
 
+/* Returns false if the state was not `from`. */
 ALWAYS_INLINE bool thread_change_state(struct thread *thread, uint32_t from, uint32_t to)
 {
     return atomic_load_explicit(&thread->state, memory_order_relaxed) == from &&
@@ -165,7 +167,7 @@ void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
 void threads_forget_awaited(void);
 
-/* Sees to it that the thread's end is noticed. */
+/* Sees to it that the calling thread will call the `on_end` of threads_notice_ends. */
 void thread_watch_for_end(void);
 
 void thread_enter_slow(void);
@@ -251,8 +253,8 @@ struct parking {
 struct parking thread_interrupt_parking(void);
 void thread_resume_parking(struct parking parking);
 
-/* For a busy thread under ROOTS_BEGIN_HERE that has nothing to do but wait. With
- * a duration of 0, it only lets others have its core. */
+/* For a busy thread under ROOTS_BEGIN_HERE that has nothing to do but wait. With a duration of 0,
+ * it only lets others have its core. */
 void thread_sleep_parked(uint64_t duration);
 
 /* Marks the calling thread as the collector's own. */

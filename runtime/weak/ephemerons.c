@@ -2,8 +2,7 @@
  * one link of a chain in which each value leads to the next key. So when passes keep finding
  * values, the next one indexes the entries that wait, and the slow marker follows the chains to
  * their ends. When a pass finds none, the arguments that are left belong to objects that seem to be
- * dead.
- */
+ * dead. */
 #include "weak/ephemerons.h"
 
 #include "finalizers/finalizers.h"

@@ -1,5 +1,5 @@
-/* The slow marker keeps its grey objects to itself. What other markers reach first is left to the
- * next pass. */
+/* The slow marker keeps its grey objects to itself, outside the grey set. What other markers reach
+ * first is left to the next pass. */
 #include "weak/slow_marker.h"
 
 #include "grey/walk.h"

@@ -57,8 +57,8 @@ static struct request translate(const struct words *arguments, struct words *tra
 /* These follow the user's, since a precompiled header must be the first to be included. */
 static void add_headers(struct words *command, const struct layout *layout, struct request request)
 {
-    /* Naming the usual folder would move it forward, and break the headers that use include_next.
-     */
+    /* Naming the usual folder would move it forward, and break the headers that use
+     * include_next. */
     if (strcmp(layout->headers, "/usr/include") != 0)
         ADD_WORDS(command, "-isystem", layout->headers);
     /* People also use the preprocessor alone on text that is not C, which must stay as it is. */

@@ -1,6 +1,5 @@
-/* Finds each reachable node's immediate dominator: the nearest node on every path to it. Paths
- * from stacks count only for what no lasting root reaches, or one stale word would hide an owner.
- */
+/* Finds each reachable node's immediate dominator: the nearest node on every path to it. Paths from
+ * stacks count only for what no lasting root reaches, or one stale word would hide an owner. */
 #ifndef MAYFLY_TOOL_DOMINATORS_H
 #define MAYFLY_TOOL_DOMINATORS_H
 

@@ -10,8 +10,8 @@ enum linkage {
     LINKAGE_UNKNOWN /* a script, say */
 };
 
-/* For BUNDLES_BOEHM, `holder` gets the path of the program or library with the copy, to be freed.
- */
+/* For BUNDLES_BOEHM, `holder` gets the path of the program or library with the copy, to be
+ * freed. */
 enum linkage linkage_of(const char *path, char **holder);
 
 #endif

@@ -71,8 +71,8 @@ static bool fetch_profile(int process, FILE *out)
     return fetched;
 }
 
-/* The file is new, so it is private whatever had its name, and it gets that name only when whole.
- */
+/* The file is new, so it is private whatever had its name, and it gets that name only when
+ * whole. */
 static bool save(const char *path, bool (*write)(int process, FILE *out), int process)
 {
     struct stat status;

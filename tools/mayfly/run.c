@@ -83,8 +83,8 @@ static void preload(const struct layout *layout)
                  layout->libraries);
         exit(EXIT_CANNOT_PRELOAD);
     }
-    /* AddressSanitizer would end a program at the sight of any preload. Mayfly leaves malloc to it.
-     */
+    /* AddressSanitizer would end a program at the sight of any preload. Mayfly leaves malloc to
+     * it. */
     prepend("ASAN_OPTIONS", new_text("verify_asan_link_order=0"));
     if (!strchr(layout->prefix, ' ')) {
         prepend("LD_PRELOAD", new_text("%s/" MAYFLY_SONAME ":%s/lib/libgc.so.1", layout->libraries,

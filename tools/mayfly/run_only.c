@@ -1,5 +1,5 @@
-/* The `mayfly` command where Jansson or libdw was not found, which the commands on snapshots need.
- */
+/* The `mayfly` command where Jansson or libdw was not found, which the commands on snapshots
+ * need. */
 #include "run.h"
 #include "support.h"
 

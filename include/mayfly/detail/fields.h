@@ -28,8 +28,8 @@
 #define MF_TYPEOF_(T, field) decltype(static_cast<MF_BARE_(T) *>(nullptr)->field)
 #define MF_SIZEOF_(T, field) sizeof(MF_TYPEOF_(T, field))
 #define MF_OPAQUE_(T, field) mf_detail_::opaque<MF_TYPEOF_(T, field)>
-/* Both compilers know the offsets in a class with bases or virtual functions, and refuse the rest.
- */
+/* Both compilers know the offsets in a class with bases or virtual functions, and refuse the
+ * rest. */
 #define MF_ALLOW_OFFSETS_                                                                          \
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")
 #define MF_END_ALLOWING_ _Pragma("GCC diagnostic pop")

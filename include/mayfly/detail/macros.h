@@ -118,8 +118,8 @@ template <class To, class From> MF_INLINE_ To convert(From from)
         return static_cast<To>(from);
 }
 
-/* What mf_new gives for a type: a T * for one from MF_TYPE, and a void * for one made at run time.
- */
+/* What mf_new gives for a type: a T * for one from MF_TYPE, and a void * for one made at run
+ * time. */
 template <class Type> using pointer_for = decltype(Type::mf_pointer_);
 
 /* Memory comes zeroed, so a plain struct needs no code. */

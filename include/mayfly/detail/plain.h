@@ -79,8 +79,8 @@ enum mf_event_ {
 typedef void mf_range_fn_(const char *start, const char *end, void *context);
 
 struct mf_hooks_ {
-    /* Asked before each stop. After true, MF_RESUMED_ is sure to follow. False puts the stop off.
-     */
+    /* Asked before each stop. After true, MF_RESUMED_ is sure to follow. False puts the stop
+     * off. */
     bool (*may_stop)(void);
     void (*event)(enum mf_event_ event, bool full);
     /* Called in every stop, to mark further roots, before the threads' stacks are scanned. */
@@ -94,8 +94,8 @@ struct mf_hooks_ {
 /* Any member may be NULL. None may allocate. The struct must last. */
 MF_API void mf_set_hooks_(const struct mf_hooks_ *hooks);
 
-/* For mark_roots and for mark procedures: keeps alive what any aligned word of the range points to.
- */
+/* For mark_roots and for mark procedures: keeps alive what any aligned word of the range points
+ * to. */
 MF_API void mf_mark_range_(const void *start, const void *end);
 /* With the world stopped, or between cycles: whether the object has been found alive. */
 MF_API bool mf_is_marked_(const void *object);

@@ -5,8 +5,8 @@
 
 #include "os/threads.h"
 
-/* The signal for handshakes: one that the library keeps for itself, so that programs leave it be.
- */
+/* The signal for handshakes: one that the library keeps for itself, so that programs leave it
+ * be. */
 #ifdef __GLIBC__
 enum { LIBC_SIGNAL = 33 };
 #else

@@ -66,8 +66,8 @@ void *os_reserve(size_t bytes)
 void *os_map(size_t bytes)
 {
     void *start = map(bytes, PROT_READ | PROT_WRITE);
-    /* The kernel lists this advice, by which the verifier tells the program's mappings from these.
-     */
+    /* The kernel lists this advice, by which the verifier tells the program's mappings from
+     * these. */
     if (start)
         advise((uintptr_t)start, (uintptr_t)start + bytes, MADV_RANDOM);
     return start;

@@ -45,8 +45,8 @@ enum {
     SCAN_FAILS_IF_UNTRACKED = 1 << 1,
     PAGE_WAS_WRITTEN = 1 << 1,
     REGIONS = 256,
-    /* Descriptors from here on are seldom reached, so the program's own keep their usual numbers.
-     */
+    /* Descriptors from here on are seldom reached, so the program's own keep their usual
+     * numbers. */
     HIGH_DESCRIPTOR = 1000,
 };
 

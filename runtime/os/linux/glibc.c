@@ -1,5 +1,6 @@
 /* Reads glibc's thread descriptors. Most offsets come from the tables that it publishes for
- * debuggers (the _thread_db_ symbols); the rest follow from those, and are checked at start-up. */
+ * debuggers (the _thread_db_ symbols); the rest follow from those. Start-up checks the stack's
+ * bounds and the vector of thread-locals, but takes the offset of the thread's result on trust. */
 #include "os/linux/libc.h"
 
 #ifdef __GLIBC__

@@ -268,8 +268,11 @@ static void note_thread_exit(void *unused)
     finalizer_queue_unlock();
 }
 
+static __thread bool is_finalizer_thread;
+
 static void *run_thread(void *unused)
 {
+    is_finalizer_thread = true;
     struct os_cleanup cleanup;
     os_cleanup_push(&cleanup, note_thread_exit);
     pthread_setname_np(pthread_self(), "mayfly finalize");
@@ -455,6 +458,7 @@ void finalizer_queue_visit(os_range_fn *visit, void *context)
 void finalizer_queue_forget_after_fork(void)
 {
     atomic_store(&queue.listeners, 0);
+    queue.thread_exists = is_finalizer_thread;
     if (is_runner())
         return;
     uint64_t waiting = 0;
@@ -462,5 +466,4 @@ void finalizer_queue_forget_after_fork(void)
         waiting += batch->count - batch->begun;
     atomic_store(&queue.finished, finalizer_queue_total() - waiting);
     atomic_store(&queue.runner, NULL);
-    queue.thread_exists = false;
 }

@@ -529,6 +529,34 @@ Test(finalizers, they_run_in_the_child_of_a_fork)
     }
 }
 
+static __thread bool forks_in_finalizer;
+static pid_t forked = -1;
+
+static void fork_if_asked(void *object, void *arg)
+{
+    (void)object, (void)arg;
+    if (forks_in_finalizer && forked < 0)
+        forked = fork();
+}
+
+Test(finalizers, they_run_in_the_child_of_a_finalizer_that_the_program_ran)
+{
+#ifdef TESTS_ARE_SLOWED
+    cr_skip_test("qemu and ThreadSanitizer cannot make threads after a fork");
+#endif
+    /* Until this thread gets to one before the finalizer thread does. */
+    for (forks_in_finalizer = true; forked < 0; mf_run_finalizers()) {
+        mf_on_finalize(new_node(0), fork_if_asked, NULL);
+        mf_collect();
+    }
+    if (!forked) {
+        alarm(30);
+        _exit(!finalizes());
+    }
+    int status;
+    cr_assert(waitpid(forked, &status, 0) == forked && status == 0);
+}
+
 static atomic_size_t registered;
 
 static void count_under_lock(void *object, void *arg)

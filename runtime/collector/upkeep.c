@@ -84,11 +84,11 @@ bool upkeep_after_allocating(void)
 void upkeep_prepare(void)
 {
     default_limit_update();
+    written_lift_needless_protection();
     do
         cores_step_aside(os_now());
     while ((heap_will_grow() && has_core_to_touch_on() && faults_touch_ahead()) ||
-           (upkeep_can_zero_ahead() && !has_surplus(TOLERATED_SURPLUS) && zero_ahead()) ||
-           written_mend_some());
+           (upkeep_can_zero_ahead() && !has_surplus(TOLERATED_SURPLUS) && zero_ahead()));
 }
 
 void upkeep_release_surplus(void)

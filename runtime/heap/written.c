@@ -8,9 +8,6 @@
 #include "os/memory.h"
 #include "os/tracking.h"
 
-/* The processor keeps the addresses of about this much in small pages at hand. */
-#define WORTH_HUGE_PAGES (32 * MIB)
-
 enum {
     ALL_PAGES = 0xff,
     /* Fewer old blocks than this are cheaper to rescan than to track. */
@@ -49,17 +46,13 @@ static struct {
     uint64_t *reported;    /* by the kernel, in this search */
 } written;
 
-static struct {
-    _Atomic size_t next; /* the huge page to look at, plus one; 0 unless there is a pause */
-    _Atomic bool *split; /* for each huge page: whether it has been protected since it was mended */
-} mending;
+static _Atomic bool protection_is_needless;
 
 bool written_start(bool may_track, bool eager)
 {
     size_t blocks = mf_the_heap_.bytes / BLOCK_BYTES, words = bitmap_words(blocks);
     uint64_t *maps = os_map(6 * words * sizeof *maps + blocks * sizeof(struct record));
-    mending.split = os_map(words);
-    if (!maps || !mending.split)
+    if (!maps)
         return false;
     written.state = may_track ? UNTRIED : REFUSED;
     written.eager = eager;
@@ -162,27 +155,14 @@ void written_unprotect(struct extent extent)
 void written_pause(void)
 {
     written.search += 2; /* which ends every streak */
-    atomic_store_explicit(&mending.next, written.state == TRACKING, memory_order_relaxed);
+    atomic_store_explicit(&protection_is_needless, written.state == TRACKING, memory_order_relaxed);
 }
 
-/* A program that reads a large heap at random runs a fifth slower on small pages, and markers take
- * twice as long. Whatever a search protects meanwhile is at worst unprotected again. */
-bool written_mend_some(void)
+/* Whatever a search protects meanwhile is at worst unprotected again, and counts as written. */
+void written_lift_needless_protection(void)
 {
-    size_t next = atomic_load_explicit(&mending.next, memory_order_relaxed);
-    size_t pages = heap_top() / HUGE_PAGE, page = next - 1;
-    if (next == 1)
-        written_unprotect(extent_between(0, pages * HUGE_BLOCKS));
-    if (!next || !pages_may_be_huge())
-        return false;
-    while (page < pages &&
-           !atomic_exchange_explicit(&mending.split[page], false, memory_order_relaxed))
-        page++;
-    bool found = page < pages && pages_resident_bytes() >= WORTH_HUGE_PAGES;
-    if (found)
-        os_join_pages(heap.base + page * HUGE_PAGE);
-    atomic_compare_exchange_strong(&mending.next, &next, found ? page + 2 : 0);
-    return found;
+    if (atomic_exchange_explicit(&protection_is_needless, false, memory_order_relaxed))
+        written_unprotect(extent_between(0, heap_top() / HUGE_PAGE * HUGE_BLOCKS));
 }
 
 void written_forget_after_fork(void)
@@ -228,8 +208,6 @@ static void ask_kernel(size_t block, size_t end, bool protect)
         os_visit_written(address_of(block), address_of(end), protect, note_stretch, NULL)) {
         if (protect)
             set_protected(block, end, true);
-        for (size_t page = block / HUGE_BLOCKS; protect && page * HUGE_BLOCKS < end; page++)
-            atomic_store_explicit(&mending.split[page], true, memory_order_relaxed);
         return;
     }
     note_stretch(address_of(block), address_of(end), NULL);
@@ -339,7 +317,7 @@ size_t written_find(bool young_too, enum protection protection)
     size_t words = words_in_use();
     size_t old = choose_blocks(words, young_too);
     written.search++;
-    atomic_store_explicit(&mending.next, 0, memory_order_relaxed);
+    atomic_store_explicit(&protection_is_needless, false, memory_order_relaxed);
     search(words);
     for (size_t word = 0; word < words; word++)
         for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];

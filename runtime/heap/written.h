@@ -56,8 +56,7 @@ void written_forget_after_fork(void);
 
 /* ---- For the coordinator ---- */
 
-/* During a pause: lifts the protection, and then mends one of the huge pages that it has split.
- * Returns false if there is nothing to do. */
-bool written_mend_some(void);
+/* During a pause: lifts the protection, which spares the program its faults. */
+void written_lift_needless_protection(void);
 
 #endif

@@ -37,8 +37,6 @@ bool os_release(void *start, size_t bytes);
 /* Faults pages in without changing what they hold, even while others write to them. */
 void os_touch(void *start, size_t bytes);
 void os_use_huge_pages(void *start, size_t bytes, bool wanted);
-/* Makes one huge page of the small ones at `start`, if the kernel can. */
-void os_join_pages(void *start);
 
 /* In doubt, it is true of whatever can be read. Safe in a signal handler. */
 bool os_is_mapped(const void *address);

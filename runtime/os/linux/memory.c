@@ -128,14 +128,6 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted)
     advise((uintptr_t)start, (uintptr_t)start + bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-void os_join_pages(void *start)
-{
-    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, from Linux 6.1 */
-    os_use_huge_pages(start, HUGE_PAGE, true);
-    advise((uintptr_t)start, (uintptr_t)start + HUGE_PAGE, COLLAPSE);
-    os_use_huge_pages(start, HUGE_PAGE, false);
-}
-
 /* An asynchronous msync only checks its range. If it is refused, reading tells nearly as much. */
 UNSANITIZED bool os_copy_if_readable(void *to, const void *from, size_t bytes)
 {

@@ -14,6 +14,7 @@ struct launch {
     const ucontext_t *link;
     const char *low;
     long arguments[MOST_ARGUMENTS];
+    uint64_t mark;
 };
 
 static struct mf_stack *stack_of(const ucontext_t *context)
@@ -80,6 +81,7 @@ UNSANITIZED void interposed_makecontext(ucontext_t *context, void (*function)(vo
     launch->function = function;
     launch->link = context->uc_link;
     launch->low = stack.ss_sp;
+    launch->mark = STACK_TOP_MARK;
     va_list arguments;
     va_start(arguments, count);
     for (int i = 0; i < MOST_ARGUMENTS; i++)

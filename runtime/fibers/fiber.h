@@ -37,6 +37,8 @@ extern _Atomic size_t fibers_made;
 
 /* The C library leaves a context's uc_flags alone, so it holds this plus its stack's number. */
 #define CONTEXT_HINT UINT64_C(0x6d66737400000000)
+/* makecontext leaves this at the top of a stack, by which the verifier knows one that has ended. */
+#define STACK_TOP_MARK UINT64_C(0x6d66737474f09e37)
 
 ALWAYS_INLINE size_t fibers_count(void)
 {

@@ -110,6 +110,17 @@ struct description describe_code(uintptr_t next)
 }
 
 /* A busy thread may not lock the index of stacks. */
+UNSANITIZED bool slot_was_in_stack(const volatile void *slot)
+{
+    size_t object = heap_object_of((uintptr_t)slot);
+    const char *end = heap.base + object + (object ? world_bytes_of(object) : 0);
+    for (const char *at = (const char *)round_down((uintptr_t)slot, WORD);
+         object && at + WORD <= end; at += WORD)
+        if (*(const volatile mf_word_ *)at == STACK_TOP_MARK)
+            return true;
+    return false;
+}
+
 UNSANITIZED bool slot_is_in_context(const volatile void *slot)
 {
     const char *at = (const char *)round_down((uintptr_t)slot, WORD);

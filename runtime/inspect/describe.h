@@ -20,6 +20,8 @@ struct description describe_slot(const volatile void *slot);
  * instruction is the one that ends at `next`. Modules must not be unloaded meanwhile. */
 struct description describe_code(uintptr_t next);
 
+/* Whether it is in an object that makecontext has used as a stack. */
+bool slot_was_in_stack(const volatile void *slot);
 /* Whether it is in a ucontext_t. While the registers there matter, their stack holds copies. */
 bool slot_is_in_context(const volatile void *slot);
 /* A fiber's stack may be any memory, even a pointer-free object. */

@@ -57,6 +57,18 @@ ACCEPTS(a_stale_register_in_a_context)
     hide_node_at((void **)&context->uc_mcontext + 1);
 }
 
+ACCEPTS(a_stale_word_in_a_stack_that_was_removed)
+{
+    enum { BYTES = 16 * 1024 };
+    char *stack = aged(mf_alloc_data(BYTES));
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = BYTES};
+    makecontext(&context, abort, 0);
+    mf_remove_stack(stack);
+    hide_node_at(stack + BYTES / 2);
+}
+
 static void ignore(void *object, void *argument)
 {
     (void)object, (void)argument;

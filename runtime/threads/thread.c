@@ -16,6 +16,9 @@ static const struct thread_actions *_Atomic actions;
 static pthread_key_t exit_key;
 
 static _Alignas(CACHE_LINE) _Atomic size_t awaited;
+/* Stands for the ends of threads. It is no atomic, since a store to one makes ThreadSanitizer
+ * forget what it was given. */
+static char ends;
 
 struct thread *thread_make_own(void)
 {
@@ -53,7 +56,7 @@ size_t threads_awaited(void)
 void threads_forget_awaited(void)
 {
     atomic_store(&awaited, 0);
-    sanitizers_take(&awaited); /* pairs with thread_leave_slow */
+    sanitizers_take(&ends); /* pairs with thread_leave_slow */
 }
 
 /* A signal that is on its way must land before the blocking call, which it would cut short. Once
@@ -216,7 +219,7 @@ void thread_leave_slow(void)
     thread_answer_if_asked();
     /* The kernel and the C library order its end before the round that no longer finds it. */
     if (this_thread.allocator.closed)
-        sanitizers_give(&awaited);
+        sanitizers_give(&ends);
     thread_deliver_signals();
 }
 

@@ -14,9 +14,12 @@ add_executable(test_boehm ${sources})
 target_compile_definitions(test_boehm PRIVATE MAYFLY_OWN_GC_H)
 target_link_libraries(test_boehm PRIVATE mayfly_gc Mayfly::mayfly Threads::Threads ${CMAKE_DL_LIBS})
 add_cases(interface test_boehm)
-# These vary nothing that depends on the processor, and take minutes in an emulator.
+# The next two vary nothing that depends on the processor, and take minutes in an emulator.
 if(NOT CMAKE_CROSSCOMPILING)
   add_cases(untracked test_boehm MAYFLY_TRACKING=0)
+endif()
+# ThreadSanitizer takes minutes over this too, and meets torture in the property tests.
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_C_FLAGS MATCHES -fsanitize=thread)
   add_cases(tortured test_boehm MAYFLY_VERIFY=1 MAYFLY_TORTURE=1)
 endif()
 

@@ -196,7 +196,7 @@ static value make_coroutine(value function)
     struct coroutine *coroutine = need(mf_new(&coroutine_type));
     struct fiber *fiber = mf_store(&coroutine->fiber, need(mf_new(&fiber_type)));
     mf_store(&fiber->function, function);
-    mf_store(&fiber->stack, need(mf_alloc_data(STACK_BYTES)));
+    mf_store(&fiber->stack, need(mf_alloc_raw(STACK_BYTES)));
     getcontext(&fiber->context);
     fiber->context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_BYTES};
     fiber->context.uc_link = &fiber->resumer;

@@ -200,7 +200,8 @@ CASE(disclaiming)
 {
     GC_init_finalized_malloc();
     kind = new_kind(GC_DS_LENGTH, true);
-    GC_register_disclaim_proc(kind, disclaim, false);
+    /* With false, Boehm's 8.2.12 frees a wholly dead block without asking. */
+    GC_register_disclaim_proc(kind, disclaim, true);
     drop_disclaimed();
     collect(4);
     CHECK(refusals >= MOST && finalized >= 2 * MOST);

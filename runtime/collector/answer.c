@@ -157,7 +157,7 @@ void answer_hand_over(const void *pointer)
     if (heap_offset_of((uintptr_t)pointer) >= heap_top())
         return;
     struct mark_buffer marks = {0};
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), &marks);
+    shade_root_pointer(&marks, pointer);
     mark_buffer_report(&marks);
 }
 

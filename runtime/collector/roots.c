@@ -85,8 +85,7 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
 
 static void shade_pinned(size_t object, void *marks)
 {
-    const char *pointer = heap.base + object;
-    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), marks);
+    shade_root_pointer(marks, heap.base + object);
 }
 
 bool roots_shade_some_pins(size_t *block, struct mark_buffer *marks)

@@ -45,6 +45,12 @@ os_range_fn shade_roots, shade_stack;
 /* The same, but after marking has ended it resurrects. */
 os_range_fn shade_roots_even_if_dead;
 
+/* As shade_roots, for one pointer. */
+ALWAYS_INLINE void shade_root_pointer(struct mark_buffer *marks, const void *pointer)
+{
+    shade_roots((const char *)&pointer, (const char *)(&pointer + 1), marks);
+}
+
 /* Whether `word` points into an object of one of the colours. */
 ALWAYS_INLINE bool points_to_colour(uintptr_t word, unsigned colours)
 {

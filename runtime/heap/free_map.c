@@ -26,11 +26,6 @@ bool free_map_start(size_t reserved_blocks)
     return map.words;
 }
 
-static size_t top_block(void)
-{
-    return heap_top() / BLOCK_BYTES;
-}
-
 /* The bits of [block, end) that lie in the word of `block`. */
 static uint64_t bits_from(size_t block, size_t end)
 {
@@ -60,7 +55,7 @@ static void put_bits(size_t word, unsigned index, uint64_t bits, bool member)
 void free_map_put(struct extent extent, unsigned state)
 {
     size_t end = extent_end(extent);
-    ASSERT(!extent.blocks || (extent.first && end <= top_block()));
+    ASSERT(!extent.blocks || (extent.first && end <= heap_top_block()));
     for (size_t block = extent.first; block < end; block = next_word(block))
         for (unsigned i = 0; i < STATES; i++)
             put_bits(block / HUGE_BLOCKS, i, bits_from(block, end), state >> i & 1);
@@ -78,7 +73,8 @@ void free_map_set_aside(struct extent extent, bool aside)
 void free_map_give_up_aside(size_t block)
 {
     size_t end = block;
-    while (end < top_block() && map.words[end / HUGE_BLOCKS].set_aside >> end % HUGE_BLOCKS & 1)
+    while (end < heap_top_block() &&
+           map.words[end / HUGE_BLOCKS].set_aside >> end % HUGE_BLOCKS & 1)
         end++;
     free_map_set_aside(extent_between(block, end), false);
 }
@@ -105,7 +101,7 @@ size_t free_map_find(unsigned states, size_t from, size_t end, bool member)
 
 size_t free_map_lowest(unsigned states)
 {
-    size_t top = top_block() / HUGE_BLOCKS, lowest = top;
+    size_t top = heap_top_block() / HUGE_BLOCKS, lowest = top;
     for (unsigned i = 0; i < STATES; i++) {
         if (!(states >> i & 1) || !free_map_count(1U << i))
             continue;
@@ -119,7 +115,7 @@ size_t free_map_lowest(unsigned states)
 struct extent free_map_fit(unsigned states, size_t from, size_t below, size_t least, size_t most)
 {
     for (size_t start; (start = free_map_find(states, from, below, true)) < below;) {
-        from = free_map_find(states, start, MIN(top_block(), start + most), false);
+        from = free_map_find(states, start, MIN(heap_top_block(), start + most), false);
         if (from - start >= least)
             return extent_between(start, from);
     }
@@ -139,7 +135,7 @@ bool free_map_is_sound(void)
 {
     for (unsigned i = 0; i < STATES; i++) {
         size_t count = 0;
-        for (size_t page = 0; page < top_block() / HUGE_BLOCKS; page++) {
+        for (size_t page = 0; page < heap_top_block() / HUGE_BLOCKS; page++) {
             uint64_t bits = map.words[page].in_state[i];
             uint64_t others = free_map_word(page, (ANY_FREE ^ 1U << i) | EVEN_SET_ASIDE);
             if (bits & others || (bits && page < map.lowest_word[i]))

@@ -100,6 +100,11 @@ ALWAYS_INLINE size_t heap_top(void)
     return atomic_load_explicit(&heap.top, memory_order_relaxed);
 }
 
+ALWAYS_INLINE size_t heap_top_block(void)
+{
+    return heap_top() / BLOCK_BYTES;
+}
+
 /* At or above heap_top() if `word` is not an address in the heap. */
 ALWAYS_INLINE size_t heap_offset_of(uintptr_t word)
 {

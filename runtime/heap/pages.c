@@ -41,11 +41,6 @@ static void add_to(_Atomic size_t *count, size_t more)
     atomic_store_explicit(count, count_of(count) + more, memory_order_relaxed);
 }
 
-static size_t top_block(void)
-{
-    return heap_top() / BLOCK_BYTES;
-}
-
 /* ---- The limit ---- */
 
 void pages_set_limit(size_t limit)
@@ -137,11 +132,11 @@ static bool commit(size_t from, size_t to)
 /* Threads may commit the same range at once, which does no harm. */
 bool pages_raise_top(size_t end)
 {
-    size_t from = top_block(), to = round_up(end, HUGE_BLOCKS);
+    size_t from = heap_top_block(), to = round_up(end, HUGE_BLOCKS);
     if (to > from && (to > pages.reserved || !commit(from, to)))
         return false;
     heap_lock();
-    from = top_block();
+    from = heap_top_block();
     if (from < to) {
         sanitizers_resize_root(heap.base, from * BLOCK_BYTES, to * BLOCK_BYTES);
         sanitizers_resize_root(heap.blocks, from * sizeof(struct block), to * sizeof(struct block));
@@ -156,14 +151,14 @@ bool pages_raise_top(size_t end)
 size_t pages_commit_step(void)
 {
     size_t longest = MIN(count_of(&pages.capacity) / 16, LONGEST_COMMIT_BLOCKS);
-    return MIN(MAX(top_block() / 2, SHORTEST_COMMIT_BLOCKS), longest);
+    return MIN(MAX(heap_top_block() / 2, SHORTEST_COMMIT_BLOCKS), longest);
 }
 
 /* Raises the top until `blocks` adjacent ones in the states end there. */
 static bool grow_for(unsigned states, size_t blocks)
 {
     heap_lock();
-    size_t top = top_block(), first = MAX(top, 1);
+    size_t top = heap_top_block(), first = MAX(top, 1);
     while (first > 1 && free_map_find(states, first - 1, first, true) < first)
         first--;
     heap_unlock();
@@ -177,9 +172,9 @@ static bool give_up_all_aside(void)
 {
     heap_lock();
     bool any = false;
-    for (size_t page = 0; page < top_block() / HUGE_BLOCKS; page++)
+    for (size_t page = 0; page < heap_top_block() / HUGE_BLOCKS; page++)
         any |= free_map_word(page, ANY_FREE | EVEN_SET_ASIDE) != free_map_word(page, ANY_FREE);
-    free_map_set_aside(extent_between(0, top_block()), false);
+    free_map_set_aside(extent_between(0, heap_top_block()), false);
     heap_unlock();
     return any;
 }
@@ -193,7 +188,7 @@ bool pages_grow(size_t blocks)
 
 static struct extent first_fit(unsigned states, size_t blocks)
 {
-    return free_map_fit(states, free_map_lowest(states), top_block(), blocks, blocks);
+    return free_map_fit(states, free_map_lowest(states), heap_top_block(), blocks, blocks);
 }
 
 static struct extent find_own(unsigned states, size_t blocks)
@@ -201,7 +196,7 @@ static struct extent find_own(unsigned states, size_t blocks)
     unsigned shard = os_shard();
     size_t *lowest = &pages.lowest_own[shard];
     struct extent extent = {0, 0};
-    for (size_t page = *lowest; !extent.blocks && page < top_block() / HUGE_BLOCKS; page++) {
+    for (size_t page = *lowest; !extent.blocks && page < heap_top_block() / HUGE_BLOCKS; page++) {
         size_t first = page * HUGE_BLOCKS;
         if (pages_shard_of(first) == shard && free_map_word(page, RESIDENT | EVEN_SET_ASIDE))
             extent = free_map_fit(states, first, first + HUGE_BLOCKS, blocks, blocks);
@@ -215,7 +210,7 @@ static struct extent find_own(unsigned states, size_t blocks)
 static struct extent find_unused(unsigned states, size_t blocks)
 {
     size_t page = free_map_lowest(states) / HUGE_BLOCKS;
-    for (size_t end = MIN(page + 256, top_block() / HUGE_BLOCKS); page < end; page++)
+    for (size_t end = MIN(page + 256, heap_top_block() / HUGE_BLOCKS); page < end; page++)
         if (free_map_word(page, states) == UINT64_MAX)
             return extent_between(page * HUGE_BLOCKS, page * HUGE_BLOCKS + blocks);
     return (struct extent){0, 0};
@@ -282,7 +277,7 @@ uint64_t pages_take_rest(size_t page, size_t most)
 bool pages_take_exactly(struct extent extent)
 {
     size_t end = extent_end(extent);
-    if (extent.blocks > blocks_left() || end > top_block() ||
+    if (extent.blocks > blocks_left() || end > heap_top_block() ||
         free_map_find(ANY_FREE | EVEN_SET_ASIDE, extent.first, end, false) < end)
         return false;
     free_map_set_aside(take(extent), false);
@@ -322,7 +317,7 @@ struct extent pages_take_large(size_t blocks, size_t room, bool zeroed_ahead)
         atomic_store_explicit(&pages.zeroes_ahead, zeroed_ahead, memory_order_relaxed);
     unsigned warm = zeroed_ahead && can_leave_unzeroed(blocks) ? WARM : WARM | UNZEROED;
     /* Room costs only address space, of which it gets a small share. */
-    room = MIN(room, blocks + blocks / 2 + (pages.reserved - top_block()) / 16);
+    room = MIN(room, blocks + blocks / 2 + (pages.reserved - heap_top_block()) / 16);
     struct extent extent = take_with_room(warm, blocks, room);
     while (!extent.blocks && !(extent = take_with_room(RESIDENT, blocks, blocks)).blocks &&
            pages_grow(blocks))

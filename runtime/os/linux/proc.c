@@ -88,8 +88,8 @@ static bool has_flag_to_skip(const char *flags)
     return has_mark_of_os_map(flags) || strstr(flags, " nh");
 }
 
-/* Each mapping's line is followed by some that start with a capital, of which the flags are last.
- */
+/* Each mapping's line is followed by some that start with a capital, of which the flags are
+ * last. */
 static bool begins_mapping(const char *line)
 {
     return *line < 'A' || *line > 'Z';

@@ -7,7 +7,7 @@ inline take_state(t)
 {
     thread[t].young = young;
     thread[t].relaxed = false;
-    thread[t].skips = (barrier_on -> black | (forgetful -> NEWBORN : 0) : 0)
+    thread[t].skips = (barrier_on -> black | (full_only -> NEWBORN : 0) : 0)
 }
 
 /* A thread that stays parked is scanned once in a cycle, and after two cycles only in full ones.

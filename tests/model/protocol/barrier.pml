@@ -29,7 +29,7 @@ inline enter()
 /* A young value needs no shading if the next cycle will look at the slot. */
 #define CAN_WAIT (MAY(REMEMBERS) && COLOUR(t, value) == me.young && !(me.young & CONDEMNED_IN(word)))
 #define CAN_REMEMBER (to == GLOBAL || SLOT_COLOUR == BLACK_IN(word) && to < RANGE && !IS_WEAK(to) && \
-                    !(word & FORGETFUL))
+                    !(word & IGNORES_NEWBORNS))
 
 inline judge_store()
 {

@@ -28,7 +28,7 @@ inline assert_unreachable(object)
 #define NEWBORN (ANY_YOUNG & ~CONDEMNED_IN(marking))
 #define POINTS_TO(o, colours) (colour[TRACED(o)] & (colours))
 #define BLACK_TO_WHITE(o) \
-    (colour[o] == black && !HAS(GREY, o) && POINTS_TO(o, ~black & ~(forgetful -> NEWBORN : 0)))
+    (colour[o] == black && !HAS(GREY, o) && POINTS_TO(o, ~black & ~(full_only -> NEWBORN : 0)))
 #define NEWBORN_TO_CONDEMNED(o) (colour[o] & NEWBORN && POINTS_TO(o, CONDEMNED_IN(marking)))
 #define VIOLATES(o) (!BREAK && barrier_on && (BLACK_TO_WHITE(o) || NEWBORN_TO_CONDEMNED(o)))
 

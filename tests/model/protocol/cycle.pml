@@ -4,7 +4,7 @@
 
 inline condemn(colours)
 {
-    marking = (colours) | black << 4 | (forgetful -> FORGETFUL : 0)
+    marking = (colours) | black << 4 | (full_only -> IGNORES_NEWBORNS : 0)
 }
 
 /* Step 1. The pause after it may be as long as the threads like, so to take it early is no case of
@@ -12,7 +12,7 @@ inline condemn(colours)
 inline disarm()
 {
     barrier_on = false;
-    marking = DONE | FORGETFUL;
+    marking = DONE | IGNORES_NEWBORNS;
     ask(false)
 }
 
@@ -23,8 +23,8 @@ inline arm()
     grey[1] = 0;
     is_full = true;
     if
-    :: forgetful = false
-    :: CYCLES & FORGETTING -> forgetful = true
+    :: full_only = false
+    :: CYCLES & FULL_ONLY -> full_only = true
     fi;
     black = black ^ ANY_BLACK;
     barrier_on = true;
@@ -35,7 +35,7 @@ inline arm()
 
 inline arm_young()
 {
-    forgetful = false;
+    full_only = false;
     condemn(young);
     IF(!BROKEN(STEP_2_YOUNG)) ask(false) fi
 }
@@ -149,7 +149,7 @@ active proctype cycle()
     fiber[0].running; /* the program has started */
     do
     :: if
-       :: d_step { CYCLES & YOUNG && (!forgetful || BROKEN(RULE_8)) -> arm_young() }
+       :: d_step { CYCLES & YOUNG && (!full_only || BROKEN(RULE_8)) -> arm_young() }
        :: d_step { CYCLES & FULL -> disarm() }
           atomic { ALL_ANSWERED && !TAKEN -> arm() }
        fi;

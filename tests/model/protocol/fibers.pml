@@ -37,7 +37,7 @@ inline scan_suspended(f, even_if_black)
         :: else ->
             IF(!fiber[f].all_black || even_if_black)
                 shade_roots(COLLECTOR, fiber[f].held);
-                IF(!forgetful) to_shade = fiber[f].held & PAINTED(NEWBORN) fi;
+                IF(!full_only) to_shade = fiber[f].held & PAINTED(NEWBORN) fi;
                 shade_set(COLLECTOR, 1 - PARITY_OF(marking));
                 report(COLLECTOR);
                 fiber[f].all_black = true;

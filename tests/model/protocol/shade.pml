@@ -13,7 +13,7 @@ inline judge(object)
     if
     :: COLOUR(t, object) & CONDEMNED_IN(word) ->
         verdict = (word & DONE && !BROKEN(RULE_5_DONE) -> DEAD : FOR_THIS_CYCLE)
-    :: COLOUR(t, object) & ANY_YOUNG & ~CONDEMNED_IN(word) && !(word & FORGETFUL) ->
+    :: COLOUR(t, object) & ANY_YOUNG & ~CONDEMNED_IN(word) && !(word & IGNORES_NEWBORNS) ->
         verdict = FOR_THE_NEXT;
         parity = PARITY_OF(COLOUR(t, object))
     :: else -> verdict = NOTHING

@@ -32,7 +32,7 @@
 /* CYCLES is a sum of these: what the pacer may plan. */
 #define YOUNG 1
 #define FULL 2
-#define FORGETTING 4
+#define FULL_ONLY 4
 #ifndef CYCLES
 #define CYCLES (YOUNG + FULL)
 #endif
@@ -77,7 +77,7 @@ byte born[2]; /* by parity: the objects whose first cycle has yet to end */
 #define BLACK_IN(word) ((word) >> 4 & 15)
 #define CLEAN 256
 #define DONE 512
-#define FORGETFUL 1024
+#define IGNORES_NEWBORNS 1024
 #define PARITY_OF(colours) (((colours) & ANY_YOUNG) >> 1)
 short marking = DONE | BLACK_0 << 4;
 #define IS_CONDEMNED(object) (colour[object] & CONDEMNED_IN(marking))
@@ -118,7 +118,7 @@ byte young = YOUNG_0;
 byte black = BLACK_0;
 bool barrier_on = true;
 bool is_full;
-bool forgetful;
+bool full_only;
 bool with_roots;
 byte asked; /* the threads that have yet to answer */
 

@@ -289,6 +289,7 @@ static void *run_thread(void *unused)
     os_cleanup_pop(&cleanup);
     for (struct batch *spare; (spare = take_spare());)
         os_unmap(spare, sizeof *spare);
+    thread_release_end();
     return unused;
 }
 

@@ -99,6 +99,7 @@ bool threads_try_stop(void (*help)(void))
     stop.running = count_running();
     stop.interrupted = request_stop(help);
     stop.in_force = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
+    threads_acquire_ends();
     stop.failures = stop.in_force ? 0 : stop.failures + 1;
     if (!stop.in_force)
         threads_resume(interrupted_message());

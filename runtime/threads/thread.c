@@ -53,10 +53,20 @@ size_t threads_awaited(void)
     return atomic_load_explicit(&awaited, memory_order_relaxed);
 }
 
+void thread_release_end(void)
+{
+    sanitizers_give(&ends);
+}
+
+void threads_acquire_ends(void)
+{
+    sanitizers_take(&ends);
+}
+
 void threads_forget_awaited(void)
 {
     atomic_store(&awaited, 0);
-    sanitizers_take(&ends); /* pairs with thread_leave_slow */
+    threads_acquire_ends();
 }
 
 /* A signal that is on its way must land before the blocking call, which it would cut short. Once
@@ -217,9 +227,8 @@ void thread_leave_slow(void)
         thread_set_busy(false);
     }
     thread_answer_if_asked();
-    /* The kernel and the C library order its end before the round that no longer finds it. */
     if (this_thread.allocator.closed)
-        sanitizers_give(&ends);
+        thread_release_end();
     thread_deliver_signals();
 }
 

@@ -167,6 +167,11 @@ void thread_stop_awaiting(struct thread *thread);
 size_t threads_awaited(void);
 void threads_forget_awaited(void);
 
+/* The kernel and the C library order a thread's end before the round or the stop that no longer
+ * finds it. These two tell ThreadSanitizer so. */
+void thread_release_end(void);
+void threads_acquire_ends(void);
+
 /* Sees to it that the calling thread will call the `on_end` of threads_notice_ends. */
 void thread_watch_for_end(void);
 

@@ -199,7 +199,8 @@ void thread_unlock(pthread_mutex_t *mutex)
     thread_unshield();
 }
 
-void thread_watch_for_end(void)
+/* A new thread may call this before ThreadSanitizer has set it up. */
+UNSANITIZED void thread_watch_for_end(void)
 {
     pthread_setspecific(exit_key, &exit_key);
 }

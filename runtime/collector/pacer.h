@@ -9,8 +9,8 @@
 
 struct pacer_settings {
     size_t capacity;       /* the most bytes that objects can take */
-    unsigned growth;       /* in percent of live data */
     size_t grey_threshold; /* 0 to follow the nursery */
+    unsigned growth;       /* in percent of live data */
     bool keep_barrier;     /* never give young cycles up */
     bool may_remember_slots;
     size_t period; /* unless 0, the most bytes between cycles, of which many are full */
@@ -47,10 +47,12 @@ enum mode {
     MODE_LAST_FULL, /* they are tried again after this cycle, which must prepare (rule 8) */
 };
 
+/* A copy brings its padding from a stack into a global, which is a root. So the small fields share
+ * a word, and leave too little padding for a stale pointer. */
 struct plan {
     bool full;
+    bool remembers_slots; /* the barrier may remember a slot and leave a young value white */
     enum mode mode;
-    bool remembers_slots;  /* the barrier may remember a slot and leave a young value white */
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
     size_t runway;         /* the bytes within which it should end */

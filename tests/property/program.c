@@ -152,16 +152,23 @@ static void *count_reachable(void *unused)
     return unused;
 }
 
+static size_t count_graph_objects(struct mf_objects objects)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < objects.count; i++)
+        count += is_graph_object(objects.at[i]);
+    return count;
+}
+
 static void *count_survivors(void *unused)
 {
     struct mf_census census;
     if (mf_census_take(&census, MF_ROOTS_ALL))
         fail("no memory for a census");
-    size_t survivors = 0;
-    for (size_t i = 0; i < census.live.count; i++)
-        survivors += is_graph_object(census.live.at[i]);
+    size_t survivors = count_graph_objects(census.live);
     if (survivors != expected)
-        fail("%zu objects outlived two full cycles, and %zu are reachable", survivors, expected);
+        fail("%zu objects outlived two full cycles; %zu are reachable, or %zu with stale words",
+             survivors, expected, count_graph_objects(census.reachable));
     mf_census_free(&census);
     return unused;
 }

@@ -199,8 +199,7 @@ void thread_unlock(pthread_mutex_t *mutex)
     thread_unshield();
 }
 
-/* A new thread may call this before ThreadSanitizer has set it up. */
-UNSANITIZED void thread_watch_for_end(void)
+void thread_watch_for_end(void)
 {
     pthread_setspecific(exit_key, &exit_key);
 }

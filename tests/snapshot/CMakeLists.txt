@@ -41,6 +41,11 @@ if(BOEHM_FOUND AND NOT TESTS_ARE_SLOWED)
 endif()
 script_test(profiles profiles mayfly_command profiled_subject ${boehm_subject})
 script_test(requests requests mayfly_command profiled_subject)
+# Without the extras, the runtime runs in a new thread before ThreadSanitizer has set that up, which
+# an instrumented runtime cannot do.
+if(CMAKE_C_FLAGS MATCHES -fsanitize=thread)
+  set_tests_properties(profiles requests PROPERTIES ENVIRONMENT NEEDED_EXTRAS=1)
+endif()
 
 # Compiled so that it stays in step with the rest; fuzz.sh links it.
 add_library(snapshot_fuzzer OBJECT fuzz.c)

@@ -54,7 +54,7 @@ expect 'add > 0' true amounts automatic alloc_space
 "$subject" calls 2>/dev/null
 expect '[.make_kept, .make_garbage]' '[1000,2000]' amounts called alloc_objects
 
-for extras in 0 1; do
+for extras in "${NEEDED_EXTRAS:-0}" 1; do
     rm -f pipe drained
     MAYFLY_EXTRAS=$extras "$subject" runs-on
     expect '.types[0] | [.type, .objects >= 100000]' '["struct item",true]' json types drained

@@ -32,7 +32,7 @@ says 1 'not a process id' "$mayfly" snapshot server heap
 [[ -z $(compgen -G 'heap*') ]] || fail "a request that failed left a file"
 
 for plain in 0 1; do
-    serve MAYFLY_INSPECT=1 MAYFLY_PLAIN_STORES=$plain MAYFLY_EXTRAS=${NEEDED_EXTRAS:-$plain}
+    serve MAYFLY_INSPECT=1 MAYFLY_PLAIN_STORES=$plain MAYFLY_EXTRAS="${NEEDED_EXTRAS:-$plain}"
     echo 'open to all' >heap
     "$mayfly" snapshot "$pid" heap
     "$mayfly" profile "$pid" profile

@@ -55,6 +55,8 @@ bool written_start(bool may_track, bool eager)
     if (!maps)
         return false;
     written.state = may_track ? UNTRIED : REFUSED;
+    if (may_track)
+        os_tracking_prepare();
     written.eager = eager;
     written.old = (_Atomic uint64_t *)maps;
     written.young = maps + words;

@@ -6,6 +6,8 @@
 
 #include "os/system.h"
 
+/* Optional. Called before the process has threads, it makes a later start quick. */
+void os_tracking_prepare(void);
 /* Returns false if the kernel cannot track the range, or may not be asked to. Then no page is
  * protected. One thread at a time may call this and the next three. */
 bool os_tracking_start(const char *start, size_t bytes);

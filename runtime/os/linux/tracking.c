@@ -119,6 +119,16 @@ bool os_tracking_add(const char *start, size_t bytes)
     return !control(&faults, READ_WRITE_IOCTL(FAULT_API, 0, range), &range);
 }
 
+/* Growing the table of descriptors takes microseconds while a process has one thread, and over 10
+ * ms once it has more. The table never shrinks. */
+void os_tracking_prepare(void)
+{
+    struct descriptor trial = {0};
+    if (!os_calls_are_filtered() &&
+        keep(&trial, os_syscall(SYS_openat, AT_FDCWD, (long)"/", O_PATH | O_CLOEXEC, 0, 0, 0)))
+        give_back(&trial);
+}
+
 bool os_tracking_start(const char *start, size_t bytes)
 {
     struct fault_api api = {FAULT_API, PROTECT_UNTOUCHED_PAGES | RESOLVE_IN_KERNEL, 0};

@@ -102,6 +102,9 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
     pacer->nursery = MIN(MAX(pacer->nursery, smallest_nursery(pacer)), largest_nursery(pacer));
     struct plan plan = pacer_plan_full(pacer, used);
     size_t room = room_before_full(pacer, subtract(used, newborn));
+    /* If a full cycle is due as soon as one has ended, young ones never show what they can do. */
+    if (!pacer->young_cycles)
+        pacer->nursery = MIN(pacer->nursery, MAX(room, smallest_nursery(pacer)));
     size_t nursery = MIN(pacer->nursery, room);
     bool full_is_due = nursery < pacer->nursery / 2 + 1 ||
                        (pacer->settings.period && pacer->young_cycles + 1 >= FULL_EVERY);
@@ -187,8 +190,17 @@ static void learn_what_lasts(struct pacer *pacer, size_t live)
     pacer->trusted = pacer->doubting_cycles ? MIN(live, pacer->trusted / 8 * 9 + MIB) : live;
 }
 
+/* Under plain stores, what was allocated during marking and survived it may only have had the luck
+ * of its timing. So up to half of a rise is put off, and counts when the next cycle finds it. */
+static size_t live_after(const struct pacer *pacer, const struct cycle_report *report)
+{
+    size_t lucky = report->stops ? subtract(report->allocated_during, report->newborn) : 0;
+    return report->live - MIN(subtract(report->live, pacer->live) / 2, lucky);
+}
+
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
+    size_t live = live_after(pacer, report);
     if (pacer->mode == MODE_LAST_FULL) {
         pacer->mode = MODE_GENERATIONAL;
         pacer->poor_cycles = 1;
@@ -198,9 +210,9 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     /* While live data is being built, young cycles fail for a reason that will pass. */
     if (subtract(report->live, pacer->live) > report->freed && !report->stops)
         pacer->backoff = 0;
-    learn_what_lasts(pacer, report->live);
-    pacer->live = report->live;
-    pacer->lingering = report->lingering;
+    learn_what_lasts(pacer, live);
+    pacer->live = live;
+    pacer->lingering = MIN(report->lingering, live);
     pacer->old_work = pacer->live_work = report->work - report->rescan_work;
     pacer->young_cycles = 0;
 

@@ -209,11 +209,6 @@ static void measure(struct cycle_report *report)
     report->freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0);
     report->allocated_during = total - MIN(get(&shown.began_total), total);
     report->newborn = total - MIN(own.flipped_total, total);
-    /* What was allocated during marking and survived it has only had the luck of its timing. */
-    if (report->stops)
-        report->live -= MIN(report->live - MIN(own.pacer.live, report->live),
-                            report->allocated_during - report->newborn);
-    report->lingering = MIN(report->lingering, report->live);
     report->least_goal = get(&told.least_goal);
     report->shaded = own.shaded;
     report->work = MAX(marker_total_work() - get(&shown.began_work), report->rescan_work);

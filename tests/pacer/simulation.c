@@ -253,3 +253,33 @@ Test(pacer, garbage_that_looks_alive_earns_no_room)
     }
     cr_assert(s.peak < 96 * MIB, "%zu MiB", s.peak / MIB);
 }
+
+/* A full cycle under plain stores, during which the program allocated half as much as is alive. */
+static struct plan plan_after_busy_full_cycle(struct pacer *pacer, size_t used)
+{
+    return pacer_plan(pacer, &(struct cycle_report){.full = true,
+                                                    .live = 64 * MIB,
+                                                    .used = used,
+                                                    .allocated_during = 32 * MIB,
+                                                    .work = 8000000,
+                                                    .spare_core = true,
+                                                    .stops = 2});
+}
+
+Test(pacer, data_that_every_cycle_finds_counts_as_live)
+{
+    struct simulation s = start((struct pacer_settings){0});
+    for (int i = 0; i < 8; i++)
+        plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
+    cr_assert(s.pacer.live > 63 * MIB, "%zu MiB", s.pacer.live / MIB);
+}
+
+Test(pacer, a_young_cycle_follows_a_full_one_that_left_little_room)
+{
+    struct simulation s = start((struct pacer_settings){0});
+    for (int i = 0; i < 8; i++)
+        plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
+    s.pacer.nursery = GIB;
+    size_t used = s.pacer.goal - pacer_plan_full(&s.pacer, 0).runway - 8 * MIB;
+    cr_assert_not(plan_after_busy_full_cycle(&s.pacer, used).full);
+}

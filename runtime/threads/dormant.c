@@ -11,7 +11,7 @@ static struct {
     struct os_thread *threads[MOST_LISTED];
     size_t count;
     size_t position, end; /* of a walk over the list, which keeps ahead of `count` */
-    uint64_t wakings; /* when it was begun */
+    uint64_t wakings;     /* when it was begun */
     bool whole, in_use;
 } list;
 

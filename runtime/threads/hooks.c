@@ -105,7 +105,7 @@ struct mf_kind_ *mf_kind_new_(const char *name, bool traced, mf_mark_procedure_ 
         return NULL;
     sanitizers_keep(kind);
     const struct layout *model = traced && !procedure ? &layout_any : &layout_data;
-    kind->layout = (struct layout){.name = memcpy(kind->name, name, strlen(name)),
+    kind->layout = (struct layout){.name = memcpy(kind->name, name, strlen(name) + 1),
                                    .traced = model->traced,
                                    .conservative = model->conservative,
                                    .is_kind = true,

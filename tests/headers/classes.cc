@@ -1,5 +1,7 @@
 /* mf_new runs constructors, and MF_TYPE takes templates and classes with virtual functions. Each
  * macro that check.sh may define adds a line that must not compile. */
+#undef NDEBUG
+
 #include <mayfly.h>
 
 #include <cassert>

@@ -111,6 +111,20 @@ void events_phase(enum phase phase)
         timeline_phase(phase);
 }
 
+static void log_cycle(const struct cycle_report *report, const char *trigger, size_t goal,
+                      uint64_t duration)
+{
+    char stops[80] = "";
+    if (report->stops)
+        snprintf(stops, sizeof stops, " stops=%u longest=%luus written=%zuKiB", report->stops,
+                 report->longest_stop / MICROSECOND, report->written_pages * WRITTEN_PAGE / KIB);
+    os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
+           "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u%s",
+           get(&cycles) + 1, report->full ? "full" : "young", trigger, duration / MICROSECOND,
+           report->young_bytes / KIB, report->shaded, report->freed / KIB, report->used / KIB,
+           goal / KIB, report->assist_work * 100 / MAX(report->work, 1), report->running, stops);
+}
+
 void events_cycle(const struct cycle_report *report, enum trigger trigger, size_t goal,
                   uint64_t duration)
 {
@@ -118,21 +132,13 @@ void events_cycle(const struct cycle_report *report, enum trigger trigger, size_
                                            [TRIGGER_HEAP] = "heap",
                                            [TRIGGER_IDLE] = "idle",
                                            [TRIGGER_REQUEST] = "request"};
-    add(&cycles, 1);
-    add(&full_cycles, report->full);
     if (timeline_file_is_on())
         timeline_cycle(report, triggers[trigger], goal);
-    if (!logging)
-        return;
-    char stops[80] = "";
-    if (report->stops)
-        snprintf(stops, sizeof stops, " stops=%u longest=%luus written=%zuKiB", report->stops,
-                 report->longest_stop / MICROSECOND, report->written_pages * WRITTEN_PAGE / KIB);
-    os_say("cycle=%lu kind=%s trigger=%s time=%luus allocated=%zuKiB grey=%zu freed=%zuKiB "
-           "used=%zuKiB goal=%zuKiB assists=%lu%% threads=%u%s",
-           get(&cycles), report->full ? "full" : "young", triggers[trigger], duration / MICROSECOND,
-           report->young_bytes / KIB, report->shaded, report->freed / KIB, report->used / KIB,
-           goal / KIB, report->assist_work * 100 / MAX(report->work, 1), report->running, stops);
+    if (logging)
+        log_cycle(report, triggers[trigger], goal, duration);
+    /* Last, since a program that sees the count may exit at once. */
+    add(&cycles, 1);
+    add(&full_cycles, report->full);
 }
 
 static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats, uint64_t per_mille)

@@ -58,7 +58,7 @@ add_archive(static mayfly $<TARGET_OBJECTS:mayfly_objects> mayfly_objects)
 
 # For -static, the files that meet the C library by name are compiled again. The linker's options
 # that lead calls to the interposers are written beside the archive.
-set(named "/(linux/(glibc[a-z_]*|modules|originals|threads)|threads/(blocking|handlers|launch)|fibers/contexts)\\.c")
+set(named "/(linux/(glibc[a-z_]*|modules|musl|originals|threads)|threads/(blocking|handlers|launch)|fibers/contexts)\\.c")
 list(FILTER sources INCLUDE REGEX ${named})
 add_runtime_objects(mayfly_wrapping_objects ${sources})
 target_compile_definitions(mayfly_wrapping_objects PRIVATE MAYFLY_STATIC)

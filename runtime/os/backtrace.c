@@ -2,6 +2,7 @@
 #include "os/backtrace.h"
 
 #include "os/cpu.h"
+#include "os/modules.h"
 
 #include <link.h>
 #include <unwind.h>
@@ -62,6 +63,6 @@ __attribute__((weak, visibility("default"))) int _dl_find_object(void *address,
                                                                  struct found_object *found)
 {
     *found = (struct found_object){.start = address};
-    return dl_iterate_phdr(find_unwind_table, found) ? 0 : -1;
+    return os_visit_modules(find_unwind_table, found) ? 0 : -1;
 }
 #endif

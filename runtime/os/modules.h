@@ -4,6 +4,15 @@
 
 #include "os/system.h"
 
+/* Like dl_iterate_phdr, but it may be called during a stop, and in a copy of the stopped process. */
+struct dl_phdr_info;
+typedef int os_module_fn(struct dl_phdr_info *module, size_t size, void *context);
+int os_visit_modules(os_module_fn *visit, void *context);
+
+/* Calls `stop`, which stops the other threads, and returns what it does. Returns false too if one
+ * of them was stopped where it would keep os_visit_modules waiting. */
+bool os_stop_clear_of_loader(bool (*stop)(void));
+
 /* A walk over all globals, in pieces between which modules may come and go. Zero it to begin. */
 struct os_globals_walk {
     bool small_done;

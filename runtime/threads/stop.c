@@ -12,7 +12,8 @@
 
 /* It belongs to the asker. */
 static struct {
-    bool in_force;
+    bool begun; /* and not yet ended by threads_resume */
+    void (*help)(void);
     unsigned failures; /* in a row */
     unsigned running;
     uint64_t interrupted; /* the request that the stop has taken the place of */
@@ -88,27 +89,36 @@ static unsigned count_running(void)
     return running;
 }
 
+static bool lock_and_hold_all(void)
+{
+    if (!os_threads_try_lock())
+        return false;
+    stop.running = count_running();
+    stop.interrupted = request_stop(stop.help);
+    stop.begun = true;
+    bool held = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
+    threads_acquire_ends();
+    stop.failures = held ? 0 : stop.failures + 1;
+    return held;
+}
+
 bool threads_try_stop(void (*help)(void))
 {
     if (!os_modules_try_lock())
         return false;
-    if (!os_threads_try_lock()) {
-        os_modules_unlock();
-        return false;
-    }
-    stop.running = count_running();
-    stop.interrupted = request_stop(help);
-    stop.in_force = hold_all_within(FIRST_PATIENCE << MIN(stop.failures, 16));
-    threads_acquire_ends();
-    stop.failures = stop.in_force ? 0 : stop.failures + 1;
-    if (!stop.in_force)
+    stop.help = help;
+    if (os_stop_clear_of_loader(lock_and_hold_all))
+        return true;
+    if (stop.begun)
         threads_resume(interrupted_message());
-    return stop.in_force;
+    else
+        os_modules_unlock();
+    return false;
 }
 
 void threads_resume(uint32_t message)
 {
-    stop.in_force = false;
+    stop.begun = false;
     atomic_store(&request.word, stop.interrupted >> 32 << 32 | message);
     for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
         if (atomic_load(&thread_of(owner)->state) == THREAD_HELD)
@@ -120,7 +130,7 @@ void threads_resume(uint32_t message)
 
 void threads_stop(void (*run)(void *), void *context)
 {
-    if (stop.in_force) {
+    if (stop.begun) {
         run(context);
         return;
     }

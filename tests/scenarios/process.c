@@ -4,10 +4,14 @@
 #include "support/nodes.h"
 
 #include <mayfly/inspect.h>
+#include <mayfly/snapshot.h>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -125,6 +129,46 @@ SCENARIO(collect_while_listing_modules)
         dl_iterate_phdr(collect_inside, NULL);
     stop_collecting();
     check_treasure(treasure, 1);
+}
+
+static void *load_modules(void *unused)
+{
+    while (!stopping) {
+        void *module = dlopen(MODULE_PATH, RTLD_NOW);
+        CHECK(module && dlclose(module) == 0 && !dlopen("no-such-module.so", RTLD_NOW));
+        sched_yield();
+    }
+    return unused;
+}
+
+static void stop_beside(void *(*use_loader)(void *))
+{
+    char path[] = "/tmp/mayfly-snapshot-XXXXXX";
+    CHECK(mf_init(&(struct mf_options){.plain_stores = true}) == 0 && mkstemp(path) >= 0);
+    kept = new_treasure(1);
+    pthread_t thread = start_thread(use_loader, NULL);
+    for (int i = 0; i < 30; i++) {
+        rest(0.0005);
+        if (i % 10)
+            mf_collect();
+        else
+            CHECK(mf_snapshot(path) == 0);
+    }
+    stopping = true;
+    join_thread(thread);
+    remove(path);
+    check_treasure(kept, 1);
+}
+
+SCENARIO(stop_while_modules_are_listed)
+{
+    stop_beside(iterate_modules);
+}
+
+SCENARIO(stop_while_modules_are_loaded)
+{
+    skip_unless(!is_static());
+    stop_beside(load_modules);
 }
 
 SCENARIO(fork_while_the_collector_starts)

@@ -7,9 +7,11 @@
 
 #include "os/linux/extras.h"
 #include "os/memory.h"
+#include "os/modules.h"
 #include "os/sanitizers.h"
 
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <sys/single_threaded.h>
 
 extern void *__libc_stack_end;
@@ -136,6 +138,23 @@ void **libc_result(pthread_t thread)
 
 void libc_learn_modules(void)
 {
+}
+
+int os_visit_modules(os_module_fn *visit, void *context)
+{
+    return dl_iterate_phdr(visit, context);
+}
+
+static int call_stop(struct dl_phdr_info *module, size_t size, void *stop)
+{
+    (void)module, (void)size;
+    return (*(bool (**)(void))stop)() ? 1 : -1;
+}
+
+/* A callback runs with the loader's lock, so no thread that it stops can have that. */
+bool os_stop_clear_of_loader(bool (*stop)(void))
+{
+    return dl_iterate_phdr(call_stop, &stop) > 0;
 }
 
 /* A thread that grows its vector frees the old one before it stores the new one's address. So a

@@ -1,4 +1,4 @@
-/* Finds globals with dl_iterate_phdr, whose lock keeps a module mapped during a visit. */
+/* Finds globals in the modules' program headers. A module stays mapped during a visit. */
 #include "os/modules.h"
 
 #include "os/context.h"
@@ -166,7 +166,7 @@ static void visit_piece(struct pass *pass)
 {
     if (!pass->walk->small_done)
         visit_arguments(pass);
-    dl_iterate_phdr(meet_module, pass);
+    os_visit_modules(meet_module, pass);
     pass->walk->small_done = true;
     struct segment next = pass->next;
     if (!next.end)
@@ -220,7 +220,7 @@ static int imports(struct dl_phdr_info *module, size_t size, void *name)
 
 bool os_is_imported(const char *name)
 {
-    return dl_iterate_phdr(imports, (void *)name);
+    return os_visit_modules(imports, (void *)name);
 }
 
 /* musl unloads nothing. */

@@ -6,7 +6,9 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/modules.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <unistd.h>
@@ -30,12 +32,18 @@ struct descriptor {
     void **key_values;
 };
 
-enum { MOST_TLS_MODULES = 1 << 16 };
+enum { MOST_MODULES = 1 << 16 };
 
 static const char *main_stack_end;
-/* The size of each module's thread-locals, by its number. Modules are never unloaded. */
-static size_t *module_bytes;
-static _Atomic size_t modules_known; /* its release publishes their sizes */
+
+/* A copy of the loader's list, which can be read while a stopped thread has the loader's lock.
+ * Modules are never unloaded, so threads that add to it at once write the same. */
+static struct {
+    const struct link_map *first; /* NULL in a static program */
+    struct dl_phdr_info *list;
+    size_t *tls_bytes;                /* by the number of a module's thread-locals */
+    _Atomic size_t count, tls_count; /* they only rise, and publish the entries */
+} modules;
 
 static struct descriptor *descriptor_of(pthread_t thread)
 {
@@ -53,26 +61,61 @@ static const uintptr_t *vector_of(pthread_t thread)
 #endif
 }
 
-static int learn_module(struct dl_phdr_info *module, size_t size, void *highest)
+static void require(bool holds, const char *what)
+{
+    if (!holds)
+        os_die("cannot read the threads of this C library (%s): Mayfly needs glibc or musl 1.2",
+               what);
+}
+
+static int learn_module(struct dl_phdr_info *module, size_t size, void *position)
 {
     (void)size;
-    for (int i = 0; i < module->dlpi_phnum; i++) {
-        if (module->dlpi_phdr[i].p_type == PT_TLS && module->dlpi_tls_modid < MOST_TLS_MODULES) {
-            module_bytes[module->dlpi_tls_modid] = module->dlpi_phdr[i].p_memsz;
-            *(size_t *)highest = MAX(*(size_t *)highest, module->dlpi_tls_modid);
-        }
-    }
+    size_t index = (*(size_t *)position)++, number = module->dlpi_tls_modid;
+    if (index < atomic_load(&modules.count))
+        return 0;
+    require(index + 1 < MOST_MODULES, "too many modules");
+    modules.list[index] = *module;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS)
+            modules.tls_bytes[number] = module->dlpi_phdr[i].p_memsz;
+    for (size_t known = 0;
+         known < number && !atomic_compare_exchange_weak(&modules.tls_count, &known, number);)
+        continue;
+    atomic_compare_exchange_strong(&modules.count, &index, index + 1);
     return 0;
 }
 
-/* dlopen lengthens the vectors of all threads at once. */
+/* It follows only the links of known modules, since a dlopen that fails frees its own. */
+static bool all_modules_are_known(void)
+{
+    size_t count = atomic_load(&modules.count);
+    const struct link_map *next = modules.first;
+    for (size_t i = 0; next && i < count; i++)
+        next = __atomic_load_n(&next->l_next, __ATOMIC_RELAXED);
+    return count && !next;
+}
+
+/* dlopen lengthens the vectors of all threads at once, after it has listed the module. */
 void libc_learn_modules(void)
 {
-    size_t highest = atomic_load_explicit(&modules_known, memory_order_relaxed);
-    if (vector_of(pthread_self())[0] <= highest)
-        return;
-    dl_iterate_phdr(learn_module, &highest);
-    atomic_store_explicit(&modules_known, highest, memory_order_release);
+    if (!all_modules_are_known())
+        dl_iterate_phdr(learn_module, &(size_t){0});
+}
+
+int os_visit_modules(os_module_fn *visit, void *context)
+{
+    libc_learn_modules();
+    int result = 0;
+    for (size_t i = 0, count = atomic_load(&modules.count); i < count && !result; i++)
+        result = visit(&modules.list[i], sizeof *modules.list, context);
+    return result;
+}
+
+bool os_stop_clear_of_loader(bool (*stop)(void))
+{
+    libc_learn_modules();
+    return stop() && all_modules_are_known();
 }
 
 bool libc_visit_locals(pthread_t thread, bool interrupted, os_range_fn *visit, void *context)
@@ -80,22 +123,15 @@ bool libc_visit_locals(pthread_t thread, bool interrupted, os_range_fn *visit, v
     (void)interrupted; /* musl never frees a vector */
     const struct descriptor *descriptor = descriptor_of(thread);
     const uintptr_t *vector = vector_of(thread);
-    if (vector[0] > atomic_load_explicit(&modules_known, memory_order_acquire))
+    if (vector[0] > atomic_load(&modules.tls_count))
         return false;
     for (size_t i = 1; i <= vector[0]; i++)
-        visit((const char *)vector[i], (const char *)vector[i] + module_bytes[i], context);
+        visit((const char *)vector[i], (const char *)vector[i] + modules.tls_bytes[i], context);
     visit((const char *)&descriptor->result, (const char *)(&descriptor->result + 1), context);
     void **values = descriptor->key_values;
     if (values)
         visit((const char *)values, (const char *)(values + PTHREAD_KEYS_MAX), context);
     return true;
-}
-
-static void require(bool holds, const char *what)
-{
-    if (!holds)
-        os_die("cannot read the threads of this C library (%s): Mayfly needs glibc or musl 1.2",
-               what);
 }
 
 static void look_for_own_record(const char *start, const char *end, void *found)
@@ -136,8 +172,12 @@ static const char *find_main_stack_end(void)
 /* musl cannot dlopen a library that has initial-exec thread-locals, so this is the main thread. */
 void libc_start(void)
 {
-    module_bytes = os_map(MOST_TLS_MODULES * sizeof *module_bytes);
-    require(module_bytes, "no memory");
+    modules.list = os_map(MOST_MODULES * sizeof *modules.list);
+    modules.tls_bytes = os_map(MOST_MODULES * sizeof *modules.tls_bytes);
+    require(modules.list && modules.tls_bytes, "no memory");
+#ifndef MAYFLY_STATIC
+    require(!dlinfo(dlopen(NULL, RTLD_NOW), RTLD_DI_LINKMAP, &modules.first), "the modules");
+#endif
     libc_learn_modules();
     check_layout(descriptor_of(pthread_self()));
     main_stack_end = find_main_stack_end();

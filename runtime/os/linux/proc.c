@@ -3,6 +3,7 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/modules.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -194,7 +195,7 @@ static void meet_code(const char *line, void *context)
         return;
     walk->code = (struct os_code){mapping.start, mapping.end, mapping.offset, .path = mapping.name};
     walk->past_program = false;
-    dl_iterate_phdr(meet_module, walk);
+    os_visit_modules(meet_module, walk);
 }
 
 void os_visit_code(void (*visit)(const struct os_code *code, void *context), void *context)

@@ -3,6 +3,7 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/modules.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -149,7 +150,7 @@ struct os_symbol os_symbol_at(struct os_symbols *symbols, const void *pointer)
     uintptr_t address = (uintptr_t)pointer;
     if (address < symbols->start || address >= symbols->end) {
         os_symbols_free(symbols);
-        if (!dl_iterate_phdr(load_if_it_holds, &(struct lookup){symbols, address}))
+        if (!os_visit_modules(load_if_it_holds, &(struct lookup){symbols, address}))
             return (struct os_symbol){"", address, false};
     }
     const Elf64_Sym *symbol = symbols->index ? symbol_holding(symbols, address) : NULL;

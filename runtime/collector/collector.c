@@ -110,8 +110,8 @@ static void prepare_once(void)
 {
     os_stay_loaded();
     os_threads_start();
-    threads_prepare();
     interposers_probe();
+    threads_prepare();
     if (interposers_are_called())
         interpose_stdio();
     /* The first handlers to be registered are the innermost. The program's own may then allocate,
@@ -171,6 +171,9 @@ static size_t start_parts(const struct mf_options *options)
     if (interposers_are_called())
         threads_park_restarted_waits();
     bool started = cycle_start(options, machine.cores);
+    threads_watch_older();
+    if (threads_may_go_unseen())
+        schedule_disable();
     cycle_unlock();
     /* Stores alone may then make a cycle due, and a barrier cannot make a thread. */
     if (started && options->grey_threshold)

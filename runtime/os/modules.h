@@ -4,7 +4,8 @@
 
 #include "os/system.h"
 
-/* Like dl_iterate_phdr, but it may be called during a stop, and in a copy of the stopped process. */
+/* Like dl_iterate_phdr, but it may be called during a stop, and in a copy of the stopped process.
+ */
 struct dl_phdr_info;
 typedef int os_module_fn(struct dl_phdr_info *module, size_t size, void *context);
 int os_visit_modules(os_module_fn *visit, void *context);
@@ -51,6 +52,14 @@ void os_modules_reset_lock(void);
 
 /* The C library's definition of a function that Mayfly also defines, or NULL if it has none. */
 void *os_find_original(const char *name);
+
+/* From now on, all modules call `replacement` in place of the function whose address is in the
+ * variable at `original`, which keeps it. Returns an errno value. */
+int os_redirect(const void *original, void (*replacement)(void));
+/* Writes to a module's memory, even where that is read-only. Returns an errno value. */
+int os_set_module_word(uintptr_t *word, uintptr_t value);
+/* What the entry of a module's dynamic section with that tag points to, or NULL. */
+void *os_module_table(const struct dl_phdr_info *module, int tag);
 
 /* Where that can be done, makes streams on file descriptors read or write by `replacement`, and
  * sets `original` to what they called before. */

@@ -36,7 +36,7 @@ static inline word_function *original_function(struct original *original)
     static struct original original_##name = {#name, (word_function *)0};                          \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
-        interpose_find(&original_##name);                                                          \
+        original_function(&original_##name);                                                       \
     }
 #endif
 
@@ -46,6 +46,15 @@ static inline word_function *original_function(struct original *original)
     ORIGINAL(name)                                                                                 \
     MF_API __attribute__((weak)) word_function interposed_##name INTERPOSER_NAME(name);            \
     long interposed_##name(long a, long b, long c, long d, long e, long f)
+
+/* The same, for a definition that also has a name of its own, which always means Mayfly's. */
+#define INTERPOSE_BY(name, own_name)                                                               \
+    static word_function own_name;                                                                 \
+    INTERPOSE(name)                                                                                \
+    {                                                                                              \
+        return own_name(a, b, c, d, e, f);                                                         \
+    }                                                                                              \
+    static long own_name(long a, long b, long c, long d, long e, long f)
 
 /* Parks threads that block inside stdio, whose calls no interposer sees. */
 void interpose_stdio(void);

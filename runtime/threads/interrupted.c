@@ -73,6 +73,8 @@ UNSANITIZED static void on_interrupt(struct os_interruption *interruption)
     if (own->busy || state >= THREAD_PARKED ||
         (RUNTIME_IS_RACE_CHECKED && !may_run_race_checked_code(interruption)))
         return;
+    if (os_threads_need_telling())
+        thread_try_to_watch_for_end();
     struct os_stack_switch outer = own->stack_switch, made = os_stack_switch_of(interruption);
     own->stack_switch = made.low ? made : outer;
     own->interrupted = true;

@@ -2,6 +2,7 @@
  * its argument and its result must be roots before and after that. */
 #include "threads/launch.h"
 
+#include "os/modules.h"
 #include "os/output.h"
 #include "threads/interpose.h"
 #include "threads/peers.h"
@@ -16,6 +17,8 @@ struct launch {
     void *argument;
     _Atomic uint32_t taken;
 };
+
+static bool misses_threads; /* fixed at load time */
 
 static void note_start(void)
 {
@@ -38,7 +41,7 @@ static void *run_launched(void *record)
     return result;
 }
 
-INTERPOSE(pthread_create)
+INTERPOSE_BY(pthread_create, create_thread)
 {
     word_function *create = original_function(&original_pthread_create);
     if (!os_threads_need_telling())
@@ -52,7 +55,7 @@ INTERPOSE(pthread_create)
 }
 
 /* Its result is no pointer. */
-INTERPOSE(thrd_create)
+INTERPOSE_BY(thrd_create, create_c11_thread)
 {
     long result = original_function(&original_thrd_create)(a, b, c, d, e, f);
     mf_keep_alive((void *)c);
@@ -95,8 +98,47 @@ static void on_thread_end(void *unused)
     note_end();
 }
 
+static void take_over(struct original *original, word_function *replacement)
+{
+    original_function(original);
+    int error = os_redirect(&original->function, (void (*)(void))replacement);
+    if (!error || misses_threads)
+        return;
+    misses_threads = true;
+    os_say("cannot account for every thread, so nothing will be freed: %s cannot be redirected "
+           "(%s). Name -lmayfly in the program's own link, or preload it",
+           original->name, os_error_text(error));
+}
+
+static bool came_late(void)
+{
+    return os_threads_need_telling() && !interposers_are_called();
+}
+
 void threads_prepare(void)
 {
     threads_notice_ends(on_thread_end);
     note_start();
+    if (came_late()) {
+        take_over(&original_pthread_create, create_thread);
+        take_over(&original_thrd_create, create_c11_thread);
+    }
+}
+
+bool threads_may_go_unseen(void)
+{
+    return misses_threads;
+}
+
+/* The signal's handler sees to it. */
+void threads_watch_older(void)
+{
+    if (!came_late())
+        return;
+    for (unsigned tries = 0; !os_threads_try_lock(); tries++)
+        os_back_off(tries);
+    for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));)
+        if (thread_of(owner) != &this_thread && !atomic_load(&thread_of(owner)->watched))
+            thread_signal(thread_of(owner), os_thread_id(owner));
+    os_threads_unlock();
 }

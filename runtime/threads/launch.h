@@ -3,7 +3,14 @@
 #ifndef MAYFLY_THREADS_LAUNCH_H
 #define MAYFLY_THREADS_LAUNCH_H
 
-/* Before any thread enters. */
+#include <stdbool.h>
+
+/* Before any thread enters, and after interposers_probe. */
 void threads_prepare(void);
+/* Whether it failed to put itself in front of the calls that make threads. It has said so. */
+bool threads_may_go_unseen(void);
+/* For the asker, before there is any object: has the threads that began before Mayfly was loaded
+ * tell of their ends too. */
+void threads_watch_older(void);
 
 #endif

@@ -201,7 +201,15 @@ void thread_unlock(pthread_mutex_t *mutex)
 
 void thread_watch_for_end(void)
 {
+    atomic_store_explicit(&this_thread.watched, true, memory_order_relaxed);
     pthread_setspecific(exit_key, &exit_key);
+}
+
+void thread_try_to_watch_for_end(void)
+{
+    if (exit_key < OS_CHEAP_KEYS &&
+        !atomic_load_explicit(&this_thread.watched, memory_order_relaxed))
+        thread_watch_for_end();
 }
 
 void thread_enter_slow(void)

@@ -78,6 +78,7 @@ struct thread {
     uint64_t signalled_at, cpu_when_late; /* the asker's */
     _Atomic unsigned resends;             /* since it last took a signal, or answered */
     _Atomic bool needs_spare;             /* it has blocked the usual signal */
+    _Atomic bool watched;                 /* it has set the key that tells of its end */
     volatile bool took_signal;
     uint32_t helped_after; /* the request that it had answered when a weak read last helped */
     size_t excused, excuses_left;     /* from waiting for finalizers that make no progress */
@@ -174,6 +175,8 @@ void threads_acquire_ends(void);
 
 /* Sees to it that the calling thread will call the `on_end` of threads_notice_ends. */
 void thread_watch_for_end(void);
+/* The same for a signal handler, if that takes no malloc. */
+void thread_try_to_watch_for_end(void);
 
 void thread_enter_slow(void);
 void thread_leave_slow(void);

@@ -1,6 +1,7 @@
 /* A program that knows nothing of Mayfly, and loads it with a plugin. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,28 @@ static void in_older_thread(void)
     pthread_join(thread, NULL);
 }
 
+static void *return_what_is_handed(void *slot)
+{
+    pthread_barrier_wait(&loaded);
+    return atomic_exchange((void *_Atomic *)slot, NULL);
+}
+
+/* The thread never calls Mayfly, and ends before the first cycle. */
+static void through_older_thread(void)
+{
+    static void *_Atomic slot;
+    pthread_t thread;
+    pthread_barrier_init(&loaded, NULL, 2);
+    require(pthread_create(&thread, NULL, return_what_is_handed, &slot) == 0, "pthread_create");
+    void (*hand)(void *_Atomic *), (*check)(pthread_t);
+    void *plugin = load();
+    *(void **)&hand = dlsym(plugin, "hand_treasure");
+    *(void **)&check = dlsym(plugin, "check_result");
+    hand(&slot);
+    pthread_barrier_wait(&loaded);
+    check(thread);
+}
+
 /* The child's only thread is not the one that the program began with. */
 static void *fork_and_run(void *unused)
 {
@@ -78,7 +101,8 @@ static void unloading(void)
 
 int main(int count, char **arguments)
 {
-    require(count == 3 || count == 4, "usage: host PLUGIN SCENARIO [older|forked|unloading]");
+    require(count == 3 || count == 4,
+            "usage: host PLUGIN SCENARIO [older|result|forked|unloading]");
     plugin_path = arguments[1];
     scenario = arguments[2];
     if (count == 3) {
@@ -87,6 +111,8 @@ int main(int count, char **arguments)
     }
     if (strcmp(arguments[3], "older") == 0)
         in_older_thread();
+    else if (strcmp(arguments[3], "result") == 0)
+        through_older_thread();
     else if (strcmp(arguments[3], "forked") == 0)
         in_child_of_thread();
     else

@@ -305,7 +305,6 @@ SCENARIO(main_thread_leaves_first)
 /* A daemon counts on getting the lowest descriptor that is free. */
 SCENARIO(descriptors_belong_to_the_program)
 {
-    skip_unless(has_extras() || is_linked_first());
     mf_store(&big_table[COUNT(big_table) / 2], new_treasure(1));
     start_collecting();
     await_cycles(0);

@@ -90,6 +90,41 @@ static NOINLINE pthread_t send_treasure(const pthread_attr_t *attributes, uintpt
     return thread;
 }
 
+/* Its calls are bound only now. */
+static NOINLINE pthread_t send_treasure_from_module(uintptr_t key)
+{
+    int (*start)(pthread_t *, void *(*)(void *), void *);
+    *(void **)&start = dlsym(load_module(), "module_start_thread");
+    pthread_t thread;
+    CHECK(start(&thread, pass_on, new_treasure(key)) == 0);
+    return thread;
+}
+
+SCENARIO(results_of_threads_that_never_call_mayfly)
+{
+    pthread_t threads[] = {send_treasure(NULL, 0),
+                           is_static() ? send_treasure(NULL, 1) : send_treasure_from_module(1)};
+    rest(0.02);
+    collect_hard();
+    for (uintptr_t i = 0; i < COUNT(threads); i++)
+        check_treasure(join_thread(threads[i]), i);
+}
+
+/* For host.c. */
+void hand_treasure(void **slot);
+void hand_treasure(void **slot)
+{
+    mf_store(slot, new_treasure(1));
+}
+
+void check_result(pthread_t thread);
+void check_result(pthread_t thread)
+{
+    rest(0.02);
+    collect_hard();
+    check_treasure(join_thread(thread), 1);
+}
+
 /* glibc keeps nothing of a joined thread that ran on the program's memory. */
 SCENARIO(relay_through_short_threads)
 {

@@ -196,6 +196,29 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
     return !pass.next.end;
 }
 
+static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *module)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const ElfW(Dyn) *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+    return NULL;
+}
+
+static uintptr_t dynamic_value(const struct dl_phdr_info *module, int tag)
+{
+    for (const ElfW(Dyn) *at = dynamic_section(module); at && at->d_tag != DT_NULL; at++)
+        if (at->d_tag == tag)
+            return at->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates the address only if the section is writable. */
+void *os_module_table(const struct dl_phdr_info *module, int tag)
+{
+    uintptr_t table = dynamic_value(module, tag);
+    return (void *)(table && table < module->dlpi_addr ? module->dlpi_addr + table : table);
+}
+
 /* A static program has none. */
 extern ElfW(Dyn) _DYNAMIC[]; /* NOLINT(readability-redundant-declaration): musl has none */
 #pragma weak _DYNAMIC
@@ -203,19 +226,9 @@ extern ElfW(Dyn) _DYNAMIC[]; /* NOLINT(readability-redundant-declaration): musl 
 static int imports(struct dl_phdr_info *module, size_t size, void *name)
 {
     (void)size;
-    const ElfW(Dyn) *entry = NULL;
-    for (int i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            entry = (const ElfW(Dyn) *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
-    uintptr_t names = 0;
-    size_t bytes = 0;
-    for (const ElfW(Dyn) *at = entry; at && entry != _DYNAMIC && at->d_tag != DT_NULL; at++) {
-        names = at->d_tag == DT_STRTAB ? at->d_un.d_ptr : names;
-        bytes = at->d_tag == DT_STRSZ ? at->d_un.d_val : bytes;
-    }
-    /* The loader relocates the address only if the table is writable. */
-    names += names < module->dlpi_addr ? module->dlpi_addr : 0;
-    return bytes && names && memmem((const void *)names, bytes, name, strlen(name) + 1);
+    const char *names = os_module_table(module, DT_STRTAB);
+    return names && dynamic_section(module) != _DYNAMIC &&
+           memmem(names, dynamic_value(module, DT_STRSZ), name, strlen(name) + 1);
 }
 
 bool os_is_imported(const char *name)

@@ -41,7 +41,7 @@ static const char *main_stack_end;
 static struct {
     const struct link_map *first; /* NULL in a static program */
     struct dl_phdr_info *list;
-    size_t *tls_bytes;                /* by the number of a module's thread-locals */
+    size_t *tls_bytes;               /* by the number of a module's thread-locals */
     _Atomic size_t count, tls_count; /* they only rise, and publish the entries */
 } modules;
 

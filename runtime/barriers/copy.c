@@ -1,5 +1,8 @@
-/* Bulk stores. Each piece is shaded and then moved while the thread is busy, so no handshake comes
- * between the two, and none waits for more than a piece. */
+/* Bulk stores. A short copy goes word by word, as the inline barrier does. Any other is cut into
+ * pieces. Each piece is shaded and then moved while the thread is busy, so no handshake comes
+ * between the two, and none waits for more than a piece.
+ *
+ * A copy into a pointer-free object has its barrier too, since the object may be a stack. */
 #include "barriers/barrier.h"
 
 #include "fibers/fiber.h"
@@ -14,8 +17,19 @@ enum { PIECE_BYTES = 8 * 1024, SHORT_COPY = 128, SORTED_ON_STACK = 1024 };
 
 typedef uintptr_t __attribute__((aligned(1), may_alias)) unaligned_word;
 
-static NOINLINE void shade_word(struct mark_buffer *marks, const char *slot, size_t offset)
+/* Whether the word points into the heap, and not to one of the `safe` colours. `known` is a copy of
+ * mf_the_heap_, which a loop can keep in registers. */
+ALWAYS_INLINE bool may_need_shading(const struct mf_heap_ *known, uintptr_t word, unsigned safe)
 {
+    size_t offset = (word & known->pointer_mask) - known->base;
+    return likely(offset < known->bytes) && !(known->colours[offset / GRANULE] & (uint8_t)safe);
+}
+
+static NOINLINE void shade_word(struct mark_buffer *marks, const char *slot, uintptr_t value)
+{
+    size_t offset = heap_offset_of(value);
+    if (offset >= heap_top())
+        return;
     unsigned word = marking_word();
     unsigned colour = heap_colour_at(&offset);
     barrier_shade(marks, word, offset, colour, colour_of_slot(slot));
@@ -25,19 +39,18 @@ static NOINLINE void shade_word(struct mark_buffer *marks, const char *slot, siz
 UNSANITIZED static void shade_piece(struct mark_buffer *marks, const char *to, const char *from,
                                     size_t bytes, unsigned slot_colour)
 {
-    uint8_t skipped = (uint8_t)mf_safe_colours_(mf_this_thread_.barrier, slot_colour);
-    const volatile uint8_t *colours = heap.colours;
-    uintptr_t mask = mf_the_heap_.pointer_mask;
-    uintptr_t base = (uintptr_t)heap.base;
-    size_t top = heap_top();
+    const struct mf_heap_ known = mf_the_heap_;
+    unsigned safe = mf_safe_colours_(mf_this_thread_.barrier, slot_colour);
     size_t skew = -(uintptr_t)to % WORD;
     const volatile unaligned_word *words = (const unaligned_word *)(from + skew);
+    valgrind_ignore_errors(true); /* padding is read too */
 #pragma GCC unroll 4
     for (size_t i = 0; i < (bytes - MIN(skew, bytes)) / WORD; i++) {
-        size_t offset = (words[i] & mask) - base;
-        if (offset < top && unlikely(!(colours[offset / GRANULE] & skipped)))
-            shade_word(marks, to, offset);
+        uintptr_t word = words[i];
+        if (unlikely(may_need_shading(&known, word, safe)))
+            shade_word(marks, to, word);
     }
+    valgrind_ignore_errors(false);
 }
 
 UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, size_t bytes)
@@ -47,16 +60,6 @@ UNSANITIZED static NOINLINE void check_piece(const char *to, const char *from, s
         if (heap_offset_of(value) < mf_the_heap_.bytes)
             barrier_check_store(to + at, value, MAYBE_A_POINTER);
     }
-}
-
-/* Nothing is kept alive from inside such an object, so a copy into it needs no barrier, unless it
- * is a fiber's stack. */
-ALWAYS_INLINE bool is_pointer_free(const void *to)
-{
-    size_t offset = (uintptr_t)to - (uintptr_t)heap.base;
-    return offset < heap_top() && !heap_block_at(offset)->pointers &&
-           layout_is_untyped(heap_span_at(offset)->class->layout) && !barrier_check_store &&
-           !fibers_count();
 }
 
 /* Whether markers trace each word at `from` that will be a traced one at `to`. */
@@ -104,8 +107,7 @@ ALWAYS_INLINE void barrier_for_piece(struct mark_buffer *marks, const char *to, 
     uintptr_t offset = (uintptr_t)to + fast->minus_window;
     if (offset < fast->window_bytes && bytes <= fast->window_bytes - offset)
         return;
-    size_t at = (uintptr_t)to - (uintptr_t)heap.base;
-    unsigned colour = at < heap_top() ? heap_colour_at(&at) : FREE;
+    unsigned colour = colour_of_slot(to);
     if (!mf_slot_is_open_(fast->barrier, colour) &&
         !(colour == FREE && mf_is_in_stack_(to) && mf_is_in_stack_(to + bytes - 1)) &&
         (bytes <= SHORT_COPY || !brings_only_black(to, from)))
@@ -116,9 +118,7 @@ static void move_piece(char *to, const char *from, size_t bytes)
 {
     struct mark_buffer spare = {0};
     struct mark_buffer *marks = barrier_enter(&spare);
-    valgrind_ignore_errors(true); /* padding is read too */
     barrier_for_piece(marks, to, from, bytes);
-    valgrind_ignore_errors(false);
     if (unlikely(barrier_check_store))
         check_piece(to, from, bytes);
     if (to != from)
@@ -126,17 +126,22 @@ static void move_piece(char *to, const char *from, size_t bytes)
     barrier_leave(marks);
 }
 
-void *mf_copy(void *to, const void *from, size_t bytes)
+/* Whether a forward copy would overwrite the end of `from` before reading it. */
+ALWAYS_INLINE bool must_go_backwards(const char *to, const char *from, size_t bytes)
 {
-    if (!bytes)
-        return to;
-    if (bytes < WORD || !runtime_has_started() || is_pointer_free(to))
-        return to == from ? to : memmove(to, from, bytes);
-    /* Pieces meet at whole slots, and go backwards if the end of `from` would be overwritten. */
-    char *start = to;
-    char *end = start + bytes;
+    return (uintptr_t)to - (uintptr_t)from < bytes;
+}
+
+/* Copies all but the first `done` bytes, and returns `to`. */
+static NOINLINE void *copy_in_pieces(char *to, const char *from, size_t bytes, size_t done)
+{
+    if (bytes < WORD || !runtime_has_started())
+        return to == from || !bytes ? to : memmove(to, from, bytes);
+    /* Pieces meet at whole slots. */
+    char *start = to + done;
+    char *end = to + bytes;
     ptrdiff_t distance = (ptrdiff_t)((uintptr_t)from - (uintptr_t)to);
-    bool backwards = (uintptr_t)to - (uintptr_t)from < bytes;
+    bool backwards = must_go_backwards(to, from, bytes);
     while (end - start > PIECE_BYTES) {
         char *cut = (char *)round_down(
             (uintptr_t)(backwards ? end - PIECE_BYTES : start + PIECE_BYTES), WORD);
@@ -153,13 +158,44 @@ void *mf_copy(void *to, const void *from, size_t bytes)
     return to;
 }
 
+/* Copies words for as long as they are safe in any slot, and leaves the rest to copy_in_pieces. As
+ * in the inline barrier, each word is in a register before the thread's state is read. */
+ALWAYS_INLINE void *copy_words(char *to, const char *from, size_t bytes, bool stores)
+{
+    const struct mf_heap_ known = mf_the_heap_;
+#pragma GCC unroll 16
+    for (size_t at = 0; at < SHORT_COPY; at += WORD) {
+        if (at == bytes)
+            break;
+        uintptr_t word = *(const volatile unaligned_word *)(from + at);
+        __asm__ volatile("" : "+r"(word));
+        if (unlikely(may_need_shading(&known, word, mf_this_thread_.barrier >> MF_SAFE_VALUES_)))
+            return copy_in_pieces(to, from, bytes, at);
+        if (stores)
+            *(volatile mf_word_ *)(to + at) = word;
+    }
+    return to;
+}
+
+/* A sanitizer must see the copy as a memmove, and Valgrind must not see padding being tested. */
+ALWAYS_INLINE bool can_go_by_words(const void *to, size_t bytes)
+{
+    return likely(bytes <= SHORT_COPY && ((uintptr_t)to | bytes) % WORD == 0 &&
+                  runtime_has_started() && !runtime.is_watched);
+}
+
+void *mf_copy(void *to, const void *from, size_t bytes)
+{
+    return can_go_by_words(to, bytes) && !must_go_backwards(to, from, bytes)
+               ? copy_words(to, from, bytes, true)
+               : copy_in_pieces(to, from, bytes, 0);
+}
+
 /* Whether any word that would fill a whole slot of `to` looks like an address in the heap. */
 UNSANITIZED static bool brings_address(const char *to, const char *from, size_t bytes)
 {
-    uintptr_t mask = mf_the_heap_.pointer_mask, base = (uintptr_t)heap.base;
-    size_t top = heap_top();
     for (size_t at = -(uintptr_t)to % WORD; at + WORD <= bytes; at += WORD)
-        if ((*(const volatile unaligned_word *)(from + at) & mask) - base < top)
+        if (heap_offset_of(*(const volatile unaligned_word *)(from + at)) < heap_top())
             return true;
     return false;
 }
@@ -181,7 +217,10 @@ static void count_foreign_writers(int change)
 void mf_written(const void *start, size_t bytes)
 {
     count_foreign_writers(1);
-    mf_copy((void *)start, start, bytes);
+    if (can_go_by_words(start, bytes))
+        copy_words((char *)start, start, bytes, false);
+    else
+        copy_in_pieces((char *)start, start, bytes, 0);
 }
 
 /* qsort moves elements with plain stores and through a buffer of its own, while `compare` may run

@@ -39,6 +39,7 @@ static void start(void)
     options->plain_stores = atomic_load(&way) == PLAIN_STORES;
     if (options->trace)
         timeline_file_start(options->trace);
+    runtime.is_watched = sanitizers_are_present() || valgrind_is_running();
     runtime.bill_bytes = options->torture ? 1 : BLOCK_BYTES;
     runtime.grey_step = options->grey_threshold
                             ? (uint32_t)MIN(options->grey_threshold / 16 + 1, LARGEST_GREY_STEP)

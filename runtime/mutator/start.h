@@ -9,8 +9,9 @@
 #include <stdatomic.h>
 
 extern struct runtime {
-    _Alignas(
-        CACHE_LINE) _Atomic bool started; /* its release publishes the rest, which is then fixed */
+    /* Its release publishes the rest, which is then fixed. */
+    _Alignas(CACHE_LINE) _Atomic bool started;
+    bool is_watched; /* by a sanitizer or by Valgrind */
     struct mf_options options;
     size_t bill_bytes;  /* a thread pays once it has claimed this much */
     uint32_t grey_step; /* and tells the grey trigger once it has shaded this many */

@@ -106,6 +106,11 @@ Test(storing, mf_copy_is_memmove_at_any_alignment)
         size_t bytes = next_random(&random) % (round % 3 ? 40 : BYTES - 9000);
         size_t spread = round % 5 ? 20 : 9000;
         size_t to = next_random(&random) % spread, from = next_random(&random) % spread;
+        /* Short copies of whole words have a path of their own. */
+        if (round % 7 < 2) {
+            bytes = next_random(&random) % 20 * sizeof(void *);
+            to -= to % sizeof(void *);
+        }
         memmove(expected + to, expected + from, bytes);
         if (mf_copy(object + to, object + from, bytes) != object + to ||
             memcmp(object, expected, BYTES) != 0)

@@ -24,6 +24,7 @@ struct root_scan {
     size_t bytes;
     size_t budget;
     bool unfinished;
+    bool in_heap;       /* some of the stack is a collected object */
     uintptr_t spent_at; /* where the budget ran out, or 0 */
 };
 
@@ -37,6 +38,7 @@ static void scan_frames(const char *start, const char *end, void *context)
 static void scan_stack(const char *start, const char *end, void *context)
 {
     struct root_scan *scan = context;
+    scan->in_heap |= heap_offset_of((uintptr_t)start) < heap_top();
     if ((size_t)(end - start) < LARGE_ROOTS) {
         scan_frames(start, end, scan);
         return;
@@ -73,7 +75,7 @@ static void plan_next_try(struct deep_scan *deep, const struct root_scan *scan)
     deep->furthest = MAX(deep->furthest, scan->spent_at);
 }
 
-static bool scan_roots(struct os_thread *owner)
+static struct root_scan scan_roots(struct os_thread *owner)
 {
     struct thread *thread = thread_of(owner);
     struct root_scan scan = {&thread->marks, owner,
@@ -81,7 +83,8 @@ static bool scan_roots(struct os_thread *owner)
     bool whole = thread_visit_roots(owner, scan_stack, scan_locals, &scan);
     atomic_fetch_add_explicit(&root_bytes, scan.bytes, memory_order_relaxed);
     plan_next_try(&thread->deep_scan, &scan);
-    return whole && !scan.unfinished;
+    scan.unfinished |= !whole;
+    return scan;
 }
 
 /* A thread that stays parked needs one scan per cycle. The first may leave newborns white; after
@@ -94,10 +97,13 @@ static bool scan_parked_roots(struct os_thread *owner, bool full)
     if ((thread->parked_scans && thread->scanned_in == cycle) ||
         (thread->parked_scans >= SCANS_UNTIL_BLACK && !full))
         return true;
-    if (!scan_roots(owner))
+    struct root_scan scan = scan_roots(owner);
+    if (scan.unfinished)
         return false;
-    /* Step 2's scan does not count: a thread whose barrier is off may yet write to this stack. */
-    if (thread->allocator.young & condemned_in(marking_word()))
+    /* The scan does not count if another thread may yet write to this stack with no shading. One
+     * whose barrier is still off may do so in step 2 (rule 3). Any thread may if the stack is a
+     * young object, which no marker scans if it is pointer-free (rule 2). */
+    if (thread->allocator.young & condemned_in(marking_word()) || scan.in_heap)
         return true;
     thread->scanned_in = cycle;
     thread->parked_scans = MIN(thread->parked_scans + 1, SCANS_UNTIL_BLACK);
@@ -108,14 +114,18 @@ static void take_state(struct os_thread *owner, uint32_t message, enum answer_pl
 {
     struct thread *thread = thread_of(owner);
     unsigned young = message >> MF_OWN_SLOTS_ & ANY_YOUNG;
+    struct mf_thread_ *fast = os_thread_variable(owner, &mf_this_thread_);
+    ASSERT_RULE(3, fast->barrier || !(message & BARRIER_ON) || message & SHADE_ROOTS);
     if (thread->allocator.young != young) {
+        ASSERT_RULE(2, !fast->stack_bytes);
+        ASSERT_RULE(3,
+                    place != WHILE_PARKED || !thread->parked_scans || thread->scanned_in != cycle);
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
         thread->marks.uncounted = thread->marks.next_slot = 0;
         thread->marks.global_stores = 0;
         thread->marks.slots_are_full = false;
     }
-    struct mf_thread_ *fast = os_thread_variable(owner, &mf_this_thread_);
     bool on = message & (BARRIER_ON | CHECK_STORES);
     /* Read with any start that the window had before, the whole length still covers every slot. */
     fast->window_bytes = on ? 0 : UINTPTR_MAX;
@@ -138,7 +148,7 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     bool whole = true;
     if (message & SHADE_ROOTS && !(marking_word() & MARKING_DONE))
         whole = place == WHILE_PARKED ? scan_parked_roots(owner, message & FULL_CYCLE)
-                                      : scan_roots(owner);
+                                      : !scan_roots(owner).unfinished;
     bool found = marks->shaded_condemned;
     mark_buffer_report(marks);
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)

@@ -8,6 +8,7 @@
 #include "threads/thread.h"
 #include "verify/stepping.h"
 
+#include <semaphore.h>
 #include <stdlib.h>
 
 /* The scene is a list of three: `holder`, which is a root, then an item, and then its child. */
@@ -189,6 +190,89 @@ Test(rule, rule_2_a_slot_in_a_stack_is_guarded)
     cr_assert(colour_of(item) == MF_GREY);
     expect_survival();
     actor_finish();
+}
+
+static sem_t mail_has_come;
+static struct thread *_Atomic lender;
+
+static void *lend_slot(void *unused)
+{
+    struct node *mail = NULL;
+    mailbox = &mail;
+    lender = &this_thread;
+    sem_wait(&mail_has_come);
+    mailbox = NULL;
+    return unused;
+}
+
+/* Starts a thread whose stack is a pointer-free object, and returns once it is parked. */
+static pthread_t start_lender(void)
+{
+    if (sanitizers_are_present())
+        cr_skip("a sanitizer's own sem_wait may take the place of the one that parks");
+    pthread_attr_t attributes;
+    pthread_t thread;
+    cr_assert(!sem_init(&mail_has_come, 0, 0) && !pthread_attr_init(&attributes) &&
+              !pthread_attr_setstack(&attributes, mf_alloc_data_aligned(MIB, 64 * KIB), MIB) &&
+              !pthread_create(&thread, &attributes, lend_slot, NULL));
+    pthread_attr_destroy(&attributes);
+    while (!lender || atomic_load(&lender->state) != THREAD_PARKED)
+        os_yield();
+    return thread;
+}
+
+static void finish_lender(pthread_t thread)
+{
+    sem_post(&mail_has_come);
+    cr_assert(!pthread_join(thread, NULL));
+}
+
+TEST_HELPER void copy_item_to_mailbox(void)
+{
+    mf_copy(mailbox, &(struct node *){take_item()}, sizeof *mailbox);
+}
+
+Test(rule, rule_2_a_copy_into_a_pointer_free_stack_is_guarded)
+{
+    pthread_t thread = start_lender();
+    mf_collect();
+    begin_and_step_until(MF_FULL_CYCLE, PHASE_MARK);
+    CLEANLY(copy_item_to_mailbox());
+    expect_survival();
+    finish_lender(thread);
+}
+
+TEST_HELPER void check_item_for_mailbox(void)
+{
+    mf_pointer_barrier_(mailbox, (uintptr_t)unhide(item));
+}
+
+TEST_HELPER void put_item_in_mailbox(void)
+{
+    *mailbox = take_item();
+}
+
+/* The barrier finds both the item and the stack young. The store comes after the stack's scan. */
+static void *mail_item_before_answering(void)
+{
+    CLEANLY(check_item_for_mailbox());
+    thread_enter();
+    actor_hold();
+    CLEANLY(put_item_in_mailbox());
+    thread_leave();
+    return NULL;
+}
+
+Test(rule, rule_2_a_stack_in_a_young_object_is_scanned_again)
+{
+    pthread_t thread = start_lender();
+    begin_and_step_until(MF_YOUNG_CYCLE, PHASE_FLIP);
+    actor_start(mail_item_before_answering, PAUSE_NOWHERE);
+    step_while_possible();
+    cr_assert(cycle_phase() == PHASE_FLIP && colour_of(item) == MF_WHITE);
+    actor_finish();
+    expect_survival();
+    finish_lender(thread);
 }
 
 /* The two halves of mf_store, with a handshake in between. */

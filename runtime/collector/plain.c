@@ -193,6 +193,7 @@ static bool mark_while_stopped(bool first)
  * either the clearing cannot wait. */
 static void end_marking(void)
 {
+    ASSERT_RULE(16, !spans_next(0, ANY_YOUNG & ~condemned_in(marking_word())));
     atomic_fetch_or(&marking.word, MARKING_DONE);
     cycle_tell_observer(CLEARING_BEGINS);
     if ((cycle.plan.full && features_use_any(LINKS)) || hooks_have_procedures())

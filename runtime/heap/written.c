@@ -5,6 +5,7 @@
 
 #include "heap/layout.h"
 #include "heap/span_map.h"
+#include "os/assert.h"
 #include "os/memory.h"
 #include "os/tracking.h"
 
@@ -314,6 +315,24 @@ static void protect_some(size_t blocks, enum protection protection)
     }
 }
 
+/* In a stop: whether the last search covered each span that may hold a black object, and found all
+ * the pages of those with a mark procedure. */
+static bool has_missed_no_span(bool young_too)
+{
+    for (const struct block *span = spans_next(0, ANY_BLACK); span;
+         span = spans_next(span->first + 1, ANY_BLACK)) {
+        if (!span->pointers || !(young_too || span_is_settled(span)))
+            continue;
+        for (size_t block = span->first; block < (size_t)span->first + span->blocks; block++) {
+            bool whole =
+                bitmap_get(written.wanted, block) && written.records[block].pages == ALL_PAGES;
+            if (!bitmap_get(written.traced, block) || (span->class->layout->procedure && !whole))
+                return false;
+        }
+    }
+    return true;
+}
+
 size_t written_find(bool young_too, enum protection protection)
 {
     size_t words = words_in_use();
@@ -338,6 +357,7 @@ size_t written_find(bool young_too, enum protection protection)
              left;)
             pages +=
                 (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
+    ASSERT_RULE(15, protection != PROTECT_QUIET || has_missed_no_span(young_too));
     return pages;
 }
 

@@ -26,6 +26,7 @@ static _Alignas(CACHE_LINE) _Atomic uint64_t rescan_total;
 /* Entries whose objects are on their way into the cache. */
 struct batch {
     size_t entries[BATCH];
+    uint64_t pointers[BATCH];
     size_t count;
 };
 
@@ -43,7 +44,10 @@ ALWAYS_INLINE size_t note_edge(const struct view *view, struct edges *edges, siz
     size_t offset = (word & view->mask) - view->base;
     bool in_heap = offset < view->top;
     edges->offsets[count] = offset;
-    __builtin_prefetch(view->colours + (in_heap ? offset / GRANULE : 0), 1);
+    size_t granule = offset / GRANULE & -(size_t)in_heap;
+    __builtin_prefetch(view->colours + granule, 1);
+    __builtin_prefetch(view->blocks + granule / BLOCK_GRANULES);
+
     return count + in_heap;
 }
 
@@ -55,6 +59,23 @@ ALWAYS_INLINE size_t words_up_to_last(uint64_t pointers)
 ALWAYS_INLINE bool is_wide(uint64_t pointers)
 {
     return (pointers & WIDE) == WIDE;
+}
+
+/* Returns the first granule of the object that has this painted one. Most pointers are to the
+ * start, and branches let the processor run ahead on that. */
+ALWAYS_INLINE size_t paint_black(const struct view *view, const struct block *block, size_t granule)
+{
+    if (block->granules == 1) {
+        paint(view->colours + granule, 1, view->black);
+    } else if (block->granules == 2) {
+        granule = round_down(granule, 2);
+        paint(view->colours + granule, 2, view->black);
+    } else {
+        if (unlikely(!is_cell_start(block, granule)))
+            granule = cell_start(block, granule * GRANULE) / GRANULE;
+        paint(view->colours + granule, painted_granules(block), view->black);
+    }
+    return granule;
 }
 
 /* Paints the object at `offset` black if it is condemned, and pushes it if it may hold pointers.
@@ -73,16 +94,8 @@ ALWAYS_INLINE size_t *visit(const struct view *view, size_t offset, size_t *top,
     }
     if (view->beside_allocation && !heap_is_handed_out(offset, heap_paint_at(offset)))
         return top;
-    /* Most pointers are to the start, and a branch lets the processor run ahead on that. */
-    size_t inside = offset - cell_start(block, offset);
-    __asm__("" : "+r"(inside));
-    if (unlikely(inside)) {
-        offset -= inside;
-        __asm__ volatile("");
-    }
     bool traced = block->pointers;
-    paint(view->colours + offset / GRANULE, painted_granules(block), view->black);
-    *top = offset;
+    *top = paint_black(view, block, offset / GRANULE) * GRANULE;
     if (in_order && !traced) {
         __asm__(""); /* a branch again, or the next pop would wait for the block */
         return top;
@@ -243,9 +256,11 @@ ALWAYS_INLINE void prefetch_along(const struct view *view, size_t *known_stretch
 }
 
 /* Scans each object at once, for as long as batches would gain nothing: the structure is thin, like
- * a list, or lies in order, so that the processor prefetches it. Stops at a wide object. */
+ * a list, or lies in order, so that the processor prefetches it. Pointers into other blocks are
+ * likely to miss the cache, and join the edges. Stops at a wide object, or with enough edges. */
 ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, size_t *top,
-                                    size_t most_work, size_t *work, size_t *stretch)
+                                    struct edges *edges, size_t most_work, size_t *work,
+                                    size_t *stretch)
 {
     size_t jumps = 0;
     size_t work_before = *work;
@@ -269,8 +284,13 @@ ALWAYS_INLINE size_t *scan_directly(const struct view *view, size_t *bottom, siz
         do {
             size_t offset = (words[bitmap_pop(&pointers)] & view->mask) - view->base;
             if (offset < view->top) {
-                top = visit(view, offset, top, true);
                 ++*work;
+                if (likely(offset / BLOCK_BYTES == known_block)) {
+                    top = visit(view, offset, top, true);
+                } else {
+                    edges->count = note_edge(view, edges, edges->count, offset + view->base);
+                    most_work = edges->count < ENOUGH_EDGES ? most_work : 0;
+                }
             }
         } while (pointers);
     }
@@ -285,7 +305,7 @@ ALWAYS_INLINE size_t *read_batch(const struct view *view, const struct batch *ba
     size_t done = 0;
     for (; done < batch->count && count < ENOUGH_EDGES; done++) {
         size_t entry = batch->entries[done];
-        uint64_t pointers = pointers_of(view, entry);
+        uint64_t pointers = batch->pointers[done];
         if (unlikely(pointers == UINT64_MAX)) {
             size_t words = 0;
             bool is_page = entry >> SLICE_SHIFT == REST_OF_PAGE;
@@ -318,14 +338,19 @@ ALWAYS_INLINE size_t *pop_batch(const struct view *view, size_t *top, size_t cou
     if (count <= SHORT_BATCH)
         prefetch_along(view, stretch, top[-1]);
     size_t taken = 0;
-    for (size_t lines = 0; taken < count && lines < 2 * BATCH; lines++) {
-        size_t entry = batch->entries[taken++] = *--top;
-        const char *start = (const char *)view->base + start_of(entry);
-        const char *last = start + (words_up_to_last(pointers_of(view, entry)) - 1) * WORD;
-        __builtin_prefetch(start);
-        __builtin_prefetch(last);
-        for (start += CACHE_LINE; start < last; start += CACHE_LINE, lines++)
+    for (size_t more_lines = 0; taken < count; taken++) {
+        size_t entry = batch->entries[taken] = *--top;
+        uint64_t pointers = batch->pointers[taken] = pointers_of(view, entry);
+        const char *start = (const char *)view->base + entry;
+        if (likely(pointers < 1 << GRANULE / WORD)) {
             __builtin_prefetch(start);
+            continue;
+        }
+        start = (const char *)view->base + start_of(entry);
+        const char *last = start + (words_up_to_last(pointers) - 1) * WORD;
+        for (__builtin_prefetch(last); start < last; start += CACHE_LINE, more_lines++)
+            __builtin_prefetch(start);
+        count = more_lines < 2 * BATCH ? count : 0;
     }
     batch->count = taken;
     return top;
@@ -350,9 +375,12 @@ ALWAYS_INLINE size_t scan_with(struct view view, struct chunk *chunk, size_t mos
     size_t work = 0, stretch = 0;
     while (work < most_work && top + edges.count <= bottom + CHUNK_ENTRIES - STACK_RESERVE) {
         if (top - bottom <= THIN || !work) {
-            top = scan_directly(&view, bottom, visit_all(&view, &edges, top), most_work, &work,
-                                &stretch);
-            if (top == bottom || work >= most_work || top > bottom + CHUNK_ENTRIES - STACK_RESERVE)
+            top = scan_directly(&view, bottom, visit_all(&view, &edges, top), &edges, most_work,
+                                &work, &stretch);
+            if (top == bottom && edges.count)
+                continue;
+            if (top == bottom || work >= most_work ||
+                top + edges.count > bottom + CHUNK_ENTRIES - STACK_RESERVE)
                 break;
         }
         /* The last batch's edges are visited while this one's objects arrive. */

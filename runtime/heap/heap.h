@@ -147,6 +147,14 @@ ALWAYS_INLINE size_t cell_start(const struct block *block, size_t offset)
     return span_offset(block) + cell_index(block, offset) * block->granules * GRANULE;
 }
 
+/* Whether a granule of a small object's block is the first of its cell: the division leaves no
+ * fraction. */
+ALWAYS_INLINE bool is_cell_start(const struct block *block, size_t granule)
+{
+    uint32_t product = ((uint32_t)granule - block->first * BLOCK_GRANULES) * block->reciprocal;
+    return product % (1U << RECIPROCAL_SHIFT) < block->reciprocal;
+}
+
 ALWAYS_INLINE size_t painted_granules(const struct block *block)
 {
     return block->sparse ? 1 : block->granules;

@@ -29,6 +29,13 @@ bool spans_start(size_t reserved_blocks)
     return openings && span_map_start(reserved_blocks);
 }
 
+/* A page that is read first is the system's page of zeros, and to replace that at the first write
+ * interrupts every core that the program runs on. */
+static void touch_colours(const struct block *block)
+{
+    __atomic_store_n(&heap.colours[(block - heap.blocks) * BLOCK_GRANULES], FREE, __ATOMIC_RELAXED);
+}
+
 struct block *spans_format(struct extent extent, struct cell_class *class)
 {
     struct block *span = &heap.blocks[extent.first];
@@ -41,6 +48,8 @@ struct block *spans_format(struct extent extent, struct cell_class *class)
         block->first = extent.first;
         if (contents_of(block) != PRISTINE)
             set_contents(span, USED);
+        else if (granules)
+            touch_colours(block);
         block->large = !granules;
         block->sparse = !granules || (!class->pointers && class->bytes > MF_INLINE_BYTES_);
     }

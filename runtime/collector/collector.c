@@ -27,8 +27,6 @@
 
 #include <pthread.h>
 
-enum { DEFAULT_GROWTH = 70 };
-
 #define VERIFY_PERIOD MIB
 #define TORTURE_PERIOD 1
 
@@ -130,7 +128,8 @@ static struct pacer_settings pacer_settings_for(const struct mf_options *options
 {
     return (struct pacer_settings){
         .capacity = pages_capacity(),
-        .growth = options->growth ? options->growth : DEFAULT_GROWTH,
+        .growth = options->growth,
+        .plain_stores = options->plain_stores,
         .grey_threshold = options->grey_threshold,
         .keep_barrier =
             options->grey_threshold || options->verify || options->torture || options->manual,

@@ -16,9 +16,12 @@
 enum {
     BYTES_PER_GREY = 256,        /* the default threshold is the nursery over this */
     NURSERY_PER_ROOT_BYTE = 8,   /* keeps a cycle's fixed cost to a few percent */
-    GROWTH_PER_BYTE_OF_WORK = 3, /* at the default growth, some 20 bytes for a unit of work */
+    GROWTH_PER_BYTE_OF_WORK = 3, /* at a growth of 70%, some 20 bytes for a unit of work */
     SHADE_WORK = 12,             /* the barrier's slow path */
     FAULT_WORK = 4000,           /* the first write to a protected page */
+    LEAST_GROWTH = 35,           /* in percent of live data, unless a growth is set */
+    MOST_GROWTH = 80,
+    MOST_PLAIN_GROWTH = 70,
     CYCLES_OF_DOUBT = 5,
     LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
@@ -26,6 +29,7 @@ enum {
 };
 
 static const double cold_memory_cost = 0.05; /* of allocating outside the cache */
+static const double memory_cost = 0.032;     /* of as much headroom as there is live data */
 static const double cheap_cycle = 0.01, costly_cycle = 0.04;
 
 static size_t subtract(size_t a, size_t b)
@@ -49,28 +53,63 @@ static size_t headroom(const struct pacer *pacer)
     return subtract(pacer->goal, pacer->live);
 }
 
-/* Live data with few pointers is cheap to mark, and gets as little as half of the growth. */
+struct range {
+    size_t least, most;
+};
+
+/* The headroom that live data may earn. The most keeps the heap within twice what explicit frees
+ * would take, and under plain stores near what Boehm's collector would. */
+static struct range growth_range(const struct pacer *pacer)
+{
+    size_t data = pacer->live - pacer->lingering, percent = data / 100;
+    if (pacer->settings.growth)
+        return (struct range){percent * pacer->settings.growth / 2,
+                              percent * pacer->settings.growth};
+    if (pacer->settings.plain_stores)
+        return (struct range){percent * LEAST_GROWTH, percent * MOST_PLAIN_GROWTH};
+    return (struct range){percent * LEAST_GROWTH, percent * MOST_GROWTH + MIN(data, BASE_HEADROOM)};
+}
+
+/* A growth that is set depends only on how many pointers the live data has. */
+static size_t wanted_growth(const struct pacer *pacer)
+{
+    if (pacer->settings.growth)
+        return pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
+    return subtract((size_t)(pacer->balance * (double)(pacer->live + 2 * BASE_HEADROOM)),
+                    BASE_HEADROOM + smallest_nursery(pacer));
+}
+
+/* Garbage that lingers uses up the base headroom: the more room, the more would linger. */
 static void set_goal(struct pacer *pacer)
 {
-    size_t base = pacer->live + BASE_HEADROOM + smallest_nursery(pacer);
-    size_t most = (pacer->live - pacer->lingering) / 100 * pacer->settings.growth;
-    size_t enough = pacer->live_work * pacer->settings.growth / GROWTH_PER_BYTE_OF_WORK;
-    size_t growth = clamp(enough, most / 2, most);
+    size_t base = pacer->live + subtract(BASE_HEADROOM, pacer->lingering) + smallest_nursery(pacer);
+    struct range range = growth_range(pacer);
+    size_t growth = clamp(wanted_growth(pacer), range.least, range.most);
     size_t doubted = subtract(pacer->live, pacer->trusted);
-    growth = subtract(growth, doubted + doubted / 100 * pacer->settings.growth);
+    double doubted_share = (double)doubted / (double)(pacer->live + 1);
+    growth = subtract(growth, doubted + (size_t)((double)growth * doubted_share));
     size_t goal = MAX(base + growth, pacer->least_goal);
     pacer->goal = MIN(goal, pacer->settings.capacity);
-    pacer->ceiling = MAX(base + most, goal) / 16 * 17;
+    pacer->ceiling = MAX(base + range.most, goal) / 16 * 17;
+}
+
+/* Twice the headroom halves the cost of marking. So the sum of that cost and a price for memory is
+ * least where the two are equal, which is the square-root rule of Kirisame, Shenoy and Panchekha
+ * (2022). This is a damped step of Newton's method towards that root. */
+static void balance_headroom(struct pacer *pacer, double cost)
+{
+    double now = (double)headroom(pacer) / (double)(pacer->live + 2 * BASE_HEADROOM);
+    pacer->balance = now + (MIN(cost / memory_cost, 4) - now) / 4;
 }
 
 static size_t largest_nursery(const struct pacer *pacer)
 {
-    return MIN(MAX(headroom(pacer) / 2, smallest_nursery(pacer)), headroom(pacer) * 2 / 3);
+    return headroom(pacer) / 4 * 3;
 }
 
 static size_t full_runway(const struct pacer *pacer)
 {
-    return clamp(pacer->full_runway, headroom(pacer) / 8, headroom(pacer) / 2);
+    return clamp(pacer->full_runway, headroom(pacer) / 16, headroom(pacer) / 2);
 }
 
 static size_t room_before_full(const struct pacer *pacer, size_t used)
@@ -81,9 +120,9 @@ static size_t room_before_full(const struct pacer *pacer, size_t used)
 struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
 {
     /* Near the limit, an allocation that fails asks for a cycle itself. */
-    size_t shortest_gap =
-        MAX(headroom(pacer) / 16, MIN(pacer->settings.capacity / EXHAUSTED_SHARE,
-                                      subtract(pacer->live / 64, headroom(pacer))));
+    size_t shortest_gap = MAX(pacer->young_cycles ? 0 : headroom(pacer) / 16,
+                              MIN(pacer->settings.capacity / EXHAUSTED_SHARE,
+                                  subtract(pacer->live / 64, headroom(pacer))));
     return (struct plan){
         .full = true,
         .mode = pacer->mode,
@@ -112,7 +151,8 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
         plan.full = false;
         plan.start_after = MAX(subtract(nursery, newborn), nursery / 4);
         plan.grey_threshold = pacer->nursery / BYTES_PER_GREY;
-        plan.runway = MAX(nursery / 2, 64 * KIB);
+        size_t to_goal = subtract(pacer->goal, used + plan.start_after);
+        plan.runway = MAX(clamp(to_goal, nursery / 8, nursery / 2), 64 * KIB);
         plan.work = pacer->young_work;
     }
     if (pacer->settings.period) {
@@ -127,12 +167,17 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
     return plan;
 }
 
-static bool cost_more_than_full_cycles(const struct pacer *pacer, double young_cost)
+static double cost_of_full_cycles(const struct pacer *pacer)
 {
-    double room = (double)(headroom(pacer) - full_runway(pacer)) + 1;
-    double full_cost = (double)pacer->old_work / room;
+    return (double)pacer->old_work / ((double)(headroom(pacer) - full_runway(pacer)) + 1);
+}
+
+/* Young cycles also keep memory warm, but only the share of it that they free. */
+static bool cost_more_than_full_cycles(const struct pacer *pacer, double young_cost, double freed)
+{
     return young_cost >
-           full_cost + (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
+           cost_of_full_cycles(pacer) +
+               freed * (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
 }
 
 static void learn_from_young(struct pacer *pacer, const struct cycle_report *report)
@@ -148,6 +193,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
         ((double)report->work + (double)report->shaded * SHADE_WORK +
          (double)report->faults * FAULT_WORK + survived * (double)pacer->old_work / old_room) /
         bytes;
+    balance_headroom(pacer, cost);
 
     /* Much of what the barrier shades may be temporaries. The next cycle remembers slots, and the
      * one after it shows whether that helps. */
@@ -166,13 +212,14 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     else if (pacer->young_cost < cheap_cycle)
         pacer->nursery -= pacer->nursery / 8;
 
-    if (!cost_more_than_full_cycles(pacer, cost)) {
+    if (!cost_more_than_full_cycles(pacer, cost, 1 - survived / bytes)) {
         pacer->poor_cycles = 0;
         if (pacer->young_cycles > 4)
             pacer->backoff = 0;
     } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
         /* Under plain stores a try costs faults, and splits huge pages. */
-        pacer->fulls_to_retry = report->stops ? MAX(pacer->backoff, 4) : pacer->backoff;
+        pacer->fulls_to_retry =
+            pacer->settings.plain_stores ? MAX(pacer->backoff, 4) : pacer->backoff;
         pacer->mode = pacer->fulls_to_retry ? MODE_FULL_ONLY : MODE_LAST_FULL;
         pacer->backoff = MIN(3 * pacer->backoff + 2, LONGEST_BACKOFF);
     }
@@ -194,13 +241,16 @@ static void learn_what_lasts(struct pacer *pacer, size_t live)
  * of its timing. So up to half of a rise is put off, and counts when the next cycle finds it. */
 static size_t live_after(const struct pacer *pacer, const struct cycle_report *report)
 {
-    size_t lucky = report->stops ? subtract(report->allocated_during, report->newborn) : 0;
+    size_t lucky =
+        pacer->settings.plain_stores ? subtract(report->allocated_during, report->newborn) : 0;
     return report->live - MIN(subtract(report->live, pacer->live) / 2, lucky);
 }
 
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
     size_t live = live_after(pacer, report);
+    if (pacer->mode != MODE_GENERATIONAL)
+        balance_headroom(pacer, cost_of_full_cycles(pacer));
     if (pacer->mode == MODE_LAST_FULL) {
         pacer->mode = MODE_GENERATIONAL;
         pacer->poor_cycles = 1;
@@ -208,7 +258,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
         pacer->mode = MODE_LAST_FULL;
     }
     /* While live data is being built, young cycles fail for a reason that will pass. */
-    if (subtract(report->live, pacer->live) > report->freed && !report->stops)
+    if (subtract(report->live, pacer->live) > report->freed && !pacer->settings.plain_stores)
         pacer->backoff = 0;
     learn_what_lasts(pacer, live);
     pacer->live = live;

@@ -10,9 +10,10 @@
 struct pacer_settings {
     size_t capacity;       /* the most bytes that objects can take */
     size_t grey_threshold; /* 0 to follow the nursery */
-    unsigned growth;       /* in percent of live data */
+    unsigned growth;       /* in percent of live data; 0 to follow the cost of marking */
     bool keep_barrier;     /* never give young cycles up */
     bool may_remember_slots;
+    bool plain_stores;
     size_t period; /* unless 0, the most bytes between cycles, of which many are full */
 };
 
@@ -70,6 +71,7 @@ struct pacer {
     uint64_t live_work, old_work,
         young_work;    /* the last full cycle's, the next one's, a young one's */
     double young_cost; /* lately */
+    double balance;    /* the headroom that is worth its memory, relative to live data */
     unsigned running;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;

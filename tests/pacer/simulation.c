@@ -36,7 +36,6 @@ static struct simulation start(struct pacer_settings settings)
 {
     struct simulation simulation = {0};
     settings.capacity = settings.capacity ? settings.capacity : 1024 * GIB;
-    settings.growth = settings.growth ? settings.growth : 70;
     simulation.plan = pacer_start(&simulation.pacer, settings);
     return simulation;
 }
@@ -69,7 +68,6 @@ static void run_cycle(struct simulation *s, struct program program)
                                .least_goal = program.least_goal,
                                .rescan_work = rescan_work,
                                .faults = faults,
-                               .stops = program.faults_per_byte > 0,
                                .used = s->old + during,
                                .live = marked,
                                .young_bytes = condemned,
@@ -150,6 +148,28 @@ Test(pacer, growth_trades_memory_for_work)
     cr_assert(tight.work > 4 * loose.work);
 }
 
+Test(pacer, headroom_follows_the_cost_of_marking_unless_a_growth_is_set)
+{
+    struct pacer_settings automatic = {0}, fixed = {.growth = 70};
+    struct program medium = short_lived;
+    medium.survival = 0.01;
+    size_t cheap = settled(automatic, short_lived).pacer.goal;
+    size_t between = settled(automatic, medium).pacer.goal;
+    size_t dear = settled(automatic, long_lived).pacer.goal;
+    cr_assert(cheap < 150 * MIB && dear > 195 * MIB, "%zu and %zu MiB", cheap / MIB, dear / MIB);
+    cr_assert(between > cheap + 10 * MIB && between < dear, "%zu MiB", between / MIB);
+    cr_assert(settled(fixed, short_lived).pacer.goal == settled(fixed, long_lived).pacer.goal);
+}
+
+Test(pacer, young_cycles_that_free_nothing_are_given_up_though_marking_is_cheap)
+{
+    struct program buffers = long_lived;
+    buffers.work_per_byte = 0.01;
+    struct simulation s = settled((struct pacer_settings){0}, buffers);
+    simulate(&s, buffers, 20 * GIB);
+    cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
+}
+
 Test(pacer, memory_follows_live_data_and_work_follows_allocation)
 {
     for (uint64_t seed = 0; seed < 300; seed++) {
@@ -162,7 +182,7 @@ Test(pacer, memory_follows_live_data_and_work_follows_allocation)
         };
         struct simulation s = settled((struct pacer_settings){0}, program);
         simulate(&s, program, 10 * program.live + GIB);
-        size_t bound = program.live + program.live * 4 / 5 + (12 + 6 * program.threads) * MIB;
+        size_t bound = program.live + program.live * 9 / 10 + (20 + 6 * program.threads) * MIB;
         cr_assert(s.peak <= bound, "seed %lu: %zu MiB for %zu live", seed, s.peak / MIB,
                   program.live / MIB);
         cr_assert((double)s.work <= 2.5 * program.work_per_byte * (double)s.allocated, "seed %lu",
@@ -227,7 +247,7 @@ Test(pacer, young_cycles_are_given_up_when_many_old_pages_are_written)
 {
     struct program program = short_lived;
     program.faults_per_byte = 1.0 / 4096;
-    struct simulation s = settled((struct pacer_settings){0}, program);
+    struct simulation s = settled((struct pacer_settings){.plain_stores = true}, program);
     simulate(&s, program, 20 * GIB);
     cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
 }
@@ -262,13 +282,12 @@ static struct plan plan_after_busy_full_cycle(struct pacer *pacer, size_t used)
                                                     .used = used,
                                                     .allocated_during = 32 * MIB,
                                                     .work = 8000000,
-                                                    .spare_core = true,
-                                                    .stops = 2});
+                                                    .spare_core = true});
 }
 
 Test(pacer, data_that_every_cycle_finds_counts_as_live)
 {
-    struct simulation s = start((struct pacer_settings){0});
+    struct simulation s = start((struct pacer_settings){.plain_stores = true});
     for (int i = 0; i < 8; i++)
         plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
     cr_assert(s.pacer.live > 63 * MIB, "%zu MiB", s.pacer.live / MIB);
@@ -276,7 +295,7 @@ Test(pacer, data_that_every_cycle_finds_counts_as_live)
 
 Test(pacer, a_young_cycle_follows_a_full_one_that_left_little_room)
 {
-    struct simulation s = start((struct pacer_settings){0});
+    struct simulation s = start((struct pacer_settings){.plain_stores = true});
     for (int i = 0; i < 8; i++)
         plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
     s.pacer.nursery = GIB;

@@ -16,6 +16,11 @@ FUNCTION(os_wipe_stack,
          "sub $4096, %rsp\n .cfi_adjust_cfa_offset 4096\n"
          "mov %rsp, %rdi\n mov $512, %ecx\n xor %eax, %eax\n rep stosq\n"
          "add $4096, %rsp\n .cfi_adjust_cfa_offset -4096\n");
+
+FUNCTION(os_wipe_512_bytes,
+         "sub $512, %rsp\n .cfi_adjust_cfa_offset 512\n pxor %xmm15, %xmm15\n"
+         ".set .Lat, 0\n .rept 32\n movups %xmm15, .Lat(%rsp)\n .set .Lat, .Lat + 16\n .endr\n"
+         "add $512, %rsp\n .cfi_adjust_cfa_offset -512\n");
 #else
 FUNCTION(os_wipe_registers,
          ".irp n, 0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
@@ -26,4 +31,8 @@ FUNCTION(os_wipe_stack,
          "mov x0, sp\n sub sp, sp, #4096\n .cfi_adjust_cfa_offset 4096\n mov x1, sp\n"
          "1: stp xzr, xzr, [x1], #16\n cmp x1, x0\n b.lo 1b\n"
          "add sp, sp, #4096\n .cfi_adjust_cfa_offset -4096\n");
+
+FUNCTION(os_wipe_512_bytes,
+         ".rept 32\n stp xzr, xzr, [sp, #-16]!\n .cfi_adjust_cfa_offset 16\n .endr\n"
+         "add sp, sp, #512\n .cfi_adjust_cfa_offset -512\n");
 #endif

@@ -3,6 +3,7 @@
 #include "os/interrupt.h"
 #include "os/modules.h"
 #include "os/pause.h"
+#include "os/wipe.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
@@ -37,9 +38,20 @@ static seven_word_function *widened(struct original *original)
     return (seven_word_function *)(void (*)(void))original_function(original);
 }
 
+/* Like INTERPOSE. The frames of a call are scanned for as long as it blocks, and have gaps in which
+ * the words of earlier calls would show. */
+#define INTERPOSE_ON_CLEAN_STACK(name)                                                             \
+    static NOINLINE word_function blocking_##name;                                                 \
+    INTERPOSE(name)                                                                                \
+    {                                                                                              \
+        os_wipe_next_frames();                                                                     \
+        return blocking_##name(a, b, c, d, e, f);                                                  \
+    }                                                                                              \
+    static long blocking_##name(long a, long b, long c, long d, long e, long f)
+
 /* Unused argument registers hold leftovers, which would keep garbage alive. */
 #define PARKED(name, count)                                                                        \
-    INTERPOSE(name)                                                                                \
+    INTERPOSE_ON_CLEAN_STACK(name)                                                                 \
     {                                                                                              \
         return call_parked(count > 0 ? a : 0, count > 1 ? b : 0, count > 2 ? c : 0,                \
                            count > 3 ? d : 0, count > 4 ? e : 0, count > 5 ? f : 0, 0,             \
@@ -63,7 +75,7 @@ static int join_parked(long thread, long result, long c, long d, struct original
 }
 
 #define JOINS(name, count)                                                                         \
-    INTERPOSE(name)                                                                                \
+    INTERPOSE_ON_CLEAN_STACK(name)                                                                 \
     {                                                                                              \
         (void)e, (void)f;                                                                          \
         return join_parked(a, b, count > 2 ? c : 0, count > 3 ? d : 0, &original_##name);          \
@@ -81,8 +93,10 @@ static long call_kernel(long number, long a, long b, long c, long d, long e, lon
 MF_API __attribute__((weak)) seven_word_function interposed_syscall INTERPOSER_NAME(syscall);
 long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    return os_call_may_wait(number, b) ? call_parked(number, a, b, c, d, e, f, call_kernel)
-                                       : call_kernel(number, a, b, c, d, e, f);
+    if (!os_call_may_wait(number, b))
+        return call_kernel(number, a, b, c, d, e, f);
+    os_wipe_next_frames();
+    return call_parked(number, a, b, c, d, e, f, call_kernel);
 }
 
 ORIGINAL(__recvfrom_chk)
@@ -90,6 +104,7 @@ MF_API __attribute__((weak))
 seven_word_function interposed_recvfrom_chk INTERPOSER_NAME(__recvfrom_chk);
 long interposed_recvfrom_chk(long a, long b, long c, long d, long e, long f, long g)
 {
+    os_wipe_next_frames();
     return call_parked(a, b, c, d, e, f, g, widened(&original___recvfrom_chk));
 }
 
@@ -97,11 +112,13 @@ static struct os_stream_hook reading, writing;
 
 static long read_stream(long stream, long buffer, long bytes)
 {
+    os_wipe_next_frames();
     return call_parked(stream, buffer, bytes, 0, 0, 0, 0, (seven_word_function *)reading.original);
 }
 
 static long write_stream(long stream, long buffer, long bytes)
 {
+    os_wipe_next_frames();
     return call_parked(stream, buffer, bytes, 0, 0, 0, 0, (seven_word_function *)writing.original);
 }
 

@@ -7,6 +7,7 @@
 #include "os/linux/tasks.h"
 #include "os/memory.h"
 #include "os/modules.h"
+#include "os/tracking.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,8 @@ static void start(void)
     list = glibc_threads_start() ? BORROWED : RECORDED;
     if (list == RECORDED)
         tasks_start();
+    if (libc_next_thread(pthread_self()) == pthread_self())
+        os_tracking_prepare();
 #ifndef MAYFLY_STATIC
     dlerror(); /* or the program would read of a symbol that an extra looked for */
 #endif

@@ -11,7 +11,7 @@
 #include "heap/object_map.h"
 #include "weak/edges.h"
 
-enum { STEPS_PER_CLOCK = 256 };
+enum { STEPS_PER_CLOCK = 64, STEPS_OF_A_GLANCE = 8 };
 
 /* An object's number is its place in `open`, from 1. Once its component is complete, it is this bit
  * plus a number for the component, and so greater than any place. */
@@ -114,15 +114,30 @@ static void follow_an_edge(void)
         descend_to(target);
 }
 
+/* Most arguments that lead back are their object's owner. Seeing that takes no search, and so no
+ * memory for one. */
+static bool points_straight_back(size_t arg, size_t object)
+{
+    struct edges edges = edges_of(arg);
+    size_t target = 0;
+    for (int i = 0; i < STEPS_OF_A_GLANCE && target != object; i++)
+        if (!edges_next(&edges, is_marked_or_met, &target))
+            break;
+    return target == object;
+}
+
 /* Decides about the last object, unless that takes a search, which it then begins. */
 static void decide(struct mark_buffer *marks)
 {
     size_t object = ((size_t *)search.undecided.items)[search.undecided.count - 1];
     uintptr_t word = finalizers_arg_of(object);
     size_t arg = condemned_object_of(word);
-    if (arg && !number_of(arg) && descend_to(arg))
+    bool is_met = arg && number_of(arg);
+    bool leads_back =
+        is_met ? number_of(arg) == number_of(object) : arg && points_straight_back(arg, object);
+    if (arg && !is_met && !leads_back && descend_to(arg))
         return;
-    if (arg && (!number_of(arg) || number_of(arg) != number_of(object))) {
+    if (arg && !leads_back) {
         shade_condemned(marks, word);
         lingering_add(search.bytes);
     }

@@ -6,7 +6,7 @@
 #include "heap/object_map.h"
 
 enum { ARGUMENT, OWN_VALUE, FIRST_WORD };
-enum { WORDS_PER_STEP = 32 };
+enum { WORDS_PER_STEP = 128 };
 
 /* Numbered from 1. */
 struct waiter {
@@ -50,6 +50,19 @@ static uintptr_t value_of(const struct trie_entry *entry, bool (*is_reached)(uin
     return is_reached((uintptr_t)entry) && is_reached(peek(&entry->key)) ? peek(&entry->value) : 0;
 }
 
+/* The first traced word in [word, end), or `end`. */
+static size_t next_traced(const struct layout *layout, size_t word, size_t end)
+{
+    for (size_t wrap = layout->head_words + layout->period_words; word < end;) {
+        size_t position = layout_position(layout, word);
+        size_t found = bitmap_find(layout->bits, position, MIN(wrap, position + end - word), true);
+        word += found - position;
+        if (found < wrap)
+            break;
+    }
+    return word;
+}
+
 /* Passes over a few words, up to the first traced one that points into the heap. */
 static bool next_traced_word(struct edges *edges, const struct block *span, uintptr_t *word)
 {
@@ -58,9 +71,9 @@ static bool next_traced_word(struct edges *edges, const struct block *span, uint
     size_t index = edges->passed - FIRST_WORD, end = MIN(index + WORDS_PER_STEP, count);
     if (index >= count)
         return false;
-    for (*word = 0; index < end && !*word; index++) {
+    for (*word = 0; !*word && (index = next_traced(layout, index, end)) < end; index++) {
         uintptr_t found = peek(heap.base + edges->object + index * WORD);
-        if (heap_offset_of(found) < heap_top() && layout_traces(layout, index))
+        if (heap_offset_of(found) < heap_top())
             *word = found;
     }
     edges->passed = index + FIRST_WORD;

@@ -6,11 +6,12 @@
 static struct {
     struct walk walk;
     bool counted;
-    size_t black_before, added;
+    size_t queued, black_before, added;
 } tally;
 
-void lingering_begin_cycle(void)
+void lingering_begin_cycle(size_t queued_bytes)
 {
+    tally.queued = queued_bytes;
     tally.counted = false;
     tally.black_before = tally.added = 0;
 }
@@ -41,8 +42,13 @@ void lingering_add(size_t bytes)
     tally.added += bytes;
 }
 
-size_t lingering_bytes(size_t black_bytes)
+size_t lingering_found_bytes(size_t black_bytes)
 {
     size_t resurrected = tally.counted ? black_bytes - MIN(tally.black_before, black_bytes) : 0;
     return MIN(resurrected + tally.added, black_bytes);
+}
+
+size_t lingering_bytes(size_t black_bytes)
+{
+    return MIN(lingering_found_bytes(black_bytes) + tally.queued, black_bytes);
 }

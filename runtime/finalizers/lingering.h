@@ -8,12 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All are for the holder of the cycle lock. */
-void lingering_begin_cycle(void);
+/* All are for the holder of the cycle lock. The cycle will mark `queued_bytes` for finalizers that
+ * earlier ones found. */
+void lingering_begin_cycle(size_t queued_bytes);
 /* Before resurrection: counts the bytes that are black, and returns true when it has. */
 bool lingering_count_some(uint64_t deadline);
 void lingering_add(size_t bytes);
-/* Of the `black_bytes` that the sweep found. */
+/* Of the `black_bytes` that the sweep found. The first leaves out what was queued before. */
+size_t lingering_found_bytes(size_t black_bytes);
 size_t lingering_bytes(size_t black_bytes);
 
 #endif

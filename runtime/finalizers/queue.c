@@ -21,6 +21,10 @@
 #define PATIENCE (50 * MILLISECOND)
 /* A backlog that keeps this much alive, left over from earlier cycles, slows the program down. */
 #define LONGEST_BACKLOG (4 * MIB)
+/* The thread may lose its core for milliseconds. Until it is this far behind its pace, in
+ * bytes or in calls, a thread that registers a finalizer only pauses for it. */
+#define TOLERATED_LAG MIB
+enum { TOLERATED_CALLS = 256 };
 
 enum { BATCH_CALLS = 510, MOST_SPARE_BATCHES = 512, CALLS_PER_REGISTRATION = 2 };
 
@@ -62,6 +66,7 @@ static struct {
     _Atomic uint64_t total;
     _Atomic uint64_t pace_until; /* of `finished`; 0 unless the thread lags */
     _Atomic uint64_t pace_next;  /* of `finished`: what the next registration waits for */
+    _Atomic uint64_t pace_slack; /* the calls by which it may lag behind that */
     _Alignas(CACHE_LINE) _Atomic uint64_t finished;
 } queue = {.lock = OS_BRIEF_MUTEX};
 
@@ -321,14 +326,19 @@ void finalizer_queue_weigh(size_t bytes)
     unweighed = 0;
 }
 
+size_t finalizer_queue_bytes(void)
+{
+    return (finalizer_queue_total() - finalizer_queue_finished()) * bytes_per_call;
+}
+
 void finalizer_queue_publish(void)
 {
     uint64_t earlier = finalizer_queue_total();
     if (found.first) {
-        uint64_t finished = finalizer_queue_finished();
-        bool lags =
-            finalizer_queue_has_thread() && (earlier - finished) * bytes_per_call > LONGEST_BACKLOG;
-        atomic_store(&queue.pace_next, finished);
+        bool lags = finalizer_queue_has_thread() && finalizer_queue_bytes() > LONGEST_BACKLOG;
+        atomic_store(&queue.pace_slack,
+                     lags ? MIN(TOLERATED_LAG / bytes_per_call, TOLERATED_CALLS) : 0);
+        atomic_store(&queue.pace_next, finalizer_queue_finished());
         atomic_store(&queue.pace_until, lags ? earlier + found_count : 0);
         unweighed = found_count;
         finalizer_queue_lock();
@@ -380,18 +390,26 @@ static bool await_progress(uint64_t finished)
     return true;
 }
 
-/* Waits until that many have finished. After each wait in vain the thread is excused from four
- * times as many, so a lock that it shares with a finalizer costs it little in all. */
-static void hold_back(uint64_t goal)
+/* Waits until all but `slack` of that many have finished, and for one pause at least. After each
+ * wait in vain the thread is excused from four times as many, so a lock that it shares with a
+ * finalizer costs it little in all. */
+static void hold_back(uint64_t goal, uint64_t slack)
 {
     struct thread *own = &this_thread;
-    if (finalizer_queue_finished() >= goal || is_runner() || !finalizer_queue_has_thread() ||
+    uint64_t before = finalizer_queue_finished();
+    if (before >= goal || is_runner() || !finalizer_queue_has_thread() ||
         atomic_load(&queue.refused))
         return;
     if (own->excuses_left) {
         own->excuses_left--;
         return;
     }
+    slack = own->excused ? 0 : slack;
+    if (before + slack >= goal) {
+        await_news(atomic_load(&queue.news), PAUSE);
+        return;
+    }
+    goal -= slack;
     for (uint64_t finished; (finished = finalizer_queue_finished()) < goal; own->excused /= 4) {
         if (!await_progress(finished)) {
             own->excuses_left = own->excused = MIN(4 * own->excused + 1, UINT32_MAX);
@@ -403,7 +421,7 @@ static void hold_back(uint64_t goal)
 
 void finalizer_queue_catch_up(void)
 {
-    hold_back(finalizer_queue_total());
+    hold_back(finalizer_queue_total(), 0);
 }
 
 void finalizer_queue_pace(void)
@@ -415,7 +433,7 @@ void finalizer_queue_pace(void)
     if (finalizer_queue_finished() >= until)
         atomic_store(&queue.pace_until, 0);
     else
-        hold_back(MIN(goal, until));
+        hold_back(MIN(goal, until), atomic_load(&queue.pace_slack));
 }
 
 void finalizer_queue_rewind(void)

@@ -238,6 +238,7 @@ Test(rule, rule_2_a_copy_into_a_pointer_free_stack_is_guarded)
     mf_collect();
     begin_and_step_until(MF_FULL_CYCLE, PHASE_MARK);
     CLEANLY(copy_item_to_mailbox());
+    cr_assert(colour_of(item) == MF_GREY);
     expect_survival();
     finish_lender(thread);
 }

@@ -14,6 +14,7 @@ struct entry {
     struct entry *next;
 };
 
+/* Every typed allocation looks here, so this table never grows and is read with no lock. */
 static struct entry *_Atomic buckets[1 << BUCKET_BITS];
 
 /* Threads that race may each add a kind for one descriptor, which does no harm. */

@@ -1,6 +1,7 @@
 /* Turns types into layouts, and layouts into classes. */
 #include "heap/layout.h"
 
+#include "heap/table.h"
 #include "os/memory.h"
 
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 _Static_assert(sizeof(struct cell_class) == CACHE_LINE, "a class shares its line with nothing");
 
 enum {
-    BUCKETS = 256,
     /* A layout of its own lets reports name a type, but costs a span per size in use. */
     NAMED_LAYOUTS = 256,
     /* A cell is 9 to 16 times a power of two, so one span of up to 15 blocks fits it exactly. */
@@ -26,7 +26,7 @@ struct layout layout_raw = {
     .name = "mf_alloc_raw", .raw = true, .period_words = 1, .bits = &no_bits};
 
 /* Guarded by the heap lock. */
-static struct layout *buckets[BUCKETS];
+static struct table layouts; /* by the hash of their shape */
 static size_t named_left = NAMED_LAYOUTS;
 static struct cell_class *_Atomic classes; /* may be read without it */
 static uint32_t next_run = MF_RAW_RUNS_ + INLINE_CLASSES + 1;
@@ -100,12 +100,12 @@ static struct layout *describe(const struct mf_type *type)
     return layout;
 }
 
-static struct layout **bucket_of(const struct layout *layout)
+static uint64_t hash_of_shape(const struct layout *layout)
 {
-    uint64_t hash = layout->head_words << 32 ^ layout->period_words;
+    uint64_t hash = hash_add(hash_add(0, layout->head_words), layout->period_words);
     for (size_t i = 0; i < bits_bytes(layout) / sizeof(uint64_t); i++)
-        hash = (hash ^ hash >> 29 ^ layout->bits[i] << 7) * UINT64_C(0x9e3779b97f4a7c15);
-    return &buckets[(hash >> 32) % BUCKETS];
+        hash = hash_add(hash, layout->bits[i]);
+    return hash;
 }
 
 static bool same_shape(const struct layout *a, const struct layout *b)
@@ -114,11 +114,14 @@ static bool same_shape(const struct layout *a, const struct layout *b)
            memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
 }
 
+/* Returns NULL if memory runs out. */
 static struct layout *intern(struct layout *wanted)
 {
-    struct layout **bucket = bucket_of(wanted);
+    uint64_t hash = hash_of_shape(wanted);
     struct layout *shareable = NULL;
-    for (struct layout *known = *bucket; known; known = known->next) {
+    for (const struct table_entry *at = table_find(&layouts, hash); at;
+         at = table_find_next(&layouts, at)) {
+        struct layout *known = (struct layout *)at->value;
         if (!same_shape(known, wanted))
             continue;
         if (strcmp(known->name, wanted->name) == 0)
@@ -126,12 +129,12 @@ static struct layout *intern(struct layout *wanted)
         if (known->shared)
             shareable = known;
     }
-    if (shareable)
+    if (shareable || !table_add(&layouts, hash, (uintptr_t)wanted))
         return shareable;
     wanted->shared = !named_left;
     named_left -= !wanted->shared;
-    wanted->next = *bucket;
-    return *bucket = wanted;
+    sanitizers_keep(wanted);
+    return wanted;
 }
 
 struct layout *layout_learn_type(const struct mf_type *type)
@@ -144,7 +147,8 @@ struct layout *layout_learn_type(const struct mf_type *type)
     heap_unlock();
     if (layout != wanted)
         free(wanted);
-    __atomic_store_n((void **)&type->layout, layout, __ATOMIC_RELEASE);
+    if (layout)
+        __atomic_store_n((void **)&type->layout, layout, __ATOMIC_RELEASE);
     return layout;
 }
 

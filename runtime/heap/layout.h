@@ -33,7 +33,6 @@ struct layout {
     /* An object is a head followed by any number of periods; `bits` covers one of each. */
     size_t head_words, period_words;
     const uint64_t *bits;
-    struct layout *next; /* in its hash bucket */
     struct cell_class *_Atomic classes[SIZE_CLASSES];
 };
 

@@ -1,5 +1,6 @@
-/* A number for each of any set of objects. It is laid out as the heap is, so it needs no hashing,
- * never rehashes, and keeps neighbours in one cache line. It does not call malloc. */
+/* A number for each of any set of objects, for passes whose steps must be short. A table of
+ * heap/table.h would rehash within a step. This is laid out as the heap is, so it has no hashing
+ * and keeps neighbours in one cache line. It does not call malloc. */
 #ifndef MAYFLY_HEAP_OBJECT_MAP_H
 #define MAYFLY_HEAP_OBJECT_MAP_H
 

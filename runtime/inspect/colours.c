@@ -5,6 +5,7 @@
 #include "collector/schedule.h"
 #include "grey/marker.h"
 #include "grey/remembered.h"
+#include "heap/table.h"
 #include "inspect/colours.h"
 #include "inspect/greys.h"
 #include "inspect/world.h"
@@ -31,7 +32,7 @@ static void count_entries(const struct chunk *chunk, void *entries)
 
 static void hash_slot(size_t offset, void *hash)
 {
-    *(uint64_t *)hash = (*(uint64_t *)hash + offset) * UINT64_C(0x100000001b3);
+    *(uint64_t *)hash = hash_add(*(uint64_t *)hash, offset);
 }
 
 static const struct greys *current_greys(void)

@@ -1,5 +1,6 @@
 /* Writes the sampled sites in pprof's format. The file has addresses and the modules that they are
  * in; pprof or the `mayfly` command finds the names and lines. */
+#include "heap/table.h"
 #include "inspect/dump.h"
 #include "inspect/pprof.h"
 #include "inspect/reach.h"
@@ -11,14 +12,13 @@
 #include <errno.h>
 #include <time.h>
 
-/* Mapped in one piece with its two arrays, so that the caller needs little stack. */
+/* Mapped in one piece with `alive`, so that the caller needs little stack. */
 struct writer {
     const struct dump *dump;
     int error;
     uint64_t strings, mappings;
-    struct total *alive; /* for each site */
-    uintptr_t *pending;  /* the frames that have no location yet, in open addressing; 0 is none */
-    size_t pending_slots;
+    struct total *alive;         /* for each site */
+    struct table frames;         /* its keys are those that have no location yet */
     struct os_range own_code[2]; /* of Mayfly's libraries */
     struct message profile, inner;
 };
@@ -69,12 +69,10 @@ static void put_header(struct writer *writer, uint64_t started)
     message_put_number(&writer->profile, PROFILE_DURATION, os_now() - started);
 }
 
-static void add_pending(struct writer *writer, uintptr_t frame)
+static void note_frame(struct writer *writer, uintptr_t frame)
 {
-    size_t slot = (frame * UINT64_C(0x9e3779b97f4a7c15) >> 32) % writer->pending_slots;
-    while (writer->pending[slot] && writer->pending[slot] != frame)
-        slot = (slot + 1) % writer->pending_slots;
-    writer->pending[slot] = frame;
+    if (!table_find(&writer->frames, frame) && !table_add(&writer->frames, frame, 0))
+        writer->error = ENOMEM;
 }
 
 static void note_own_code(const struct os_code *code, void *context)
@@ -101,7 +99,7 @@ static void put_site(struct writer *writer, const struct site *site, struct tota
 {
     for (size_t i = first_frame_of_program(writer, &site->calls); i < site->calls.depth; i++) {
         message_put_number(&writer->inner, SAMPLE_LOCATION, site->calls.frames[i]);
-        add_pending(writer, site->calls.frames[i]);
+        note_frame(writer, site->calls.frames[i]);
     }
     const struct total totals[] = {site->allocated, site->survived, alive};
     for (size_t i = 0; i < sizeof totals / sizeof *totals; i++) {
@@ -111,27 +109,17 @@ static void put_site(struct writer *writer, const struct site *site, struct tota
     put_inner(writer, PROFILE_SAMPLE);
 }
 
-/* Turns the table into a plain list, in which `pending_slots` are used. */
-static void list_pending(struct writer *writer)
-{
-    size_t count = 0;
-    for (size_t slot = 0; slot < writer->pending_slots; slot++)
-        if (writer->pending[slot])
-            writer->pending[count++] = writer->pending[slot];
-    writer->pending_slots = count;
-}
-
 static void put_locations(struct writer *writer, uint64_t mapping, uintptr_t start, uintptr_t end)
 {
-    for (uintptr_t *frame = writer->pending; frame < writer->pending + writer->pending_slots;
-         frame++) {
-        if (*frame <= start || *frame > end)
+    for (size_t number = 1; number <= writer->frames.entries.count; number++) {
+        struct table_entry *frame = table_numbered(&writer->frames, number);
+        if (!frame->in_use || frame->key <= start || frame->key > end)
             continue;
-        message_put_number(&writer->inner, LOCATION_ID, *frame);
+        message_put_number(&writer->inner, LOCATION_ID, frame->key);
         message_put_number(&writer->inner, LOCATION_MAPPING, mapping);
-        message_put_number(&writer->inner, LOCATION_ADDRESS, *frame - 1);
+        message_put_number(&writer->inner, LOCATION_ADDRESS, frame->key - 1);
         put_inner(writer, PROFILE_LOCATION);
-        *frame = 0;
+        table_remove(&writer->frames, frame);
     }
 }
 
@@ -169,7 +157,6 @@ static int put_profile(struct writer *writer, const struct samples *samples)
     os_visit_code(note_own_code, writer);
     for (size_t i = 0; i < samples->site_count; i++)
         put_site(writer, &samples->sites[i], writer->alive[i]);
-    list_pending(writer);
     os_visit_code(put_mapping, writer);
     put_locations(writer, 0, 0, UINTPTR_MAX); /* code that was unloaded, or made at run time */
     flush(writer);
@@ -179,16 +166,14 @@ static int put_profile(struct writer *writer, const struct samples *samples)
 int write_profile(const struct dump *dump)
 {
     struct samples samples = samples_all();
-    size_t slots = 2 * samples.site_count * OS_DEEPEST_BACKTRACE;
-    size_t bytes = sizeof(struct writer) + samples.site_count * sizeof(struct total) + slots * WORD;
+    size_t bytes = sizeof(struct writer) + samples.site_count * sizeof(struct total);
     struct writer *writer = os_map(bytes);
     if (!writer)
         return ENOMEM;
     writer->dump = dump;
     writer->alive = (struct total *)(writer + 1);
-    writer->pending = (uintptr_t *)(writer->alive + samples.site_count);
-    writer->pending_slots = slots;
     int error = put_profile(writer, &samples);
+    table_free(&writer->frames);
     os_unmap(writer, bytes);
     return error;
 }

@@ -3,17 +3,10 @@
 
 #include "os/memory.h"
 
-/* Element i is the head of bucket i, and also the i-th entry to wait, counted from 1. */
-struct waiting {
-    size_t first, next;
-    struct ephemeron entry;
-};
-
-static void count_object(size_t object, void *context)
+static void count_object(size_t object, void *reach)
 {
-    struct reach *reach = context;
-    reach->objects++;
-    reach->entries += world_ephemeron_of(object).value != 0;
+    (void)object;
+    ((struct reach *)reach)->objects++;
 }
 
 static void meet(struct reach *reach, size_t object)
@@ -37,32 +30,18 @@ static void meet_target(size_t word, size_t target, void *reach)
     meet(reach, target);
 }
 
-static size_t *bucket_of(const struct reach *reach, size_t key)
-{
-    return &reach->waiting[(key * UINT64_C(0x9e3779b97f4a7c15) >> 20) % reach->entries].first;
-}
-
+/* Meets the values that have waited for the object, and its own if it is an entry. */
 static void meet_values(struct reach *reach, size_t object)
 {
-    for (size_t at = *bucket_of(reach, object); at; at = reach->waiting[at].next)
-        if (reach->waiting[at].entry.key == object)
-            meet(reach, reach->waiting[at].entry.value);
+    for (const struct table_entry *at = table_find(&reach->waiting, object); at; at = table_find_next(&reach->waiting, at))
+        meet(reach, at->value);
     struct ephemeron entry = world_ephemeron_of(object);
     if (!entry.value)
         return;
-    if (!entry.key || reach_has(reach, entry.key)) {
+    if (!entry.key || reach_has(reach, entry.key))
         meet(reach, entry.value);
-        return;
-    }
-    struct waiting *waiting = &reach->waiting[++reach->waited];
-    waiting->entry = entry;
-    waiting->next = *bucket_of(reach, entry.key);
-    *bucket_of(reach, entry.key) = reach->waited;
-}
-
-static size_t waiting_bytes(const struct reach *reach)
-{
-    return (reach->entries + 1) * sizeof *reach->waiting;
+    else if (!table_add(&reach->waiting, entry.key, entry.value))
+        reach->out_of_memory = true;
 }
 
 static size_t stack_bytes(const struct reach *reach)
@@ -75,8 +54,7 @@ static void follow(struct reach *reach)
     while (reach->depth) {
         size_t object = reach->stack[--reach->depth];
         world_visit_edges(object, meet_target, reach);
-        if (reach->entries)
-            meet_values(reach, object);
+        meet_values(reach, object);
     }
 }
 
@@ -95,17 +73,16 @@ bool reach_search(struct reach *reach, void (*visit_roots)(root_fn *, void *))
     world_visit_objects(count_object, reach);
     reach->seen = os_map(reach->seen_bytes);
     reach->stack = os_map(stack_bytes(reach));
-    reach->waiting = os_map(waiting_bytes(reach));
-    if (!reach->seen || !reach->stack || !reach->waiting)
+    if (!reach->seen || !reach->stack)
         return false;
     visit_roots(meet_root, reach);
     follow(reach);
-    return true;
+    return !reach->out_of_memory;
 }
 
 void reach_free(struct reach *reach)
 {
     os_unmap(reach->seen, reach->seen_bytes);
     os_unmap(reach->stack, stack_bytes(reach));
-    os_unmap(reach->waiting, waiting_bytes(reach));
+    table_free(&reach->waiting);
 }

@@ -2,6 +2,7 @@
 #ifndef MAYFLY_INSPECT_REACH_H
 #define MAYFLY_INSPECT_REACH_H
 
+#include "heap/table.h"
 #include "inspect/world.h"
 
 struct reach {
@@ -10,9 +11,8 @@ struct reach {
     uint64_t *seen; /* a bit per granule */
     size_t *stack;
     size_t depth, seen_bytes;
-    /* Entries of weak maps that wait for their keys. */
-    struct waiting *waiting;
-    size_t entries, waited;
+    struct table waiting; /* the values of weak maps, by the keys that they wait for */
+    bool out_of_memory;
 };
 
 /* Searches from the roots that `visit_roots` gives. Returns false if there is no memory for it. */

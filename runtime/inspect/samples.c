@@ -5,6 +5,7 @@
 
 #include "grey/shade.h"
 #include "heap/allocator.h"
+#include "heap/table.h"
 #include "os/array.h"
 #include "os/memory.h"
 #include "threads/thread.h"
@@ -13,7 +14,6 @@
 #include <string.h>
 
 enum {
-    BUCKETS = 1 << 14,
     /* Recursion can make new stacks without end, so past this many only short ones are added. */
     MOST_DEEP_SITES = 1 << 15,
     SHORT_DEPTH = 4,
@@ -32,8 +32,8 @@ enum {
 
 static struct os_array sites, live;
 static uint64_t started;
-static uint32_t *buckets;
-static size_t old_count; /* the samples before this one have all survived a cycle */
+static struct table site_numbers; /* counted from 1, by the hash of their calls */
+static size_t old_count;          /* the samples before this one have all survived a cycle */
 
 /* Since the period was last adjusted. */
 static struct pace {
@@ -58,43 +58,48 @@ struct samples samples_all(void)
     return (struct samples){sites.items, live.items, sites.count, live.count, started};
 }
 
-/* The link that holds the number of the backtrace's site, or the 0 at the end of its bucket. */
-static uint32_t *link_to(const struct os_backtrace *calls)
+static uint64_t hash_of(const struct os_backtrace *calls)
 {
-    struct samples samples = samples_all();
     uint64_t hash = 0;
     for (size_t i = 0; i < calls->depth; i++)
-        hash = (hash + calls->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    uint32_t *link = &buckets[(hash >> 40) % BUCKETS];
-    for (; *link; link = &samples.sites[*link - 1].next) {
-        const struct os_backtrace *known = &samples.sites[*link - 1].calls;
-        if (known->depth == calls->depth &&
-            memcmp(known->frames, calls->frames, calls->depth * sizeof *calls->frames) == 0)
-            break;
-    }
-    return link;
+        hash = hash_add(hash, calls->frames[i]);
+    return hash;
 }
 
-/* Counted from 1; 0 if there is no memory. */
+/* The site's number, or 0. */
+static uint32_t find_site(const struct os_backtrace *calls)
+{
+    for (const struct table_entry *at = table_find(&site_numbers, hash_of(calls)); at;
+         at = table_find_next(&site_numbers, at)) {
+        const struct os_backtrace *known = &samples_all().sites[at->value - 1].calls;
+        if (known->depth == calls->depth &&
+            memcmp(known->frames, calls->frames, calls->depth * sizeof *calls->frames) == 0)
+            return (uint32_t)at->value;
+    }
+    return 0;
+}
+
+/* Adds the site if it is new. Returns its number, or 0 if there is no memory. */
 static uint32_t site_of(struct os_backtrace *calls)
 {
-    uint32_t number = *link_to(calls);
+    uint32_t number = find_site(calls);
     if (!number && sites.count >= MOST_DEEP_SITES) {
         calls->depth = MIN(calls->depth, SHORT_DEPTH);
-        number = *link_to(calls);
+        number = find_site(calls);
     }
     struct site *added = number ? NULL : os_array_push(&sites, sizeof *added);
     if (!added)
         return number;
     added->calls = *calls;
-    return *link_to(calls) = (uint32_t)sites.count;
+    if (table_add(&site_numbers, hash_of(calls), sites.count))
+        return (uint32_t)sites.count;
+    sites.count--;
+    return 0;
 }
 
 static void record(struct sample sample, struct os_backtrace *calls)
 {
-    if (!buckets)
-        buckets = os_map(BUCKETS * sizeof *buckets);
-    uint32_t number = buckets ? site_of(calls) : 0;
+    uint32_t number = site_of(calls);
     struct sample *added = number ? os_array_push(&live, sizeof *added) : NULL;
     if (!added)
         return;

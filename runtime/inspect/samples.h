@@ -14,7 +14,6 @@ struct total {
 struct site {
     struct os_backtrace calls;
     struct total allocated, survived; /* the second: their first cycle */
-    uint32_t next;                    /* in its hash bucket, counted from 1 */
 };
 
 struct sample {

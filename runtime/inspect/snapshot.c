@@ -1,4 +1,5 @@
 /* Describes the stopped world's roots and objects to the snapshot encoder. */
+#include "heap/table.h"
 #include "inspect/dump.h"
 #include "inspect/greys.h"
 #include "inspect/snapshot_encoder.h"
@@ -10,17 +11,11 @@
 #include <errno.h>
 #include <string.h>
 
-struct known_type {
-    const struct layout *layout;
-    uint64_t number;
-};
-
 /* Mapped, so that the addresses in it are not roots and the caller needs little stack. */
 struct writer {
     struct greys greys;
     struct os_symbols symbols;
-    struct known_type *types; /* open addressing, at most half full */
-    size_t type_slots;
+    struct table types; /* by layout: the number of its type */
     bool has_root;
     struct root root;  /* the last one written */
     uintptr_t address; /* of the root or object being written */
@@ -106,14 +101,13 @@ static uint64_t put_type(struct writer *writer, const struct layout *layout)
 
 static uint64_t type_number(struct writer *writer, const struct layout *layout)
 {
-    size_t slot = (uintptr_t)layout * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    for (;; slot++) {
-        struct known_type *known = &writer->types[slot & (writer->type_slots - 1)];
-        if (!known->layout)
-            *known = (struct known_type){layout, put_type(writer, layout)};
-        if (known->layout == layout)
-            return known->number;
-    }
+    const struct table_entry *known = table_find(&writer->types, (uintptr_t)layout);
+    if (known)
+        return known->value;
+    uint64_t number = put_type(writer, layout);
+    if (!table_add(&writer->types, (uintptr_t)layout, number))
+        writer->out.error = ENOMEM;
+    return number;
 }
 
 static void put_field_edge(size_t word, size_t target, void *context)
@@ -151,13 +145,7 @@ static void put_object(size_t object, void *context)
 
 static void put_world(struct writer *writer)
 {
-    size_t classes = 0;
-    for (const struct cell_class *class = layout_all_classes(); class; class = class->next)
-        classes++;
-    for (writer->type_slots = 1; writer->type_slots <= 2 * classes;)
-        writer->type_slots *= 2;
-    writer->types = os_map(writer->type_slots * sizeof *writer->types);
-    if (writer->types && greys_find(&writer->greys)) {
+    if (greys_find(&writer->greys)) {
         world_visit_roots(put_root, writer);
         world_visit_objects(put_object, writer);
     } else {
@@ -165,8 +153,7 @@ static void put_world(struct writer *writer)
     }
     os_symbols_free(&writer->symbols);
     greys_free(&writer->greys);
-    if (writer->types)
-        os_unmap(writer->types, writer->type_slots * sizeof *writer->types);
+    table_free(&writer->types);
 }
 
 static int append(void *file, const void *bytes, size_t count)

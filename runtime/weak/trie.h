@@ -1,9 +1,11 @@
-/* The shape of a weak map: a trie over the hashes of its keys, made of collected objects. It never
- * rehashes, readers need no lock, and a position in it is just a hash. */
+/* The shape of a weak map: a trie over the hashes of its keys. Unlike a table of heap/table.h, it
+ * is made of collected objects and never rehashes. So readers need no lock, and an
+ * iteration's position in it is just a hash. */
 #ifndef MAYFLY_WEAK_TRIE_H
 #define MAYFLY_WEAK_TRIE_H
 
 #include "heap/layout.h"
+#include "heap/table.h"
 
 enum { TRIE_BITS = 4, TRIE_FAN = 1 << TRIE_BITS, TRIE_LEVELS = 64 / TRIE_BITS };
 
@@ -32,7 +34,7 @@ extern struct layout layout_map, layout_trie_node, layout_entry;
 /* One to one, so two keys always part at some level. */
 ALWAYS_INLINE uint64_t trie_hash(uintptr_t key)
 {
-    return key * UINT64_C(0x9e3779b97f4a7c15);
+    return hash_add(0, key);
 }
 
 ALWAYS_INLINE uintptr_t *trie_branch(uintptr_t node, uint64_t hash, unsigned level)

@@ -18,6 +18,7 @@
 #include "heap/shards.h"
 #include "heap/start.h"
 #include "heap/sweep.h"
+#include "heap/trim.h"
 #include "os/limits.h"
 #include "os/modules.h"
 #include "threads/dormant.h"
@@ -61,6 +62,7 @@ static void before_fork(void)
     cycle_pause_markers();
     features_lock();
     roots_lock();
+    trim_lock();
     shards_lock_all();
 }
 
@@ -71,6 +73,7 @@ static void after_fork(void)
     if (!started)
         return;
     shards_unlock_all();
+    trim_unlock();
     roots_unlock();
     features_unlock();
     cycle_resume_markers();

@@ -80,7 +80,7 @@ bool large_extend(struct block *span, size_t bytes, size_t *billed)
     return fits;
 }
 
-/* Trimming takes the pages past the object's end, and holds the heap lock to do so. */
+/* Trimming takes the pages past the object's end, which it reads under the heap lock. */
 static void raise_end(struct block *span, size_t bytes)
 {
     size_t start = span_offset(span); /* a page may be larger than a block */

@@ -14,6 +14,10 @@ struct trim_report {
 /* Trims every hole, and the end of every large object. */
 struct trim_report trim_heap(const struct cell_class *wanted);
 
+/* For fork: it keeps out other threads that would trim, and comes before the shards' locks. */
+void trim_lock(void);
+void trim_unlock(void);
+
 /* Only for the span's owner, or with the lock of the list that it is in. */
 ALWAYS_INLINE bool is_trimmed(const struct block *span)
 {
@@ -24,6 +28,7 @@ ALWAYS_INLINE bool is_trimmed(const struct block *span)
 
 /* As claim_cells, for a span that is trimmed. At the limit it gives only resident cells. */
 struct claim trim_claim_cells(struct block *span, size_t most_bytes, unsigned young);
+/* It lets go of the lock while it waits, if the span is being trimmed. */
 void trim_take_back_all(struct block *span);
 /* Whether the limit allows that. */
 bool trim_has_room_for(const struct block *span);

@@ -33,7 +33,8 @@ static void meet_target(size_t word, size_t target, void *reach)
 /* Meets the values that have waited for the object, and its own if it is an entry. */
 static void meet_values(struct reach *reach, size_t object)
 {
-    for (const struct table_entry *at = table_find(&reach->waiting, object); at; at = table_find_next(&reach->waiting, at))
+    for (const struct table_entry *at = table_find(&reach->waiting, object); at;
+         at = table_find_next(&reach->waiting, at))
         meet(reach, at->value);
     struct ephemeron entry = world_ephemeron_of(object);
     if (!entry.value)

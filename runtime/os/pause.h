@@ -8,6 +8,7 @@ enum pause_point {
     PAUSE_BEFORE_DIRTYING,   /* it has read the marking word and a condemned colour */
     PAUSE_RUN_PAINTED,       /* and the span's frontier has not moved yet */
     PAUSE_ZEROING,           /* a large object, or what it has grown by */
+    PAUSE_TRIMMING,          /* the end of a large object, which is not yet released */
     PAUSE_HOLDING_CHUNK,     /* taken from the grey set, and not yet scanned */
     PAUSE_BEFORE_UNPARKING,  /* its blocking call has returned */
     PAUSE_SWEEP_CLAIMED,     /* spans that no other sweeper will take */

@@ -5,11 +5,14 @@
 #include "collector/answer.h"
 #include "grey/marker.h"
 #include "heap/sweep.h"
+#include "heap/trim.h"
+#include "os/memory.h"
 #include "threads/thread.h"
 #include "verify/stepping.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The scene is a list of three: `holder`, which is a root, then an item, and then its child. */
 static struct node *holder, *elsewhere;
@@ -574,4 +577,39 @@ Test(rule, rule_12_marking_waits_for_a_worker_that_holds_a_chunk)
     cr_assert(cycle_phase() == PHASE_MARK);
     actor_finish();
     expect_survival();
+}
+
+/* ---- Trimming ---- */
+
+/* Its last block has room for a page more, of any size up to half a block. */
+enum { BUFFER_BYTES = 8 * BLOCK_BYTES + 1, GROWN_BYTES = 9 * BLOCK_BYTES };
+
+static void *trim(void)
+{
+    thread_enter();
+    trim_heap(NULL);
+    thread_leave();
+    return NULL;
+}
+
+static void *grow_and_fill(void *buffer)
+{
+    return memset(mf_realloc(buffer, GROWN_BYTES), 1, GROWN_BYTES);
+}
+
+Test(step, trimming_holds_up_only_the_object_whose_end_it_takes)
+{
+    if (os_page_bytes() >= BLOCK_BYTES)
+        cr_skip("a large object's end has no whole page");
+    char *buffer = mf_alloc_data(BUFFER_BYTES);
+    actor_start(trim, PAUSE_TRIMMING);
+    cr_assert(mf_alloc_data(4 * MIB) && mf_alloc(1000));
+    pthread_t grower;
+    cr_assert(!pthread_create(&grower, NULL, grow_and_fill, buffer));
+    /* A correct heap keeps it waiting however long this is, so the bound can only hide a fault. */
+    os_sleep(20 * MILLISECOND);
+    actor_finish();
+    void *grown;
+    cr_assert(!pthread_join(grower, &grown) && grown == buffer);
+    cr_assert(!memchr(buffer, 0, GROWN_BYTES));
 }

@@ -3,6 +3,7 @@
 
 #include "collector/events.h"
 #include "collector/large_roots.h"
+#include "collector/schedule.h"
 #include "collector/thread_roots.h"
 #include "collector/timeline.h"
 #include "grey/marker.h"
@@ -14,6 +15,8 @@ enum { MARK_AHEAD_WORK = 32 * 1024 };
 
 /* The first try at an answer scans this much of a deep stack. */
 enum { STACK_BUDGET = 512 * 1024, MOST_DOUBLINGS = 30 };
+/* Between two tries of its own, a thread gets on with its work for this long. */
+#define REST (100 * MICROSECOND)
 
 static uint32_t cycle; /* the asker's */
 static _Alignas(CACHE_LINE) _Atomic size_t root_bytes;
@@ -45,7 +48,9 @@ static void scan_stack(const char *start, const char *end, void *context)
     }
     struct large_scan large = {scan_frames, scan, .budget = scan->budget,
                                .stack = os_thread_stack(scan->owner)};
+    size_t before = scan->bytes;
     const char *reached = large_roots_scan(start, end, &large);
+    scan->bytes = before + large.recurring;
     if (!reached)
         scan_frames(start, end, scan);
     if (!reached || reached == end)
@@ -73,6 +78,12 @@ static void plan_next_try(struct deep_scan *deep, const struct root_scan *scan)
     if (scan->spent_at && scan->spent_at < deep->furthest + scan->budget / 2)
         deep->doublings = MIN(deep->doublings + 1, MOST_DOUBLINGS);
     deep->furthest = MAX(deep->furthest, scan->spent_at);
+    deep->rests_until = os_now() + REST;
+}
+
+static bool is_resting(const struct deep_scan *deep)
+{
+    return deep->rests_until && os_now() < deep->rests_until && !schedule_is_awaited();
 }
 
 static struct root_scan scan_roots(struct os_thread *owner)
@@ -147,8 +158,9 @@ bool answer(struct os_thread *owner, uint32_t message, enum answer_place place)
     valgrind_ignore_errors(true);
     bool whole = true;
     if (message & SHADE_ROOTS && !(marking_word() & MARKING_DONE))
-        whole = place == WHILE_PARKED ? scan_parked_roots(owner, message & FULL_CYCLE)
-                                      : !scan_roots(owner).unfinished;
+        whole = place == WHILE_PARKED
+                    ? scan_parked_roots(owner, message & FULL_CYCLE)
+                    : !is_resting(&thread_of(owner)->deep_scan) && !scan_roots(owner).unfinished;
     bool found = marks->shaded_condemned;
     mark_buffer_report(marks);
     if (found && message & MARK_AHEAD && place != WHILE_PARKED)

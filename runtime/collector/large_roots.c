@@ -9,6 +9,8 @@
 #include "threads/thread.h"
 
 enum { REGION_PAGES = 512, REGIONS = 2048, CYCLES_WITHOUT_PROTECTING = 16 };
+/* Asking the kernel about a region takes as long as scanning this much. */
+enum { BYTES_PER_LOOK = 16 * 1024 };
 
 /* A page's byte counts the cycles that have scanned it since it was written, and has this bit. */
 enum { SCANNED_IN_THIS_CYCLE = 0x80 };
@@ -24,6 +26,7 @@ struct region {
 
 /* Full cycles are counted in the upper half, and all cycles in the lower. */
 static _Atomic uint64_t cycle;
+static _Atomic bool cycle_is_full;
 
 static struct {
     _Atomic bool locked; /* guards the rest */
@@ -39,6 +42,7 @@ void large_roots_allow_tracking(void)
 
 void large_roots_begin_cycle(bool full)
 {
+    atomic_store_explicit(&cycle_is_full, full, memory_order_relaxed);
     atomic_fetch_add(&cycle, (uint64_t)full << 32 | 1);
 }
 
@@ -110,15 +114,19 @@ static void note_written(const char *start, const char *end, void *context)
 
 /* A fault costs more than the scan of its page, so what is written all the time is protected only
  * now and then. Returns false if the pages are not tracked. */
-static bool forget_written(struct region *region, const char *start, const char *end)
+static bool forget_written(struct region *region, const char *start, const char *end,
+                           struct large_scan *scan)
 {
     struct look look = {region, 0};
     bool protect = region->hot_cycles < 2 || region->hot_cycles % CYCLES_WITHOUT_PROTECTING == 0;
     bool tracked = os_visit_written(start, end, protect, note_written, &look);
     if (!tracked)
         mask_pages(region, 0, REGION_PAGES, 0);
-    if (!region->looked_at)
+    if (!region->looked_at) {
         region->hot_cycles = look.written > REGION_PAGES / 2 ? region->hot_cycles + 1 : 0;
+        scan->recurring += BYTES_PER_LOOK;
+    }
+    scan->recurring += look.written * os_page_bytes();
     region->looked_at = true;
     return tracked;
 }
@@ -132,6 +140,8 @@ static void visit_and_count(const char *start, const char *end, void *context)
 {
     struct large_scan *scan = context;
     scan->budget -= MIN((size_t)(end - start), scan->budget);
+    if (atomic_load_explicit(&cycle_is_full, memory_order_relaxed))
+        scan->recurring += (size_t)(end - start);
     scan->visit(start, end, scan->context);
 }
 
@@ -178,8 +188,8 @@ static const char *scan_regions(const char *start, const char *end, struct large
     for (const char *at = start, *stop; at < end;) {
         stop = MIN(end, (const char *)round_up((uintptr_t)at + 1, region_bytes()));
         struct region *region = region_at(at, scan->visit, now);
-        if (!forget_written(region, at, stop) &&
-            !(track(at, end, scan->stack) && forget_written(region, at, stop)))
+        if (!forget_written(region, at, stop, scan) &&
+            !(track(at, end, scan->stack) && forget_written(region, at, stop, scan)))
             return NULL;
         if ((at = scan_pages(region, at, stop, scan)) < stop)
             return at;

@@ -16,6 +16,9 @@ struct large_scan {
     bool anonymous;        /* so pages that were never touched can be left out */
     size_t budget;         /* in bytes; it is counted down */
     struct os_stack stack; /* if the range is in this, it may grow into the rest */
+    /* It adds the bytes that the next such cycle is likely to scan again. The pages by which a
+     * stack has grown are not among them, so rarer cycles would save nothing on those. */
+    size_t recurring;
 };
 
 /* Without this, all roots are scanned whole. */

@@ -5,6 +5,9 @@
 #include "heap/bitmap.h"
 #include "os/memory.h"
 
+/* Large roots are seldom in the cache, and the processor does not prefetch across pages. */
+enum { WORDS_AHEAD = 256 };
+
 static NOINLINE void shade_root(struct mark_buffer *marks, size_t offset, unsigned ignored)
 {
     unsigned word = marking_word() & ~ignored;
@@ -29,6 +32,8 @@ UNSANITIZED static void scan(const char *start, const char *end, struct mark_buf
     const volatile mf_word_ *stop = (const mf_word_ *)round_down((uintptr_t)end, WORD);
     struct view view = view_under(marking_word());
     for (; words < stop; words += 64) {
+        for (size_t line = 0; line < 64 * WORD && stop - words > WORDS_AHEAD; line += CACHE_LINE)
+            __builtin_prefetch((const char *)(words + WORDS_AHEAD) + line);
         uint64_t left = stop - words >= 64 ? candidates_among(&view, words, 64)
                                            : UINT64_MAX >> (64 - (stop - words));
         while (left) {

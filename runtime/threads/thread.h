@@ -86,6 +86,7 @@ struct thread {
     /* What the tries at an answer have come to, while they leave part of a deep stack unscanned. */
     struct deep_scan {
         uintptr_t furthest;
+        uint64_t rests_until;
         unsigned doublings; /* of their budget */
     } deep_scan;
     struct recent_slots recent_slots;

@@ -4,6 +4,7 @@
 #include "collector/cycle.h"
 #include "collector/schedule.h"
 #include "inspect/world.h"
+#include "threads/cores.h"
 #include "threads/handshake.h"
 #include "threads/stop.h"
 
@@ -272,4 +273,46 @@ Test(handshakes, a_stop_passes_over_a_thread_that_starts_during_it)
     stage = 2;
     pthread_join(thread, NULL);
     cr_assert_eq(hidden, 0);
+}
+
+static _Atomic bool made_way;
+
+/* It makes no call, so only making way parks it. Parking resets the count of scans. */
+UNSANITIZED static void *spin_until_parked(void *unused)
+{
+    volatile uint32_t *scans = &this_thread.parked_scans;
+    for (*scans = 1; *scans && !stage;)
+        continue;
+    made_way = !*scans;
+    return unused;
+}
+
+static void *collect_on(void *unused)
+{
+    while (!stage)
+        mf_collect();
+    return unused;
+}
+
+/* To the others, a busy thread is like one of low priority that gets no core. */
+static void hold_up_a_round(void)
+{
+    thread_enter();
+    for (int i = 0; i < 10; i++) {
+        cores_note_running(3, 1);
+        os_sleep(MILLISECOND);
+    }
+    thread_leave();
+}
+
+/* A try fails if the signal is slow to arrive, so there are as many as it takes. */
+Test(handshakes, threads_that_have_answered_give_up_their_cores_to_a_laggard)
+{
+    pthread_t spinner = spawn(spin_until_parked), collector = spawn(collect_on);
+    for (uint64_t end = os_now() + 100 * SECOND; !made_way && os_now() < end;)
+        hold_up_a_round();
+    stage = 1;
+    pthread_join(spinner, NULL);
+    pthread_join(collector, NULL);
+    cr_assert(made_way);
 }

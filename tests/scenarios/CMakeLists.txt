@@ -115,6 +115,10 @@ add_scenario(dlopen/unloading_the_archive scenario_host $<TARGET_FILE:scenario_s
 
 add_scenario(dlopen/start_in_a_constructor scenario_host $<TARGET_FILE:scenario_eager_plugin> any)
 
+find_program(PYTHON python3 REQUIRED)
+add_scenario(dlopen/in_python ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/host.py
+             $<TARGET_FILE:scenario_plugin>)
+
 add_executable(malloc_is_collected malloc_is_collected.c)
 target_link_libraries(malloc_is_collected PRIVATE mayfly)
 add_scenario(direct/malloc_is_collected sh -c "$<TARGET_FILE:malloc_is_collected> || true")

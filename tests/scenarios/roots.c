@@ -110,6 +110,15 @@ SCENARIO(results_of_threads_that_never_call_mayfly)
         check_treasure(join_thread(threads[i]), i);
 }
 
+/* For host.py. */
+void *pin_new_treasure(uintptr_t key);
+void *pin_new_treasure(uintptr_t key)
+{
+    void *treasure = new_treasure(key);
+    mf_pin(treasure);
+    return treasure;
+}
+
 /* For host.c. */
 void hand_treasure(void **slot);
 void hand_treasure(void **slot)

@@ -12,12 +12,12 @@ struct request {
     struct mf_kind_ *kind; /* if NULL, `atomic` tells the kind */
     bool atomic;
     size_t alignment; /* or 0 */
-    void *resized;    /* an object to resize in place of all but `bytes`, or NULL */
+    void *resized;    /* unless NULL, an object to resize; only `bytes` then counts */
 };
 
 /* Returns NULL if memory has run out. May run finalizers. */
 void *allocation_try(const struct request *request);
-/* The same, but it then returns what the program's function for that case does. */
+/* The same, but if memory has run out it returns what GC_oom_fn does. */
 void *allocate(const struct request *request);
 void *allocate_of_kind(struct mf_kind_ *kind, size_t bytes);
 void *allocation_failed(size_t bytes);

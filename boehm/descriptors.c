@@ -103,7 +103,8 @@ static bool is_pointer(GC_word descriptor, size_t word)
     return tag == GC_DS_LENGTH || descriptor >> (GC_WORDSZ - 1 - word) & 1;
 }
 
-/* 0, which names no word, while the object has none. */
+/* The descriptor that the object itself leads to. While it has none, that is 0, which names no
+ * word. */
 static GC_word own_descriptor(const GC_word *object, GC_word descriptor)
 {
     GC_signed_word offset = (GC_signed_word)(descriptor - GC_DS_PER_OBJECT);

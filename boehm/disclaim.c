@@ -1,4 +1,4 @@
-/* A disclaim procedure is called from a finalizer. */
+/* Each object of such a kind gets a finalizer, which calls the disclaim procedure. */
 #include "disclaim.h"
 
 #include "finalizers.h"

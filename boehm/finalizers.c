@@ -13,8 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Inside so many finalizers, one poll in this << depth runs more of them. That bounds the stack,
- * and yet gets over a finalizer that was left by longjmp. */
+/* A finalizer that allocates polls for finalizers itself. At a depth of n of them, only one poll in
+ * NESTED_POLLS << n runs more. That bounds the stack, and still recovers from a finalizer that was
+ * left by longjmp. */
 enum { NESTED_POLLS = 16, DEEPEST = 16 };
 
 struct call {

@@ -47,7 +47,7 @@ void GC_free(void *object)
     mf_free_(object, release);
 }
 
-/* What the program's function for a lack of memory returns is a new object like any other. */
+/* What GC_oom_fn returns is a new object like any other. */
 static void *copy_of(void *object, struct mf_object_ old, size_t bytes)
 {
     void *copy;

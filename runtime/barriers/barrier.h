@@ -8,10 +8,11 @@
 /* How sure a slow path is that a value is meant as a pointer. */
 enum value_kind { SURELY_A_POINTER, MAYBE_A_POINTER, A_WEAK_POINTER };
 
-/* If set, it is told of each store of an address in the heap, after the shading. */
+/* Set by the verifier, and otherwise NULL. It is told of each store of an address in the heap,
+ * after the shading. */
 extern void (*barrier_check_store)(const volatile void *slot, uintptr_t value, enum value_kind);
-/* Only if that is set: not 0 if foreign code may be writing pointers that the barrier sees
- * later. */
+/* Counted only under the verifier: not 0 if code with no barrier, such as qsort, may have written
+ * pointers that the barrier has yet to see. */
 extern _Atomic size_t barrier_foreign_writers;
 
 /* The program's signal handlers may store pointers, also while their thread is busy. Such a store

@@ -1,4 +1,5 @@
-/* Once a walk has had much to read in large segments, those are left to large_roots.c. */
+/* Globals are read whole in each walk, until one has found a MiB of them in large segments. From
+ * then on large_roots.c reads only the written pages of those. */
 #include "collector/globals.h"
 
 #include "collector/large_roots.h"

@@ -29,16 +29,10 @@ static struct {
     size_t cursor_offset;
 } ranges = {.lock = OS_BRIEF_MUTEX};
 
-static _Atomic uint32_t *pins_of(const struct block *span)
-{
-    /* Pairs with the CAS in roots_pin. */
-    return atomic_load(&span->pins);
-}
-
 bool roots_pin(size_t object)
 {
     struct block *span = heap_span_at(object);
-    _Atomic uint32_t *pins = pins_of(span);
+    _Atomic uint32_t *pins = atomic_load(&span->pins);
     if (!pins) {
         _Atomic uint32_t *fresh = calloc(span->class->span_cells, sizeof *fresh);
         if (!fresh)
@@ -54,16 +48,14 @@ bool roots_pin(size_t object)
 
 bool roots_unpin(size_t object)
 {
-    struct block *span = heap_span_at(object);
-    _Atomic uint32_t *pins = pins_of(span);
-    return pins && atomic_fetch_sub(&pins[cell_index(span, object)], 1) != 0;
+    _Atomic uint32_t *count = roots_pin_count(object);
+    return count && atomic_fetch_sub(count, 1) != 0;
 }
 
 bool roots_is_pinned(size_t object)
 {
-    const struct block *span = heap_span_at(object);
-    _Atomic uint32_t *pins = pins_of(span);
-    return pins && atomic_load(&pins[cell_index(span, object)]);
+    _Atomic uint32_t *count = roots_pin_count(object);
+    return count && atomic_load(count);
 }
 
 bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context), void *context)
@@ -75,7 +67,7 @@ bool roots_visit_pins(size_t *block, void (*visit)(size_t object, void *context)
         if (!span)
             return true;
         *block = span->first + 1;
-        _Atomic uint32_t *pins = pins_of(span);
+        _Atomic uint32_t *pins = atomic_load(&span->pins);
         for (size_t cell = 0; pins && cell < span->class->span_cells; cell++, cells++)
             if (atomic_load(&pins[cell]))
                 visit(span_offset(span) + cell * span->class->bytes, context);

@@ -1,9 +1,17 @@
-/* The roots that no thread owns: globals, pins and registered ranges. */
+/* The roots that a program adds by hand: pins and registered ranges. */
 #ifndef MAYFLY_COLLECTOR_ROOTS_H
 #define MAYFLY_COLLECTOR_ROOTS_H
 
 #include "grey/shade.h"
 #include "os/modules.h"
+
+/* NULL if nothing in its span was ever pinned. The load pairs with the CAS in roots_pin. */
+ALWAYS_INLINE _Atomic uint32_t *roots_pin_count(size_t object)
+{
+    const struct block *span = heap_span_at(object);
+    _Atomic uint32_t *pins = atomic_load(&span->pins);
+    return pins ? &pins[cell_index(span, object)] : NULL;
+}
 
 /* These return false if memory runs out, or if there was no such pin or range. The caller shades
  * what it adds (rule 6). */

@@ -282,8 +282,7 @@ void timeline_file_start(const char *path_pattern)
         os_say("MAYFLY_TRACE: no trace in %s: %s", path_pattern,
                error == EBUSY ? "another process is writing it; put %p in the name"
                               : strerror(error));
-        if (timeline)
-            os_unmap(timeline, sizeof *timeline);
+        os_unmap(timeline, sizeof *timeline);
         return;
     }
     pthread_atfork(NULL, NULL, leave_to_parent);

@@ -108,7 +108,7 @@ static enum fiber_state hold_when_free(struct mf_stack *fiber)
 {
     enum fiber_state state;
     for (unsigned tries = 0; (state = fiber_try_hold(fiber)) == FIBER_HELD; tries++)
-        tries < 1000 ? os_relax() : tries < 1100 ? os_yield() : os_sleep(100 * MICROSECOND);
+        tries < 1000 ? os_relax() : os_back_off(tries - 1000);
     return state;
 }
 
@@ -210,7 +210,8 @@ void fibers_allow_weak(void)
     fibers.may_be_weak = true;
 }
 
-/* Those are what Boehm's calls give, and his programs abandon coroutines without a word. */
+/* Boehm's calls allocate with these two layouts. Programs written for his collector drop a
+ * coroutine with no call, and expect its stack to be collected. */
 bool fiber_should_be_weak(const char *low)
 {
     size_t object = heap_object_of((uintptr_t)low);

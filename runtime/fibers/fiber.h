@@ -2,8 +2,8 @@
  *
  * A running stack is scanned by its thread's answers, and a suspended one by the collector: in a
  * full cycle, and otherwise only if it has run since. A thread that resumes a stack during marking
- * first scans it, unless that was done since the thread's last answer. So whatever a thread runs
- * on is as clean as its answer said. */
+ * first scans it, unless that was done since the thread's last answer. So a switch never brings a
+ * thread a white pointer that its last answer did not cover. */
 #ifndef MAYFLY_FIBERS_FIBER_H
 #define MAYFLY_FIBERS_FIBER_H
 

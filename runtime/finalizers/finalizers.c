@@ -276,8 +276,7 @@ bool finalizers_select_some(uint64_t deadline)
 
 void finalizers_visit_args(os_range_fn *visit, void *context)
 {
-    for (size_t index = 1; features_use_any(ROOT_ARGS) && index < heap_top() / BLOCK_BYTES;
-         index++) {
+    for (size_t index = 1; features_use_any(ROOT_ARGS) && index < heap_top_block(); index++) {
         const struct block *span = &heap.blocks[index];
         for (size_t cell = 0; GET(&span->finalizers) && cell < span->class->span_cells; cell++) {
             struct group *group = group_of(span, cell, false);

@@ -248,14 +248,6 @@ __attribute__((no_sanitize("address"))) NOINLINE size_t finalizer_queue_run(void
     return count;
 }
 
-/* What finalizers left on the stack would keep their objects from dying again. */
-UNSANITIZED static NOINLINE void scrub_stack(void)
-{
-    volatile uintptr_t words[256];
-    for (size_t i = 0; i < sizeof words / WORD; i++)
-        words[i] = 0;
-}
-
 static bool retire_if_idle(void)
 {
     finalizer_queue_lock();
@@ -286,7 +278,8 @@ static void *run_thread(void *unused)
         cores_step_aside(os_now());
         if (finalizer_queue_has_thread() && finalizer_queue_run())
             continue;
-        scrub_stack();
+        /* What finalizers left on the stack would keep their objects from dying again. */
+        os_wipe_stack();
         await_news(seen, LINGER);
         if (atomic_load(&queue.news) == seen && retire_if_idle())
             break;

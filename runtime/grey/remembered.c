@@ -49,7 +49,8 @@ bool remembered_add(struct mark_buffer *marks, struct recent_slots *recent, unsi
     if (!was_written_lately(recent, offset))
         return false;
     struct list *list = &lists[parity_of(young)];
-    /* The runtime's own objects have slots that rely on the barrier and are not traced. */
+    /* Only the program's own objects will do. Weak references and weak maps rely on the barrier's
+     * shading, since no marker reads their slots. */
     const struct layout *layout = heap_span_at(offset)->class->layout;
     if (!layout->traced || !(layout->conservative || layout->fields) ||
         (marks->next_slot % BATCH == 0 && !take_batch(marks, list))) {
@@ -84,12 +85,9 @@ bool remembered_take_globals(unsigned young)
 static void shade_granule(struct mark_buffer *marks, size_t offset)
 {
     const struct block *span = heap_span_at(offset);
-    size_t first = (offset - cell_start(span, offset)) / WORD;
-    for (size_t i = 0; i < GRANULE / WORD; i++) {
-        const char *slot = heap.base + offset + i * WORD;
-        if (layout_traces(span->class->layout, first + i))
-            shade_roots(slot, slot + WORD, marks);
-    }
+    for (size_t slot = offset; slot < offset + GRANULE; slot += WORD)
+        if (span_traces(span, slot))
+            shade_roots(heap.base + slot, heap.base + slot + WORD, marks);
 }
 
 bool remembered_shade_some(struct mark_buffer *marks, unsigned young)

@@ -191,13 +191,6 @@ static size_t call_procedures_in_page(const struct view *view, const struct bloc
     return work;
 }
 
-static bool is_traced_slot(const struct block *span, size_t slot)
-{
-    size_t word = (slot - cell_start(span, slot)) / WORD;
-    return span->pointers == UINT64_MAX ? layout_traces(span->class->layout, word)
-                                        : span->pointers >> word & 1;
-}
-
 /* Reads the black objects in a written page until there are enough edges, and pushes the rest. Most
  * of their pointers lead to black objects, so those are sifted out at once. */
 UNSANITIZED static size_t *read_page(struct view view, size_t entry, size_t *top,
@@ -223,7 +216,7 @@ UNSANITIZED static size_t *read_page(struct view view, size_t entry, size_t *top
             unsigned i = bitmap_pop(&left);
             size_t offset = (words[i] & view.mask) - view.base;
             if (offset < view.top && unlikely(!(view.colours[offset / GRANULE] & view.black)) &&
-                (!exact || is_traced_slot(span, at + i * WORD)))
+                (!exact || span_traces(span, at + i * WORD)))
                 edges->offsets[count++] = offset;
         }
     }

@@ -23,10 +23,22 @@ static inline void bitmap_put(uint64_t *map, size_t bit, bool value)
     map[bit / 64] = (map[bit / 64] & ~(UINT64_C(1) << bit % 64)) | (uint64_t)value << bit % 64;
 }
 
+/* For a loop over the bits [from, end), a word at a time: those that lie in the word of `from`, and
+ * where the next word begins. */
+static inline uint64_t bitmap_bits_from(size_t from, size_t end)
+{
+    return UINT64_MAX >> (64 - MIN(end - from, 64)) << from % 64;
+}
+
+static inline size_t bitmap_next_word(size_t from)
+{
+    return (from | 63) + 1;
+}
+
 /* The first bit in [from, end) that equals `value`, or `end`. */
 static inline size_t bitmap_find(const uint64_t *map, size_t from, size_t end, bool value)
 {
-    for (; from < end; from = (from | 63) + 1) {
+    for (; from < end; from = bitmap_next_word(from)) {
         uint64_t word = (value ? map[from / 64] : ~map[from / 64]) >> from % 64;
         if (word) {
             from += (size_t)__builtin_ctzll(word);

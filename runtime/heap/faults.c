@@ -1,4 +1,4 @@
-/* Touches huge pages ahead, and times that. */
+/* Faults huge pages in before they are needed, and notes when such a fault is slow. */
 #include "heap/faults.h"
 
 #include "heap/pages.h"

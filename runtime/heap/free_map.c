@@ -26,17 +26,6 @@ bool free_map_start(size_t reserved_blocks)
     return map.words;
 }
 
-/* The bits of [block, end) that lie in the word of `block`. */
-static uint64_t bits_from(size_t block, size_t end)
-{
-    return UINT64_MAX >> (HUGE_BLOCKS - MIN(end - block, HUGE_BLOCKS)) << block % HUGE_BLOCKS;
-}
-
-static size_t next_word(size_t block)
-{
-    return (block | (HUGE_BLOCKS - 1)) + 1;
-}
-
 static void put_bits(size_t word, unsigned index, uint64_t bits, bool member)
 {
     uint64_t *in_state = &map.words[word].in_state[index];
@@ -56,17 +45,18 @@ void free_map_put(struct extent extent, unsigned state)
 {
     size_t end = extent_end(extent);
     ASSERT(!extent.blocks || (extent.first && end <= heap_top_block()));
-    for (size_t block = extent.first; block < end; block = next_word(block))
+    for (size_t block = extent.first; block < end; block = bitmap_next_word(block))
         for (unsigned i = 0; i < STATES; i++)
-            put_bits(block / HUGE_BLOCKS, i, bits_from(block, end), state >> i & 1);
+            put_bits(block / HUGE_BLOCKS, i, bitmap_bits_from(block, end), state >> i & 1);
 }
 
 void free_map_set_aside(struct extent extent, bool aside)
 {
     size_t end = extent_end(extent);
-    for (size_t block = extent.first; block < end; block = next_word(block)) {
+    for (size_t block = extent.first; block < end; block = bitmap_next_word(block)) {
         uint64_t *bits = &map.words[block / HUGE_BLOCKS].set_aside;
-        *bits = aside ? *bits | bits_from(block, end) : *bits & ~bits_from(block, end);
+        *bits =
+            aside ? *bits | bitmap_bits_from(block, end) : *bits & ~bitmap_bits_from(block, end);
     }
 }
 
@@ -90,9 +80,9 @@ uint64_t free_map_word(size_t page, unsigned states)
 
 size_t free_map_find(unsigned states, size_t from, size_t end, bool member)
 {
-    for (; from < end; from = next_word(from)) {
+    for (; from < end; from = bitmap_next_word(from)) {
         uint64_t bits = free_map_word(from / HUGE_BLOCKS, states);
-        bits = (member ? bits : ~bits) & bits_from(from, end);
+        bits = (member ? bits : ~bits) & bitmap_bits_from(from, end);
         if (bits)
             return round_down(from, HUGE_BLOCKS) + (size_t)__builtin_ctzll(bits);
     }

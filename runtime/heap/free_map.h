@@ -3,6 +3,7 @@
 #ifndef MAYFLY_HEAP_FREE_MAP_H
 #define MAYFLY_HEAP_FREE_MAP_H
 
+#include "heap/bitmap.h"
 #include "heap/heap.h"
 
 /* A block that is not free has none of these. */
@@ -40,7 +41,7 @@ ALWAYS_INLINE struct extent extent_between(size_t first, size_t end)
 /* A bit for each block of an extent that lies within one huge page. */
 ALWAYS_INLINE uint64_t extent_bits(struct extent extent)
 {
-    return UINT64_MAX >> (HUGE_BLOCKS - extent.blocks) << extent.first % HUGE_BLOCKS;
+    return bitmap_bits_from(extent.first, extent_end(extent));
 }
 
 bool free_map_start(size_t reserved_blocks);

@@ -90,8 +90,9 @@ extern struct heap {
     _Atomic size_t top; /* no object has ever been at or above this offset */
 } heap;
 
-/* Guards the map of free blocks, the limit, and the making of layouts and classes. Never taken in a
- * signal handler. Small objects seldom need it: see heap/shards.h. */
+/* Guards the map of free blocks, the limit, the making of layouts and classes, the shared lists of
+ * freed cells, and a profile's samples. Never taken in a signal handler. Small objects seldom need
+ * it: see heap/shards.h. */
 void heap_lock(void);
 void heap_unlock(void);
 

@@ -70,7 +70,7 @@ bool large_extend(struct block *span, size_t bytes, size_t *billed)
         return false;
     if (blocks <= span->blocks && !is_trimmed(span))
         return true;
-    if (end > heap_top() / BLOCK_BYTES)
+    if (end > heap_top_block())
         pages_raise_top(end + pages_commit_step());
     heap_lock();
     if (blocks > span->blocks)

@@ -21,6 +21,12 @@ void *large_publish(struct cell_class *class, unsigned young, struct extent exte
  * the rest stays intact and traced, for whoever still uses the old size. */
 size_t large_size(const struct block *span);
 
+/* The size of the span's objects as the program is told it, be they large or small. */
+ALWAYS_INLINE size_t span_usable_bytes(const struct block *span)
+{
+    return span->large ? large_size(span) : (size_t)span->granules * GRANULE;
+}
+
 /* Makes the span long enough for `bytes`, if the blocks that follow it are free and the limit
  * allows. Adds the bytes of the blocks that it took to `*billed`. */
 bool large_extend(struct block *span, size_t bytes, size_t *billed);

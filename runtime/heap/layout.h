@@ -18,7 +18,7 @@ enum {
     RUNS = 16384,
 };
 
-/* Lasts for ever, and is fixed but for `classes`. */
+/* It is never freed, and only `classes` changes once it is made. */
 struct layout {
     const char *name;
     const struct mf_field_ *fields; /* NULL unless it comes from a type with some */
@@ -48,7 +48,7 @@ struct class_lists {
 /* So many classes keep their lists in one mapping, in which each shard has a page to itself. */
 enum { CLASSES_IN_GROUP = 4096 / sizeof(struct class_lists) };
 
-/* Lasts for ever, and is fixed once it has a run. */
+/* It is never freed. Only `run` and `shared_bytes` change, and not once it has a run. */
 struct cell_class {
     struct layout *layout;
     size_t bytes; /* of a cell; 0 for large objects */
@@ -122,6 +122,14 @@ ALWAYS_INLINE size_t layout_position(const struct layout *layout, size_t word)
 ALWAYS_INLINE bool layout_traces(const struct layout *layout, size_t word)
 {
     return bitmap_get(layout->bits, layout_position(layout, word));
+}
+
+/* Whether markers read the word at `offset`, in an object of the span. */
+ALWAYS_INLINE bool span_traces(const struct block *span, size_t offset)
+{
+    size_t word = (offset - cell_start(span, offset)) / WORD;
+    return span->pointers == UINT64_MAX ? layout_traces(span->class->layout, word)
+                                        : span->pointers && span->pointers >> word & 1;
 }
 
 #endif

@@ -36,7 +36,7 @@ void pages_put_back(struct extent extent, enum block_state state);
 /* Counts pages of spans as no longer resident, or as resident again. */
 void pages_count_trimmed(ptrdiff_t more_bytes);
 
-/* ---- Without it ---- */
+/* ---- Without the heap lock ---- */
 
 /* Takes the blocks for a large object, or none at the limit. If it can, it sets those that follow
  * aside, up to `room` in all. With `zeroed_ahead`, it prefers blocks that need no zeroing, and has

@@ -1,4 +1,5 @@
-/* A stock is a short sorted array of huge pages, each with a bit for every block that it holds. */
+/* A shard's stock of free blocks is a short sorted array of huge pages, each with a bit for every
+ * block that is in stock. */
 #include "heap/shards.h"
 
 #include "heap/bitmap.h"

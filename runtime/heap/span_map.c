@@ -93,7 +93,7 @@ static uint64_t pages_with(unsigned colours, size_t word)
     uint64_t pages = (colours & ANY_BLACK ? UINT64_MAX : 0) |
                      (colours & YOUNG_0 ? get_word(young_pages[0], word) : 0) |
                      (colours & YOUNG_1 ? get_word(young_pages[1], word) : 0);
-    return pages & UINT64_MAX >> (64 - MIN(top_page() - word * 64, 64));
+    return pages & bitmap_bits_from(word * 64, top_page());
 }
 
 /* No thread takes spans with a condemned colour, so its bitmaps can be cleared by plain
@@ -124,7 +124,7 @@ struct extent spans_gap_around(size_t block)
     size_t word = block / 64;
     if (get_word(settled, word) >> block % 64 & 1)
         return (struct extent){0, 0};
-    size_t last_word = MIN(word + WORDS, bitmap_words(heap_top() / BLOCK_BYTES) - 1);
+    size_t last_word = MIN(word + WORDS, bitmap_words(heap_top_block()) - 1);
     uint64_t above = get_word(settled, word) & UINT64_MAX << block % 64 << 1;
     while (!above && word < last_word)
         above = get_word(settled, ++word);
@@ -137,7 +137,7 @@ struct extent spans_gap_around(size_t block)
     /* With nothing found, a large object may still reach in from further down. */
     size_t first = word ? block : 1;
     if (below) {
-        first = word * 64 + 63 - (size_t)__builtin_clzll(below);
+        first = word * 64 + bitmap_pop_highest(&below);
         /* An object that grows in place would bring old slots into the free blocks after it. */
         first = heap.blocks[first].growable ? block : first + heap.blocks[first].blocks;
     }

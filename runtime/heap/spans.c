@@ -98,7 +98,7 @@ static bool may_be_listed(const struct block *span, const struct cell_class *cla
 static bool is_list_sound(const struct cell_class *class, unsigned shard)
 {
     uint32_t first = first_holed(class, shard);
-    for (size_t left = heap_top() / BLOCK_BYTES; first && left; left--) {
+    for (size_t left = heap_top_block(); first && left; left--) {
         if (heap.blocks[first].first != first || !may_be_listed(&heap.blocks[first], class))
             return false;
         first = heap.blocks[first].next;
@@ -189,7 +189,8 @@ static void free_finalizers(struct block *span)
     free(groups);
 }
 
-/* A stock holds neither blocks from two huge pages as one, nor any that the limit counts oddly. */
+/* A stock takes only blocks that lie in one huge page. Those of a growable or a trimmed span need
+ * bookkeeping under the heap lock. */
 static bool can_join_stock(const struct block *span)
 {
     return span->first % HUGE_BLOCKS + span->blocks <= HUGE_BLOCKS && !span->growable &&

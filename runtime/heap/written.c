@@ -71,7 +71,7 @@ bool written_start(bool may_track, bool eager)
 
 static size_t words_in_use(void)
 {
-    return bitmap_words(heap_top() / BLOCK_BYTES);
+    return bitmap_words(heap_top_block());
 }
 
 static const char *address_of(size_t block)
@@ -99,9 +99,9 @@ static bool is_old(const struct block *span)
 /* A span may reach into a huge page that another thread is sweeping. */
 static void put_old(struct extent extent, bool old)
 {
-    for (size_t block = extent.first, end; block < extent_end(extent); block = end) {
-        end = MIN((block | 63) + 1, extent_end(extent));
-        uint64_t bits = extent_bits(extent_between(block, end));
+    size_t end = extent_end(extent);
+    for (size_t block = extent.first; block < end; block = bitmap_next_word(block)) {
+        uint64_t bits = bitmap_bits_from(block, end);
         if (old)
             atomic_fetch_or_explicit(&written.old[block / 64], bits, memory_order_release);
         else
@@ -136,9 +136,9 @@ static bool is_protected(size_t block)
 static bool set_protected(size_t block, size_t end, bool value)
 {
     uint64_t before = 0;
-    for (; block < end; block = (block | 63) + 1) {
+    for (; block < end; block = bitmap_next_word(block)) {
         _Atomic uint64_t *word = &written_protected_blocks[block / 64];
-        uint64_t bits = UINT64_MAX >> (64 - MIN(end - block, 64)) << block % 64;
+        uint64_t bits = bitmap_bits_from(block, end);
         before |= protected_word(block / 64) & bits;
         if (value)
             atomic_fetch_or_explicit(word, bits, memory_order_relaxed);
@@ -150,7 +150,7 @@ static bool set_protected(size_t block, size_t end, bool value)
 
 void written_unprotect(struct extent extent)
 {
-    size_t end = (size_t)extent.first + extent.blocks;
+    size_t end = extent_end(extent);
     if (set_protected(extent.first, end, false))
         os_unprotect(address_of(extent.first), address_of(end));
 }
@@ -173,7 +173,7 @@ void written_forget_after_fork(void)
     if (written.state != TRACKING)
         return;
     os_tracking_stop();
-    set_protected(0, heap_top() / BLOCK_BYTES, false);
+    set_protected(0, heap_top_block(), false);
     written.state = UNTRIED;
 }
 

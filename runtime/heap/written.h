@@ -34,7 +34,7 @@ ALWAYS_INLINE void written_expect(struct extent extent)
 bool written_can_track(void);
 
 enum protection {
-    PROTECT_QUIET, /* what is unlikely to be written soon; a few system calls at most */
+    PROTECT_QUIET, /* in a stop: what is unlikely to be written soon, with few calls */
     PROTECT_MOST   /* all but what is written time and again */
 };
 

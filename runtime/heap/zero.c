@@ -81,7 +81,7 @@ bool zero_ahead(void)
         return false;
     heap_lock();
     struct extent extent =
-        free_map_fit(UNZEROED, free_map_lowest(UNZEROED), heap_top() / BLOCK_BYTES, 1, HUGE_BLOCKS);
+        free_map_fit(UNZEROED, free_map_lowest(UNZEROED), heap_top_block(), 1, HUGE_BLOCKS);
     extent.blocks = MIN(extent.blocks, HUGE_BLOCKS - extent.first % HUGE_BLOCKS);
     free_map_put(extent, NOT_FREE);
     heap_unlock();

@@ -48,6 +48,5 @@ bool greys_find(struct greys *greys)
 
 void greys_free(struct greys *greys)
 {
-    if (greys->bits)
-        os_unmap(greys->bits, greys->bytes);
+    os_unmap(greys->bits, greys->bytes);
 }

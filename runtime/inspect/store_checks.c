@@ -27,8 +27,8 @@ bool store_checks_excuse(const volatile void *slot)
 void store_checks_forget(size_t offset, size_t bytes)
 {
     size_t end = atomic_load(&any_excused) ? (offset + bytes) / WORD : 0;
-    for (size_t bit = offset / WORD; bit < end; bit = (bit | 63) + 1) {
-        uint64_t gone = UINT64_MAX >> (64 - MIN(end - bit, 64)) << bit % 64;
+    for (size_t bit = offset / WORD; bit < end; bit = bitmap_next_word(bit)) {
+        uint64_t gone = bitmap_bits_from(bit, end);
         if (atomic_load(&excused[bit / 64]) & gone)
             atomic_fetch_and(&excused[bit / 64], ~gone);
     }
@@ -61,16 +61,6 @@ static void report_untraced(const volatile void *slot, size_t source, size_t tar
                describe_object(target).text, describe_slot(slot).text, cure);
 }
 
-static bool is_traced(const struct block *block, size_t offset)
-{
-    if (!block->pointers)
-        return false;
-    size_t word = (offset - cell_start(block, offset)) / WORD;
-    if (block->pointers != UINT64_MAX)
-        return block->pointers >> word & 1;
-    return layout_traces(heap.blocks[block->first].class->layout, word);
-}
-
 /* Follows the shading, so a value that is not black by now was left alone for some reason. */
 static void check_store(const volatile void *slot, uintptr_t value, enum value_kind kind)
 {
@@ -81,7 +71,7 @@ static void check_store(const volatile void *slot, uintptr_t value, enum value_k
     unsigned slot_colour = colour_of_slot(slot);
     size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
     if (colour != FREE && slot_colour != FREE && kind != A_WEAK_POINTER &&
-        unlikely(!is_traced(heap_block_at(at), at)) && !slot_is_in_fiber(slot))
+        unlikely(!span_traces(heap_span_at(at), at)) && !slot_is_in_fiber(slot))
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 

@@ -42,8 +42,7 @@ static bool missed_barrier(const uintptr_t *slot)
     size_t holder = heap_object_of((uintptr_t)slot), target = world_object_of(*slot);
     return holder && target && heap_paint_at(holder) & black_in(word) &&
            heap_paint_at(target) & ANY_YOUNG & white_in(word) && !thread_is_asked() &&
-           layout_traces(world_layout_of(holder),
-                         (heap_offset_of((uintptr_t)slot) - holder) / WORD) &&
+           span_traces(heap_span_at(holder), heap_offset_of((uintptr_t)slot)) &&
            !store_checks_excuse(slot);
 }
 

@@ -149,7 +149,7 @@ void world_visit_roots(root_fn *visit, void *context)
 void world_visit_spans(void (*visit)(const struct block *span, void *context), void *context)
 {
     /* In the midst of a sweep, spans that await it are in no bitmap. */
-    for (size_t index = 1; index < heap_top() / BLOCK_BYTES; index++)
+    for (size_t index = 1; index < heap_top_block(); index++)
         if (heap.blocks[index].first == index && heap.blocks[index].class)
             visit(&heap.blocks[index], context);
 }

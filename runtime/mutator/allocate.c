@@ -54,7 +54,7 @@ static NOINLINE void *pay_and_refill(const void *caller, struct cell_class *clas
     /* First, so that a cycle that starts here neither keeps the new object nor wastes its run. */
     if (unlikely(is_time_to_pay(allocator))) {
         assist_pay();
-        /* The thread then never earns runs, and comes here for each object. */
+        /* A thread with this count low gets no runs, and so comes here for each object. */
         if (runtime.options.torture)
             allocator->cells_taken = 0;
     }

@@ -1,5 +1,6 @@
 /* The calls of detail/plain.h with which a program frees objects itself. */
 #include "collector/cycle.h"
+#include "collector/roots.h"
 #include "collector/schedule.h"
 #include "finalizers/finalizers.h"
 #include "grey/marker.h"
@@ -16,25 +17,17 @@ ALWAYS_INLINE struct mf_object_ describe_span(const struct block *span)
 {
     const struct layout *layout = span->class->layout;
     return (struct mf_object_){
-        .bytes = span->large ? large_size(span) : (size_t)span->granules * GRANULE,
+        .bytes = span_usable_bytes(span),
         .is_plain = layout == &layout_any || layout == &layout_raw,
         .traced = span->pointers,
     };
-}
-
-/* NULL if nothing in its span was ever pinned. */
-ALWAYS_INLINE _Atomic uint32_t *pin_count_of(size_t object)
-{
-    const struct block *span = heap_span_at(object);
-    _Atomic uint32_t *pins = atomic_load(&span->pins);
-    return pins ? &pins[cell_index(span, object)] : NULL;
 }
 
 ALWAYS_INLINE struct mf_object_ describe(size_t object)
 {
     const struct block *span = heap_span_at(object);
     struct mf_object_ found = describe_span(span);
-    _Atomic uint32_t *pins = pin_count_of(object);
+    _Atomic uint32_t *pins = roots_pin_count(object);
     found.pinned = pins && atomic_load_explicit(pins, memory_order_relaxed);
     found.has_finalizer =
         atomic_load_explicit(&span->finalizers, memory_order_relaxed) && finalizers_has(object);
@@ -166,7 +159,7 @@ static NOINLINE void detach_and_free(void *pointer, mf_release_fn_ *release)
     if (found.pinned || found.has_finalizer)
         release(pointer, found);
     if (found.pinned)
-        atomic_store_explicit(pin_count_of(object), 0, memory_order_relaxed);
+        atomic_store_explicit(roots_pin_count(object), 0, memory_order_relaxed);
     if (pointer == heap.base + object)
         free_unattached(pointer, heap_block_at(object));
 }
@@ -192,7 +185,7 @@ size_t mf_pin_new_(void *pointer)
     size_t object = heap_object_of((uintptr_t)pointer);
     if (!object)
         return 0;
-    _Atomic uint32_t *count = pin_count_of(object);
+    _Atomic uint32_t *count = roots_pin_count(object);
     if (likely(count) && heap_paint_at(object) & black_in(marking_word()))
         atomic_store_explicit(count, 1, memory_order_relaxed);
     else

@@ -31,24 +31,19 @@ void mf_request_full_cycle_(void)
     schedule_full(TRIGGER_REQUEST);
 }
 
-static bool has_started(void)
-{
-    return atomic_load_explicit(&runtime.started, memory_order_acquire);
-}
-
 void mf_release_(void)
 {
     thread_shield();
-    while (has_started() && release_some(0))
+    while (runtime_has_started() && release_some(0))
         continue;
     thread_unshield();
 }
 
 bool mf_allow_execution_(void)
 {
-    if (!has_started())
+    if (!runtime_has_started())
         pages_allow_execution();
-    return !has_started();
+    return !runtime_has_started();
 }
 
 bool mf_parse_size_(const char *text, size_t *bytes)
@@ -58,7 +53,7 @@ bool mf_parse_size_(const char *text, size_t *bytes)
 
 struct mf_usage_ mf_usage_(void)
 {
-    if (!has_started())
+    if (!runtime_has_started())
         return (struct mf_usage_){0};
     size_t unbilled = this_thread.allocator.unbilled;
     /* In this order, what was freed is also in the total. */

@@ -93,11 +93,6 @@ static size_t check_resizable(void *object)
     return start;
 }
 
-static size_t size_of(const struct block *span)
-{
-    return span->large ? large_size(span) : span->class->bytes;
-}
-
 void *mf_realloc(void *object, size_t bytes)
 {
     if (!object)
@@ -109,7 +104,7 @@ void *mf_realloc(void *object, size_t bytes)
         (span->large ? resize_large(span, bytes) : fits_cell(span->class, object, bytes)))
         return object;
 
-    size_t old_bytes = size_of(span) - MIN(skipped, size_of(span));
+    size_t old_bytes = span_usable_bytes(span) - MIN(skipped, span_usable_bytes(span));
     void *copy = allocate_resized(span->class->layout, bytes, old_bytes);
     if (copy)
         copy_object(span->class->layout, copy, object, MIN(bytes, old_bytes));
@@ -120,5 +115,5 @@ void *mf_realloc(void *object, size_t bytes)
 size_t mf_size(const void *pointer)
 {
     size_t object = heap_object_of((uintptr_t)pointer);
-    return object ? size_of(heap_span_at(object)) : 0;
+    return object ? span_usable_bytes(heap_span_at(object)) : 0;
 }

@@ -1,5 +1,6 @@
-/* Collects, then trims and borrows, and gives up once cycles would follow each other with little in
- * between. */
+/* An allocation that finds no room first runs a full cycle. If that is not enough it trims the
+ * heap, and may take a hole that is meant for a bigger size. It gives up once the program would
+ * spend nearly all its time in such cycles. */
 #include "mutator/room.h"
 
 #include "collector/assist.h"
@@ -22,7 +23,8 @@ enum {
 
 #define PATIENCE_WITH_FINALIZERS SECOND
 
-/* Of the cycles that failures ask for. Threads may race on these, which does no harm. */
+/* What is known of the full cycles that failed allocations have asked for. One is "in haste" if
+ * little was allocated since the last. Threads may race on these, which does no harm. */
 static struct {
     _Atomic uint64_t number, total; /* at the last: full cycles so far, and bytes allocated */
     _Atomic unsigned in_haste;

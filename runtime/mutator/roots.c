@@ -12,8 +12,7 @@ void mf_pin(const void *pointer)
     if (!roots_pin(object))
         os_die("mf_pin: no memory to record the pin of %p", pointer);
     /* The count comes first: a scan of pins that missed it had begun, so this shades (rule 6). */
-    unsigned word = marking_word();
-    shade(&this_thread.marks, word, object, heap_paint_at(object));
+    shade_new_root(&this_thread.marks, (uintptr_t)pointer);
     thread_leave();
 }
 

@@ -1,4 +1,5 @@
-/* The records are in one list, and in a hash table by the kernel's id. */
+/* The records are in one list, and in a hash table by the kernel's id. That table has a fixed size
+ * and links the records themselves, since a signal handler may add to it. */
 #include "os/linux/records.h"
 
 #include "os/linux/libc.h"

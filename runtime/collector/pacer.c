@@ -126,6 +126,7 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
     return (struct plan){
         .full = true,
         .mode = pacer->mode,
+        .one_stop = pacer->one_stop_cycles,
         .remembers_slots = pacer->remembers_slots,
         .start_after = MAX(room_before_full(pacer, used), shortest_gap),
         .grey_threshold = SIZE_MAX,
@@ -212,11 +213,15 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     else if (pacer->young_cost < cheap_cycle)
         pacer->nursery -= pacer->nursery / 8;
 
-    if (!cost_more_than_full_cycles(pacer, cost, 1 - survived / bytes)) {
+    double freed = 1 - survived / bytes;
+    if (!cost_more_than_full_cycles(pacer, cost, freed)) {
         pacer->poor_cycles = 0;
         if (pacer->young_cycles > 4)
             pacer->backoff = 0;
-    } else if (++pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
+        return;
+    }
+    pacer->poor_cycles += freed < 1.0 / 16 ? 2 : 1;
+    if (pacer->poor_cycles >= (could_grow ? 3U : 2U) && !pacer->settings.keep_barrier) {
         /* Under plain stores a try costs faults, and splits huge pages. */
         pacer->fulls_to_retry =
             pacer->settings.plain_stores ? MAX(pacer->backoff, 4) : pacer->backoff;
@@ -246,6 +251,25 @@ static size_t live_after(const struct pacer *pacer, const struct cycle_report *r
     return report->live - MIN(subtract(report->live, pacer->live) / 2, lucky);
 }
 
+/* A program that writes old pages all over the heap has them read again in stops that are nearly as
+ * long as all of the marking. If that is so twice in a row and no core is idle, marking beside the
+ * program is futile, and is given up for a while. */
+static void learn_from_stops(struct pacer *pacer, const struct cycle_report *report)
+{
+    if (pacer->one_stop_cycles) {
+        pacer->one_stop_cycles--;
+        return;
+    }
+    bool futile = report->stops > 1 && !report->spare_core &&
+                  report->stopped_work > (report->work - report->rescan_work) / 2;
+    pacer->futile_cycles = futile ? pacer->futile_cycles + 1 : 0;
+    if (pacer->futile_cycles >= 2 && !pacer->settings.keep_barrier) {
+        pacer->one_stop_cycles = MIN(4 * pacer->futile_cycles, LONGEST_BACKOFF);
+        pacer->fulls_to_retry = pacer->one_stop_cycles + 2;
+        pacer->mode = MODE_FULL_ONLY;
+    }
+}
+
 static void learn_from_full(struct pacer *pacer, const struct cycle_report *report)
 {
     size_t live = live_after(pacer, report);
@@ -257,6 +281,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     } else if (pacer->mode == MODE_FULL_ONLY && !--pacer->fulls_to_retry) {
         pacer->mode = MODE_LAST_FULL;
     }
+    learn_from_stops(pacer, report);
     /* While live data is being built, young cycles fail for a reason that will pass. */
     if (subtract(report->live, pacer->live) > report->freed && !pacer->settings.plain_stores)
         pacer->backoff = 0;

@@ -35,7 +35,8 @@ struct cycle_report {
     size_t least_goal; /* that the program has asked for */
 
     /* Under plain stores. */
-    uint64_t rescan_work; /* the part of `work` that went into written pages */
+    uint64_t rescan_work;  /* the part of `work` that went into written pages */
+    uint64_t stopped_work; /* and the part that was done in stops */
     size_t written_pages, faults;
     unsigned stops;
     uint64_t longest_stop; /* in nanoseconds */
@@ -53,6 +54,7 @@ enum mode {
 struct plan {
     bool full;
     bool remembers_slots; /* the barrier may remember a slot and leave a young value white */
+    bool one_stop;        /* under plain stores: all of the marking is done in the first stop */
     enum mode mode;
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
@@ -78,6 +80,7 @@ struct pacer {
     enum mode mode;
     bool remembers_slots;
     unsigned backoff, fulls_to_retry;
+    unsigned futile_cycles, one_stop_cycles; /* see learn_from_stops */
 };
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings);

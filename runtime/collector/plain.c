@@ -139,7 +139,7 @@ static void mark_through_weak_things(void)
 /* If the only thread is waiting for the cycle anyway, letting it go gains nothing. */
 static bool must_finish(void)
 {
-    return cycle.report.stops >= MOST_STOPS ||
+    return cycle.plan.one_stop || cycle.report.stops >= MOST_STOPS ||
            (schedule_is_awaited() && threads_were_running() <= 1);
 }
 
@@ -210,7 +210,9 @@ static enum phase stop_and_mark(void)
         return PHASE_BLOCKED;
     bool first = !cycle.report.stops++;
     prepare_grey_set(first);
+    uint64_t work_before = marker_total_work();
     bool ended = mark_while_stopped(first);
+    cycle.report.stopped_work += marker_total_work() - work_before;
     if (ended)
         end_marking();
     plain_resume(cycle.plan.full);

@@ -74,6 +74,8 @@ static bool has_surplus(size_t tolerated)
 
 bool upkeep_after_allocating(void)
 {
+    if (!cores_spare())
+        written_lift_some_protection();
     release_to_limit();
     while (has_surplus(TOLERATED_SURPLUS + pages_taken_bytes()) && release_some(0))
         continue;
@@ -84,10 +86,10 @@ bool upkeep_after_allocating(void)
 void upkeep_prepare(void)
 {
     default_limit_update();
-    written_lift_needless_protection();
     do
         cores_step_aside(os_now());
-    while ((heap_will_grow() && has_core_to_touch_on() && faults_touch_ahead()) ||
+    while ((cores_spare() && written_lift_some_protection()) ||
+           (heap_will_grow() && has_core_to_touch_on() && faults_touch_ahead()) ||
            (upkeep_can_zero_ahead() && !has_surplus(TOLERATED_SURPLUS) && zero_ahead()));
 }
 

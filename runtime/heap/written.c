@@ -47,7 +47,8 @@ static struct {
     uint64_t *reported;    /* by the kernel, in this search */
 } written;
 
-static _Atomic bool protection_is_needless;
+/* During a pause, the huge pages from this one on may still be protected; otherwise SIZE_MAX. */
+static _Atomic size_t next_to_lift = SIZE_MAX;
 
 bool written_start(bool may_track, bool eager)
 {
@@ -148,24 +149,48 @@ static bool set_protected(size_t block, size_t end, bool value)
     return before;
 }
 
+static bool unprotect(size_t first, size_t end)
+{
+    bool any = set_protected(first, end, false);
+    if (any)
+        os_unprotect(address_of(first), address_of(end));
+    return any;
+}
+
+static bool has_needless_protection(size_t block)
+{
+    return is_protected(block) && !(old_word(block / 64) >> block % 64 & 1);
+}
+
+/* Each call interrupts the other cores, so it serves the neighbours that will be wanted next. */
 void written_unprotect(struct extent extent)
 {
-    size_t end = extent_end(extent);
-    if (set_protected(extent.first, end, false))
-        os_unprotect(address_of(extent.first), address_of(end));
+    size_t first = extent.first, end = extent_end(extent);
+    if (is_protected(first)) {
+        while (first % HUGE_BLOCKS && has_needless_protection(first - 1))
+            first--;
+        while (end % HUGE_BLOCKS && has_needless_protection(end))
+            end++;
+    }
+    unprotect(first, end);
 }
 
 void written_pause(void)
 {
     written.search += 2; /* which ends every streak */
-    atomic_store_explicit(&protection_is_needless, written.state == TRACKING, memory_order_relaxed);
+    atomic_store_explicit(&next_to_lift, written.state == TRACKING ? 0 : SIZE_MAX,
+                          memory_order_relaxed);
 }
 
 /* Whatever a search protects meanwhile is at worst unprotected again, and counts as written. */
-void written_lift_needless_protection(void)
+bool written_lift_some_protection(void)
 {
-    if (atomic_exchange_explicit(&protection_is_needless, false, memory_order_relaxed))
-        written_unprotect(extent_between(0, heap_top() / HUGE_PAGE * HUGE_BLOCKS));
+    size_t page = atomic_load_explicit(&next_to_lift, memory_order_relaxed);
+    while (page < heap_top() / HUGE_PAGE)
+        if (atomic_compare_exchange_weak(&next_to_lift, &page, page + 1) &&
+            unprotect(page * HUGE_BLOCKS, (page + 1) * HUGE_BLOCKS))
+            return true;
+    return false;
 }
 
 void written_forget_after_fork(void)
@@ -338,7 +363,7 @@ size_t written_find(bool young_too, enum protection protection)
     size_t words = words_in_use();
     size_t old = choose_blocks(words, young_too);
     written.search++;
-    atomic_store_explicit(&protection_is_needless, false, memory_order_relaxed);
+    atomic_store_explicit(&next_to_lift, SIZE_MAX, memory_order_relaxed);
     search(words);
     for (size_t word = 0; word < words; word++)
         for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];

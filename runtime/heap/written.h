@@ -54,9 +54,10 @@ size_t written_take_faults(void);
 void written_pause(void);
 void written_forget_after_fork(void);
 
-/* ---- For the coordinator ---- */
+/* ---- For any thread ---- */
 
-/* During a pause: lifts the protection, which spares the program its faults. */
-void written_lift_needless_protection(void);
+/* During a pause: lifts the protection of a huge page, which spares the program its faults. Returns
+ * false if none is left. */
+bool written_lift_some_protection(void);
 
 #endif

@@ -293,6 +293,34 @@ Test(pacer, data_that_every_cycle_finds_counts_as_live)
     cr_assert(s.pacer.live > 63 * MIB, "%zu MiB", s.pacer.live / MIB);
 }
 
+static struct plan plan_after_stops(struct pacer *pacer, uint64_t stopped_work, bool spare_core)
+{
+    return pacer_plan(pacer, &(struct cycle_report){.full = true,
+                                                    .live = 64 * MIB,
+                                                    .used = 64 * MIB,
+                                                    .work = 8000000,
+                                                    .stopped_work = stopped_work,
+                                                    .spare_core = spare_core,
+                                                    .stops = 3});
+}
+
+Test(pacer, marking_beside_the_program_is_given_up_while_it_spares_no_delay)
+{
+    struct simulation s = start((struct pacer_settings){.plain_stores = true});
+    for (int i = 0; i < 8; i++) {
+        cr_assert_not(plan_after_stops(&s.pacer, 100000, false).one_stop);
+        cr_assert_not(plan_after_stops(&s.pacer, 6000000, true).one_stop);
+    }
+    cr_assert_not(plan_after_stops(&s.pacer, 6000000, false).one_stop);
+    struct plan plan = plan_after_stops(&s.pacer, 6000000, false);
+    cr_assert(plan.one_stop && plan.full);
+    for (int cycles = 0; plan.one_stop; cycles++) {
+        cr_assert(cycles < 30, "it is never tried again");
+        plan = plan_after_stops(&s.pacer, 8000000, false);
+    }
+    cr_assert_not(plan_after_stops(&s.pacer, 100000, false).one_stop);
+}
+
 Test(pacer, a_young_cycle_follows_a_full_one_that_left_little_room)
 {
     struct simulation s = start((struct pacer_settings){.plain_stores = true});

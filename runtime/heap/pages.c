@@ -354,3 +354,9 @@ void pages_give(struct extent extent)
     pages_put_back(extent, zero_ahead ? UNZEROED : WARM);
     add_to(&pages.taken, -(size_t)extent.blocks);
 }
+
+void pages_give_prepared(struct extent extent)
+{
+    pages_put_back(extent, PREPARED);
+    add_to(&pages.taken, -(size_t)extent.blocks);
+}

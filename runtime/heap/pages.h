@@ -30,6 +30,8 @@ uint64_t pages_take_rest(size_t page, size_t most);
 /* Takes just these blocks, if they are all free and the limit allows. */
 bool pages_take_exactly(struct extent extent);
 void pages_give(struct extent extent);
+/* The same for blocks that were PREPARED when they were taken, and have not been used. */
+void pages_give_prepared(struct extent extent);
 /* Frees blocks that were out of the map while their memory was worked on. */
 void pages_put_back(struct extent extent, enum block_state state);
 

@@ -18,6 +18,7 @@ enum {
 struct stocked_page {
     size_t page;
     uint64_t bits;
+    uint64_t prepared; /* those of them that were PREPARED when they were stocked */
 };
 
 struct shard {
@@ -113,18 +114,19 @@ static size_t room_in(const struct shard *shard)
     return shard->page_count < MOST_PAGES ? most - MIN(blocks_in(shard), most) : 0;
 }
 
-static void add(struct shard *shard, size_t page, uint64_t bits)
+static void add(struct shard *shard, size_t page, uint64_t bits, uint64_t prepared)
 {
     struct stocked_page *at = shard->pages, *end = at + shard->page_count;
     while (at < end && at->page > page)
         at++;
     if (at == end || at->page != page) {
         memmove(at + 1, at, (size_t)(end - at) * sizeof *at);
-        *at = (struct stocked_page){page, 0};
+        *at = (struct stocked_page){.page = page};
         shard->page_count++;
     }
     ASSERT(bits && !(at->bits & bits) && shard->page_count <= MOST_PAGES);
     at->bits |= bits;
+    at->prepared |= prepared & bits;
     count_blocks(shard, blocks_in(shard) + (size_t)__builtin_popcountll(bits));
 }
 
@@ -136,17 +138,18 @@ static uint64_t starts_of(uint64_t bits, size_t count)
     return bits;
 }
 
-static struct extent take(struct shard *shard, size_t blocks)
+static struct extent take(struct shard *shard, size_t blocks, bool large)
 {
     ASSERT(blocks && blocks <= HUGE_BLOCKS);
     for (size_t i = shard->page_count; i--;) {
         struct stocked_page *at = &shard->pages[i];
-        uint64_t starts = starts_of(at->bits, blocks);
+        uint64_t starts = starts_of(large ? at->bits & ~at->prepared : at->bits, blocks);
         if (!starts)
             continue;
         size_t first = at->page * HUGE_BLOCKS + bitmap_pop(&starts);
         struct extent extent = extent_between(first, first + blocks);
         at->bits ^= extent_bits(extent);
+        at->prepared &= at->bits;
         if (!at->bits)
             memmove(at, at + 1, (--shard->page_count - i) * sizeof *at);
         count_blocks(shard, blocks_in(shard) - blocks);
@@ -156,22 +159,22 @@ static struct extent take(struct shard *shard, size_t blocks)
     return (struct extent){0, 0};
 }
 
-struct extent stock_take(unsigned number, size_t blocks)
+struct extent stock_take(unsigned number, size_t blocks, bool large)
 {
     if (blocks > MIN(blocks_in(&shards[number]), HUGE_BLOCKS))
         return (struct extent){0, 0};
     shard_lock(number);
-    struct extent extent = take(&shards[number], blocks);
+    struct extent extent = take(&shards[number], blocks, large);
     shard_unlock(number);
     return extent;
 }
 
 /* With the heap lock held. */
-static void give_to_pages(size_t page, uint64_t bits)
+static void give_to_pages(size_t page, uint64_t bits, void (*give)(struct extent))
 {
     for (size_t end = 0, first; (first = bitmap_find(&bits, end, 64, true)) < 64;) {
         end = bitmap_find(&bits, first, 64, false);
-        pages_give(extent_between(page * HUGE_BLOCKS + first, page * HUGE_BLOCKS + end));
+        give(extent_between(page * HUGE_BLOCKS + first, page * HUGE_BLOCKS + end));
     }
 }
 
@@ -180,11 +183,11 @@ void stock_give(unsigned number, size_t page, uint64_t bits, bool keep)
     if (!bits)
         return;
     if (keep && (size_t)__builtin_popcountll(bits) <= room_in(&shards[number])) {
-        add(&shards[number], page, bits);
+        add(&shards[number], page, bits, 0);
         return;
     }
     heap_lock();
-    give_to_pages(page, bits);
+    give_to_pages(page, bits, pages_give);
     heap_unlock();
 }
 
@@ -194,8 +197,10 @@ void stock_review(unsigned number, bool all)
     if (blocks_in(shard) > (all || !shard->used ? 0 : shard->used + HUGE_BLOCKS)) {
         heap_lock();
         ASSERT(is_sound(shard));
-        for (size_t i = 0; i < shard->page_count; i++)
-            give_to_pages(shard->pages[i].page, shard->pages[i].bits);
+        for (struct stocked_page *at = shard->pages; at < shard->pages + shard->page_count; at++) {
+            give_to_pages(at->page, at->bits & ~at->prepared, pages_give);
+            give_to_pages(at->page, at->prepared, pages_give_prepared);
+        }
         heap_unlock();
         shard->page_count = 0;
         count_blocks(shard, 0);
@@ -236,10 +241,11 @@ static struct extent refill(unsigned number, size_t blocks, enum take_from from)
     heap_lock();
     struct extent extent = pages_take(blocks, from);
     size_t page = extent.first / HUGE_BLOCKS;
+    uint64_t prepared = free_map_word(page, PREPARED);
     uint64_t rest = extent.blocks ? pages_take_rest(page, room_in(shard)) : 0;
     heap_unlock();
     if (rest)
-        add(shard, page, rest);
+        add(shard, page, rest, prepared);
     shard->used += extent.blocks;
     shard_unlock(number);
     return extent;

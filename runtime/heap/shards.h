@@ -26,8 +26,9 @@ void stock_review(unsigned shard, bool all);
 
 /* ---- With no lock held ---- */
 
-/* Adjacent blocks from the stock, or none. */
-struct extent stock_take(unsigned shard, size_t blocks);
+/* Adjacent blocks from the stock, or none. A large object gets no prepared ones: they are resident
+ * whether or not it touches them. */
+struct extent stock_take(unsigned shard, size_t blocks, bool large);
 /* These take blocks from the block allocator, and stock up with the rest of their huge page. The
  * first looks only in huge pages that the shard has used before. */
 struct extent stock_refill_own(unsigned shard, size_t blocks);

@@ -152,7 +152,7 @@ struct block *spans_take(struct cell_class *class, unsigned young, size_t bytes)
     struct block *span = take_holed(class, shard, young, bytes);
     if (span)
         return span;
-    struct extent extent = stock_take(shard, class->span_blocks);
+    struct extent extent = stock_take(shard, class->span_blocks, false);
     if (!extent.blocks)
         extent = stock_refill_own(shard, class->span_blocks);
     if (!extent.blocks && (span = steal_holed(class, shard, young, bytes)))

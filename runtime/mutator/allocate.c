@@ -104,7 +104,7 @@ static struct extent take_blocks(const struct cell_class *class, size_t bytes, b
     size_t blocks = large_blocks_for(bytes), room = growable ? ROOM_TO_GROW * blocks : blocks;
     bool zeroed_ahead =
         blocks >= SLOW_TO_ZERO && !growable && !class->layout->raw && upkeep_can_zero_ahead();
-    struct extent extent = growable ? (struct extent){0, 0} : stock_take(os_shard(), blocks);
+    struct extent extent = growable ? (struct extent){0, 0} : stock_take(os_shard(), blocks, true);
     for (struct attempts attempts = {0};
          !extent.blocks && !(extent = pages_take_large(blocks, room, zeroed_ahead)).blocks &&
          make_room(&attempts, class, bytes);)

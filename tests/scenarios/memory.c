@@ -174,7 +174,7 @@ static void expect_sparse_buffers(size_t count, size_t bytes)
             mf_collect();
     }
     size_t more = MAX(touched_bytes(), before) - before;
-    CHECK_THAT(more < 32 * MIB, "%zu MiB more are resident", more / MIB);
+    CHECK_THAT(more < count * bytes / 2, "%zu MiB more are resident", more / MIB);
 }
 
 SCENARIO(untouched_pages_of_big_buffers_are_not_resident)

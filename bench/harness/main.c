@@ -57,6 +57,7 @@ void start_timing(struct thread *thread)
 
 void stop_timing(struct thread *thread)
 {
+    thread->timed_delays = thread->delays;
     meet_and_note(thread, &stopped);
 }
 
@@ -94,7 +95,7 @@ static void print_result(struct thread *threads, unsigned count)
         check(all, threads[i].checksum);
         all->operations += threads[i].operations;
         all->failures += threads[i].failures;
-        delays_merge(&all->delays, &threads[i].delays);
+        delays_merge(&all->timed_delays, &threads[i].timed_delays);
     }
     printf("{\"checksum\":\"%016" PRIx64 "\",\"operations\":%" PRIu64 ",\"setup_s\":%.6f,"
            "\"wall_s\":%.6f,\"cpu_s\":%.6f,\"peak_mib\":%.1f",
@@ -103,9 +104,9 @@ static void print_result(struct thread *threads, unsigned count)
            (double)(stopped.cpu_ns - started.cpu_ns) / 1e9, peak_mib());
     for (size_t i = 0; i < sizeof percents / sizeof *percents; i++)
         printf(",\"p%g_us\":%.2f", percents[i],
-               (double)delays_percentile(&all->delays, percents[i]) / 1e3);
-    printf(",\"max_us\":%.2f,\"failures\":%" PRIu64 "}\n", (double)all->delays.longest_ns / 1e3,
-           all->failures);
+               (double)delays_percentile(&all->timed_delays, percents[i]) / 1e3);
+    printf(",\"max_us\":%.2f,\"failures\":%" PRIu64 "}\n",
+           (double)all->timed_delays.longest_ns / 1e3, all->failures);
 }
 
 static void list_workloads(void)

@@ -20,7 +20,7 @@ struct thread {
     uint64_t random, checksum, operations;
     uint64_t failures; /* times that the program ran out of something */
     uint64_t step_start_ns;
-    struct delays delays;
+    struct delays delays, timed_delays; /* so far, and as they were at stop_timing */
 };
 
 struct workload {

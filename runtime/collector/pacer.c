@@ -89,7 +89,9 @@ static void set_goal(struct pacer *pacer)
     double doubted_share = (double)doubted / (double)(pacer->live + 1);
     growth = subtract(growth, doubted + (size_t)((double)growth * doubted_share));
     size_t goal = MAX(base + growth, pacer->least_goal);
-    pacer->goal = MIN(goal, pacer->settings.capacity);
+    /* A cycle may overrun its goal, but at the limit threads would wait for all of it. */
+    size_t capacity = pacer->settings.capacity;
+    pacer->goal = MIN(goal, capacity - subtract(capacity, pacer->live) / 6);
     pacer->ceiling = MAX(base + range.most, goal) / 16 * 17;
 }
 

@@ -195,7 +195,7 @@ Test(pacer, near_the_limit_cycles_come_sooner_but_not_back_to_back)
     struct pacer_settings settings = {.capacity = 110 * MIB};
     struct simulation s = settled(settings, long_lived);
     simulate(&s, long_lived, GIB);
-    cr_assert(s.pacer.goal == settings.capacity);
+    cr_assert(s.pacer.goal > 107 * MIB && s.peak + MIB < settings.capacity);
     cr_assert(s.allocated / s.fulls >= 5 * MIB);
     cr_assert(!pacer_is_exhausted(110 * MIB, 100 * MIB) &&
               pacer_is_exhausted(101 * MIB, 100 * MIB));

@@ -111,12 +111,18 @@ static size_t largest_nursery(const struct pacer *pacer)
 
 static size_t full_runway(const struct pacer *pacer)
 {
-    return clamp(pacer->full_runway, headroom(pacer) / 16, headroom(pacer) / 2);
+    return clamp(pacer->full_runway, headroom(pacer) / 16, headroom(pacer) / 4);
 }
 
 static size_t room_before_full(const struct pacer *pacer, size_t used)
 {
     return subtract(pacer->goal - full_runway(pacer), used);
+}
+
+/* What young cycles have marked since the last full one. */
+static uint64_t promoted_work(const struct pacer *pacer)
+{
+    return pacer->old_work - pacer->live_work;
 }
 
 struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
@@ -134,7 +140,8 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
         .grey_threshold = SIZE_MAX,
         .runway = MAX(full_runway(pacer), 64 * KIB),
         .slack = headroom(pacer) / 8 + MIB,
-        .work = pacer->old_work,
+        .spare_core = pacer->spare_core,
+        .work = pacer->live_work + (uint64_t)(pacer->kept_share * (double)promoted_work(pacer)),
     };
 }
 
@@ -290,7 +297,10 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     learn_what_lasts(pacer, live);
     pacer->live = live;
     pacer->lingering = MIN(report->lingering, live);
-    pacer->old_work = pacer->live_work = report->work - report->rescan_work;
+    uint64_t work = report->work - report->rescan_work;
+    uint64_t promoted = promoted_work(pacer) + 1;
+    pacer->kept_share = (double)MIN(subtract(work, pacer->live_work), promoted) / (double)promoted;
+    pacer->old_work = pacer->live_work = work;
     pacer->young_cycles = 0;
 
     /* Aim for workers to do it all: had they done half, the runway should have been twice. */
@@ -303,6 +313,7 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
 {
     pacer->running = MAX(report->running, 1);
     pacer->least_goal = report->least_goal;
+    pacer->spare_core = report->spare_core;
     pacer->root_bytes = (pacer->root_bytes * 3 + report->root_bytes) / 4;
     if (report->full)
         learn_from_full(pacer, report);
@@ -313,7 +324,7 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings)
 {
-    *pacer = (struct pacer){.settings = settings, .running = 1};
+    *pacer = (struct pacer){.settings = settings, .running = 1, .kept_share = 1};
     return make_plan(pacer, 0, 0);
 }
 
@@ -325,9 +336,14 @@ struct plan pacer_set_capacity(struct pacer *pacer, size_t capacity, size_t used
 
 uint64_t pacer_debt(const struct plan *plan, size_t allocated, uint64_t work_done)
 {
-    /* Once the estimate is used up, assume that there is half as much again. */
-    uint64_t work = MAX(plan->work, work_done + work_done / 2);
-    double owed = (double)work * (double)allocated / (double)plan->runway;
+    /* The further it has passed the estimate, the more is taken to be left: up to half as much
+     * again. */
+    uint64_t beyond = subtract(work_done, plan->work);
+    uint64_t work = MAX(plan->work, work_done) + MIN(2 * beyond, work_done / 2);
+    /* Workers on an idle core get a head start. */
+    size_t start = plan->spare_core ? plan->runway / 3 : 0;
+    double owed =
+        (double)work * (double)subtract(allocated, start) / (double)(plan->runway - start);
     return owed > (double)work_done ? (uint64_t)MIN(owed - (double)work_done, 1e18) : 0;
 }
 

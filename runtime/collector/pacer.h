@@ -54,7 +54,8 @@ enum mode {
 struct plan {
     bool full;
     bool remembers_slots; /* the barrier may remember a slot and leave a young value white */
-    bool one_stop;        /* under plain stores: all of the marking is done in the first stop */
+    bool spare_core;
+    bool one_stop; /* under plain stores: all of the marking is done in the first stop */
     enum mode mode;
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
@@ -74,7 +75,9 @@ struct pacer {
         young_work;    /* the last full cycle's, the next one's, a young one's */
     double young_cost; /* lately */
     double balance;    /* the headroom that is worth its memory, relative to live data */
+    double kept_share; /* of promoted_work, that the last full cycle had to do again */
     unsigned running;
+    bool spare_core;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;
     enum mode mode;

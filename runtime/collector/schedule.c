@@ -27,7 +27,7 @@ static struct {
     _Atomic uint64_t grey_threshold;
     bool manual; /* fixed */
     _Atomic uint64_t fulls_begun, fulls_ended;
-    _Atomic uint64_t began_total, began_work, runway, slack, work, full;
+    _Atomic uint64_t began_total, began_work, runway, slack, work, full, spare_core;
     _Atomic uint64_t live, goal, ceiling, full_ended_at, full_duration, fruitless_idle_cycles;
 } shown;
 
@@ -164,6 +164,7 @@ struct plan schedule_begin(enum trigger trigger, bool must_be_full)
     set(&shown.began_total, allocator_total());
     set(&shown.began_work, marker_total_work());
     set(&shown.runway, own.plan.runway);
+    set(&shown.spare_core, own.plan.spare_core);
     set(&shown.slack, own.plan.slack);
     set(&shown.work, own.plan.work);
     set(&shown.full, own.plan.full);
@@ -246,7 +247,9 @@ void schedule_count_assist(size_t work)
 
 struct progress schedule_progress(void)
 {
-    struct plan plan = {.runway = get(&shown.runway), .work = get(&shown.work)};
+    struct plan plan = {.runway = get(&shown.runway),
+                        .spare_core = get(&shown.spare_core),
+                        .work = get(&shown.work)};
     size_t allocated = (size_t)MAX((int64_t)(allocator_total() - get(&shown.began_total)), 0);
     uint64_t done = (uint64_t)MAX((int64_t)(marker_total_work() - get(&shown.began_work)), 0);
     return (struct progress){

@@ -252,13 +252,27 @@ Test(pacer, young_cycles_are_given_up_when_many_old_pages_are_written)
     cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
 }
 
+Test(pacer, a_full_cycle_expects_no_work_for_what_has_died_since_it_was_promoted)
+{
+    struct program program = short_lived;
+    program.survival = 0.05;
+    struct simulation s = settled((struct pacer_settings){0}, program);
+    simulate(&s, program, 8 * GIB);
+    while (!s.plan.full)
+        run_cycle(&s, program);
+    cr_assert(s.pacer.old_work > s.pacer.live_work * 3 / 2 && s.plan.work == s.pacer.live_work);
+}
+
 Test(pacer, debt_spreads_the_work_over_the_runway)
 {
     struct plan plan = {.runway = 1000, .work = 8000};
     cr_assert(pacer_debt(&plan, 0, 0) == 0);
     cr_assert(pacer_debt(&plan, 250, 0) == 2000);
     cr_assert(pacer_debt(&plan, 250, 3000) == 0);
-    cr_assert(pacer_debt(&plan, 1000, 8000) > 0, "the estimate may be too low");
+    cr_assert(pacer_debt(&plan, 900, 7500) == 0, "it is on time to the end");
+    cr_assert(pacer_debt(&plan, 1000, 9000) > 0, "the estimate was too low");
+    plan.spare_core = true;
+    cr_assert(pacer_debt(&plan, 250, 0) == 0 && pacer_debt(&plan, 1000, 0) == 8000);
 }
 
 /* As with a queue whose old nodes some thread holds, but for every fourth full cycle. */

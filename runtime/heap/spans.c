@@ -33,7 +33,7 @@ bool spans_start(size_t reserved_blocks)
  * interrupts every core that the program runs on. */
 static void touch_colours(const struct block *block)
 {
-    __atomic_store_n(&heap.colours[(block - heap.blocks) * BLOCK_GRANULES], FREE, __ATOMIC_RELAXED);
+    paint(heap.colours + (block - heap.blocks) * BLOCK_GRANULES, 1, FREE);
 }
 
 struct block *spans_format(struct extent extent, struct cell_class *class)

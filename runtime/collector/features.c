@@ -118,7 +118,7 @@ void features_begin_cycle(bool full, bool plain_stores)
     cycle.next_root = cycle.next_stage = 0;
     ephemerons_begin_cycle();
     finalizer_queue_weigh(lingering_found_bytes(sweep_black_bytes()));
-    lingering_begin_cycle(full ? finalizer_queue_bytes() : 0);
+    lingering_begin_cycle(full ? finalizer_queue_draining_bytes() : 0);
     suspended_begin_cycle(full);
     if (atomic_load_explicit(&weak_rounds, memory_order_relaxed))
         atomic_store_explicit(&weak_rounds, 0, memory_order_relaxed);

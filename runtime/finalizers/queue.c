@@ -50,6 +50,7 @@ static struct batches found;
 static size_t found_count;
 static size_t unweighed;      /* the calls that the last cycle published */
 static size_t bytes_per_call; /* what one keeps alive, lately */
+static uint64_t finished_when_asked;
 
 static struct {
     pthread_mutex_t lock; /* guards the next six */
@@ -319,16 +320,24 @@ void finalizer_queue_weigh(size_t bytes)
     unweighed = 0;
 }
 
-size_t finalizer_queue_bytes(void)
+static size_t queued_bytes(void)
 {
     return (finalizer_queue_total() - finalizer_queue_finished()) * bytes_per_call;
+}
+
+size_t finalizer_queue_draining_bytes(void)
+{
+    uint64_t finished = finalizer_queue_finished();
+    bool drains = finalizer_queue_has_thread() && finished != finished_when_asked;
+    finished_when_asked = finished;
+    return drains ? queued_bytes() : 0;
 }
 
 void finalizer_queue_publish(void)
 {
     uint64_t earlier = finalizer_queue_total();
     if (found.first) {
-        bool lags = finalizer_queue_has_thread() && finalizer_queue_bytes() > LONGEST_BACKLOG;
+        bool lags = finalizer_queue_has_thread() && queued_bytes() > LONGEST_BACKLOG;
         atomic_store(&queue.pace_slack,
                      lags ? MIN(TOLERATED_LAG / bytes_per_call, TOLERATED_CALLS) : 0);
         atomic_store(&queue.pace_next, finalizer_queue_finished());

@@ -11,8 +11,10 @@ bool finalizer_queue_add(void *object, mf_finalizer_fn *run, void *arg);
 void finalizer_queue_publish(void);
 /* Tells how many bytes the calls of the last cycle kept alive. */
 void finalizer_queue_weigh(size_t bytes);
-/* From that, about how many the calls that are queued do. */
-size_t finalizer_queue_bytes(void);
+/* From that, about how many the queued calls do, if the finalizer thread has run any since the last
+ * time that this was asked. Otherwise 0: a backlog that stays costs as much to mark as live data.
+ */
+size_t finalizer_queue_draining_bytes(void);
 
 /* In a full cycle: the queue is a root. The second returns true when it has shaded all. */
 void finalizer_queue_rewind(void);

@@ -440,6 +440,33 @@ Test(finalizers, one_that_wants_the_makers_lock_does_not_stop_the_maker)
     cr_assert(runs > MADE - 10);
 }
 
+/* Otherwise it would all be marked again for every few MiB that are allocated. */
+static void expect_headroom_for_backlog(mf_finalizer_fn *run)
+{
+    enum { BYTES = 100 << 10, MADE = 1000 };
+    for (int i = 0; i < MADE; i++)
+        mf_on_finalize(mf_alloc_raw(BYTES), run, NULL);
+    for (int i = 0; i < 3; i++)
+        mf_collect();
+    struct mf_stats stats = read_stats();
+    cr_assert(!runs && stats.live_bytes > MADE / 2 * BYTES);
+    cr_assert(stats.goal_bytes > stats.live_bytes / 4 * 5, "a goal of %zu for %zu",
+              stats.goal_bytes, stats.live_bytes);
+}
+
+Test(finalizers, a_backlog_that_awaits_the_program_earns_headroom)
+{
+    mf_finalize_on_request();
+    expect_headroom_for_backlog(count_only);
+}
+
+Test(finalizers, a_backlog_that_awaits_a_lock_earns_headroom)
+{
+    pthread_mutex_lock(&lock);
+    expect_headroom_for_backlog(count_when_unlocked);
+    pthread_mutex_unlock(&lock);
+}
+
 static void close_file(void *object, void *arg)
 {
     (void)arg;

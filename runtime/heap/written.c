@@ -341,7 +341,7 @@ static void protect_some(size_t blocks, enum protection protection)
 }
 
 /* In a stop: whether the last search covered each span that may hold a black object, and found all
- * the pages of those with a mark procedure. */
+ * the pages in which an object with a mark procedure may begin. */
 static bool has_missed_no_span(bool young_too)
 {
     for (const struct block *span = spans_next(0, ANY_BLACK); span;
@@ -351,7 +351,8 @@ static bool has_missed_no_span(bool young_too)
         for (size_t block = span->first; block < (size_t)span->first + span->blocks; block++) {
             bool whole =
                 bitmap_get(written.wanted, block) && written.records[block].pages == ALL_PAGES;
-            if (!bitmap_get(written.traced, block) || (span->class->layout->procedure && !whole))
+            bool calls = span->class->layout->procedure && (!span->large || block == span->first);
+            if (!bitmap_get(written.traced, block) || (calls && !whole))
                 return false;
         }
     }

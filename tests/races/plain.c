@@ -71,6 +71,22 @@ TEST_HELPER void store_item(void **slot)
     item = hide(*slot = new_node(1));
 }
 
+static void protect_block_of(const void *address)
+{
+    size_t block = heap_offset_of((uintptr_t)address) / BLOCK_BYTES;
+    const char *start = heap.base + block * BLOCK_BYTES;
+    cr_assert(os_visit_written(start, start + BLOCK_BYTES, true, ignore_range, NULL));
+    written_protected_blocks[block / 64] |= UINT64_C(1) << block % 64;
+}
+
+static void expect_young_cycle_to_mark_through(void **slot)
+{
+    CLEANLY(store_item(slot));
+    mf_begin_cycle(MF_YOUNG_CYCLE);
+    step_until(PHASE_IDLE);
+    cr_assert(!is_swept(item));
+}
+
 /* The collector had taken the block for a free one, and protects it after a thread has used it. */
 Test(plain, a_mark_procedure_is_called_though_its_block_was_protected)
 {
@@ -78,16 +94,22 @@ Test(plain, a_mark_procedure_is_called_though_its_block_was_protected)
     begin_and_mark_beside_threads();
     step_until(PHASE_STOP);
     root = mf_alloc_kind_(mf_kind_new_("outside", true, mark_slot, slot), GRANULE);
-    size_t block = heap_offset_of((uintptr_t)root) / BLOCK_BYTES;
-    const char *start = heap.base + block * BLOCK_BYTES;
-    cr_assert(os_visit_written(start, start + BLOCK_BYTES, true, ignore_range, NULL));
-    written_protected_blocks[block / 64] |= UINT64_C(1) << block % 64;
+    protect_block_of(root);
     step_until(PHASE_IDLE);
+    expect_young_cycle_to_mark_through(slot);
+    free(slot);
+}
 
-    CLEANLY(store_item(slot));
-    mf_begin_cycle(MF_YOUNG_CYCLE);
+/* A block stays protected when it is freed, and when an object grows into it. */
+Test(plain, a_mark_procedure_is_called_though_its_object_grew_into_a_protected_block)
+{
+    void **slot = calloc(1, sizeof *slot);
+    root = mf_realloc(mf_alloc_kind_(mf_kind_new_("outside", true, mark_slot, slot), GRANULE), MIB);
+    begin_and_mark_beside_threads();
     step_until(PHASE_IDLE);
-    cr_assert(!is_swept(item));
+    protect_block_of((char *)root + MIB);
+    cr_assert(mf_realloc(root, MIB + MIB / 2) == root);
+    expect_young_cycle_to_mark_through(slot);
     free(slot);
 }
 

@@ -141,6 +141,14 @@ bool slot_is_in_fiber(const volatile void *slot)
     return found;
 }
 
+bool slot_is_in_stack(const volatile void *slot)
+{
+    size_t object = heap_object_of((uintptr_t)slot);
+    const char *start = heap.base + object;
+    return slot_is_in_fiber(slot) ||
+           (object && os_threads_have_stack_in(start, start + world_bytes_of(object)));
+}
+
 bool slot_is_pointer(const volatile void *slot)
 {
     const struct mf_field_ *field = place_of(slot).field;

@@ -26,6 +26,9 @@ bool slot_was_in_stack(const volatile void *slot);
 bool slot_is_in_context(const volatile void *slot);
 /* A fiber's stack may be any memory, even a pointer-free object. */
 bool slot_is_in_fiber(const volatile void *slot);
+/* The same, or in an object that holds a thread's stack. The list of threads must be locked, as it
+ * is in a stop. */
+bool slot_is_in_stack(const volatile void *slot);
 /* Whether the slot's declared type says that it holds nothing but pointers. */
 bool slot_is_pointer(const volatile void *slot);
 

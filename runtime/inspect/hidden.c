@@ -62,7 +62,7 @@ static bool is_global(const char *slot)
 static NOINLINE void judge(const char *slot, size_t target)
 {
     uintptr_t place = births_caller(target);
-    if (was_warned_of(place, WARN_HIDDEN) || slot_is_in_fiber(slot) || slot_is_in_context(slot) ||
+    if (was_warned_of(place, WARN_HIDDEN) || slot_is_in_stack(slot) || slot_is_in_context(slot) ||
         slot_was_in_stack(slot))
         return;
     bool in_object = heap_object_of((uintptr_t)slot), aligned = (uintptr_t)slot % WORD == 0;

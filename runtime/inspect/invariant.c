@@ -51,7 +51,8 @@ UNSANITIZED static inline void check_slot(const struct check *check, size_t slot
     if (offset >= heap_top() || !(heap_colour_at(&offset) & forbidden))
         return;
     size_t target = world_object_of(word);
-    if (target && !store_checks_excuse(heap.base + slot) && !will_be_rescanned(check, slot, target))
+    if (target && !store_checks_excuse(heap.base + slot) &&
+        !will_be_rescanned(check, slot, target) && !slot_is_in_stack(heap.base + slot))
         check->visit(slot, target, check->context);
 }
 

@@ -61,6 +61,19 @@ static void report_untraced(const volatile void *slot, size_t source, size_t tar
                describe_object(target).text, describe_slot(slot).text, cure);
 }
 
+/* The caller may be running on a stack that no list has, such as a sigaltstack. */
+static NOINLINE bool is_in_any_stack(const volatile void *slot)
+{
+    if (heap_object_of((uintptr_t)slot) == heap_object_of((uintptr_t)__builtin_frame_address(0)) ||
+        slot_is_in_fiber(slot))
+        return true;
+    for (unsigned tries = 0; !os_threads_try_lock(); tries++)
+        os_back_off(tries);
+    bool found = slot_is_in_stack(slot);
+    os_threads_unlock();
+    return found;
+}
+
 /* Follows the shading, so a value that is not black by now was left alone for some reason. */
 static void check_store(const volatile void *slot, uintptr_t value, enum value_kind kind)
 {
@@ -71,7 +84,7 @@ static void check_store(const volatile void *slot, uintptr_t value, enum value_k
     unsigned slot_colour = colour_of_slot(slot);
     size_t at = (uintptr_t)slot - (uintptr_t)heap.base;
     if (colour != FREE && slot_colour != FREE && kind != A_WEAK_POINTER &&
-        unlikely(!span_traces(heap_span_at(at), at)) && !slot_is_in_fiber(slot))
+        unlikely(!span_traces(heap_span_at(at), at)) && !is_in_any_stack(slot))
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 

@@ -40,6 +40,8 @@ struct os_thread *os_threads_next(struct os_thread *thread);
 /* With the lock held: whether a thread's result may have left the list since the last call. Unless
  * the list needs telling, it is also true after any thread has come or gone. */
 bool os_threads_changed(void);
+/* With the lock held: whether a thread was born with a stack that ends in the range. */
+bool os_threads_have_stack_in(const char *start, const char *end);
 /* Starts to load the record of the thread after this one, and its copy of a thread-local. */
 void os_threads_prefetch_next(struct os_thread *thread, size_t record_bytes, void *own);
 

@@ -69,6 +69,18 @@ ACCEPTS(a_stale_word_in_a_stack_that_was_removed)
     hide_node_at(stack + BYTES / 2);
 }
 
+static void *collect_above_a_stale_word(void *stack)
+{
+    hide_node_at((char *)stack + (64 << 10));
+    return NULL;
+}
+
+ACCEPTS(a_stale_word_in_a_threads_stack_in_pointer_free_memory)
+{
+    void *stack = mf_alloc_data_aligned(STACK_BYTES, STACK_ALIGNMENT);
+    pthread_join(start_thread_on(stack, collect_above_a_stale_word), NULL);
+}
+
 static void ignore(void *object, void *argument)
 {
     (void)object, (void)argument;

@@ -4,6 +4,7 @@
 
 #include "verify/stepping.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,6 +72,21 @@ TEST_HELPER void *aged(void *object)
     mf_pin(object);
     mf_collect();
     return object;
+}
+
+enum { STACK_BYTES = 2 << 20, STACK_ALIGNMENT = 64 << 10 };
+
+/* The stack is a collected object, and is also the thread's argument. */
+TEST_HELPER pthread_t start_thread_on(void *stack, void *(*run)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes) ||
+        pthread_attr_setstack(&attributes, aged(stack), STACK_BYTES) ||
+        pthread_create(&thread, &attributes, run, stack))
+        abort();
+    pthread_attr_destroy(&attributes);
+    return thread;
 }
 
 #endif

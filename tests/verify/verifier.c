@@ -193,6 +193,63 @@ Test(accepts, a_sort_that_collects)
     cr_assert(*spans[0].start == 'z' - 19 && *spans[19].start == 'z');
 }
 
+static struct node **_Atomic lent_local;
+
+static void *lend_a_local(void *unused)
+{
+    static __thread struct node *thread_local_node;
+    struct node *own = NULL, *lent = NULL;
+    mf_store(&own, new_node(1));
+    mf_store(&thread_local_node, own);
+    lent_local = &lent;
+    while (lent_local)
+        usleep(100);
+    struct node *volatile unshared = new_node(3);
+    mf_collect();
+    if (own->key != 1 || lent->key != 2 || unshared->key != 3)
+        abort();
+    return unused;
+}
+
+static void store_into_threads_stack(void *stack)
+{
+    pthread_t thread = start_thread_on(stack, lend_a_local);
+    while (!lent_local)
+        usleep(100);
+    mf_store(lent_local, new_node(2));
+    lent_local = NULL;
+    pthread_join(thread, NULL);
+}
+
+ACCEPTS(a_threads_stack_in_pointer_free_memory)
+{
+    store_into_threads_stack(mf_alloc_data_aligned(STACK_BYTES, STACK_ALIGNMENT));
+}
+
+ACCEPTS(a_threads_stack_in_traced_memory)
+{
+    store_into_threads_stack(mf_alloc_aligned(STACK_BYTES, STACK_ALIGNMENT));
+}
+
+static struct node *volatile for_handler;
+
+static void store_into_a_local(int signal)
+{
+    (void)signal;
+    struct node *local = NULL;
+    mf_store(&local, for_handler);
+}
+
+ACCEPTS(a_store_into_a_signal_stack_in_pointer_free_memory)
+{
+    enum { BYTES = 256 << 10 };
+    sigaltstack(&(stack_t){.ss_sp = aged(mf_alloc_data(BYTES)), .ss_size = BYTES}, NULL);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = store_into_a_local, .sa_flags = SA_ONSTACK}, NULL);
+    for_handler = aged(new_node(1));
+    raise(SIGUSR1);
+}
+
 Test(accepts, cycles_are_frequent_and_some_are_full)
 {
     cr_assert(mf_init(&(struct mf_options){.verify = true}) == 0);

@@ -214,6 +214,19 @@ struct os_stack os_thread_stack(const struct os_thread *thread)
     return stack.high ? stack : main_stack();
 }
 
+/* The descriptor of a recorded thread may vanish, unless the thread tells of its end. */
+bool os_threads_have_stack_in(const char *start, const char *end)
+{
+    for (struct os_thread *thread = NULL; (thread = os_threads_next(thread));) {
+        if (list == RECORDED && !(os_thread_id(thread) && atomic_load(&as_record(thread)->tells)))
+            continue;
+        const char *high = libc_stack(handle_of(thread)).high;
+        if (high > start && high <= end)
+            return true;
+    }
+    return false;
+}
+
 bool os_thread_visit_locals(struct os_thread *thread, bool interrupted, os_range_fn *visit,
                             void *context)
 {

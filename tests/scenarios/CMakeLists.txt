@@ -115,6 +115,12 @@ add_scenario(dlopen/unloading_the_archive scenario_host $<TARGET_FILE:scenario_s
 
 add_scenario(dlopen/start_in_a_constructor scenario_host $<TARGET_FILE:scenario_eager_plugin> any)
 
+add_executable(scenario_refusing_host refusing_host.c)
+target_include_directories(scenario_refusing_host PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(scenario_refusing_host PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(scenarios scenario_refusing_host)
+add_scenario(dlopen/redirecting_is_refused scenario_refusing_host $<TARGET_FILE:mayfly>)
+
 find_program(PYTHON python3 REQUIRED)
 add_scenario(dlopen/in_python ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/host.py
              $<TARGET_FILE:scenario_plugin>)

@@ -49,7 +49,7 @@ void upkeep_expect_buffer(size_t bytes)
 
 static bool heap_will_grow(void)
 {
-    return faults_are_near() && pages_resident_bytes() < schedule_history().goal + SPARE_BYTES;
+    return faults_are_near() && pages_resident_bytes() < schedule_history().goal / 8 * 9;
 }
 
 /* A slow fault would hold up whoever else wants the core: the program, or a worker with marking in

@@ -1,4 +1,5 @@
-/* A long hole becomes a run of adjacent cells. Short ones are chained into one run. */
+/* A long hole becomes a run of adjacent cells. Short ones, and those of big cells, are chained into
+ * one run. */
 #include "heap/claim.h"
 
 #include "os/assert.h"
@@ -64,47 +65,106 @@ UNSANITIZED static inline uint64_t free_granules(const uint8_t *colours)
     return bits;
 }
 
-/* Zeroes, paints and links the free cells among the granules [start, stop), of which the first is
- * one. It goes by windows of as many whole cells as a word has bits for, so that few branches
- * depend on the shape of the holes. Returns the number of granules; 0 if the span is torn. */
-ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, size_t start, size_t *stop,
-                                 unsigned young)
+/* Free cells of a span, found in windows with a word of bits each, so that few branches depend on
+ * the shape of the holes. */
+struct free_cells {
+    size_t start, length, window, per_bit; /* in granules */
+    size_t windows;
+    uint64_t bits[CHAIN_WINDOWS];
+};
+
+/* A window has as many whole cells as fit in 64 granules. */
+ALWAYS_INLINE void find_small_cells(struct free_cells *free, const struct block *span, size_t cell,
+                                    size_t end)
 {
-    char *memory = heap.base + span_offset(span) + start * GRANULE;
-    uint8_t *colours = heap.colours + span_offset(span) / GRANULE + start;
-    size_t window = cell <= 2 ? 64 : whole_cells(span, 64);
-    size_t length = MIN(*stop - start, CHAIN_WINDOWS * window), windows = 0;
-    uint64_t starts = 1, free[CHAIN_WINDOWS];
+    const uint8_t *colours = heap.colours + span_offset(span) / GRANULE + free->start;
+    size_t window = free->window = cell <= 2 ? 64 : whole_cells(span, 64);
+    size_t length = free->length = MIN(end - free->start, CHAIN_WINDOWS * window);
+    uint64_t starts = 1;
 #pragma GCC unroll 6
     for (size_t shift = cell; shift < 64; shift *= 2)
         starts |= starts << shift;
+    free->per_bit = 1;
+    free->windows = 0;
     for (size_t at = 0; at < length; at += window)
-        free[windows++] =
+        free->bits[free->windows++] =
             free_granules(colours + at) & starts & UINT64_MAX >> (64 - MIN(length - at, window));
-    if (unlikely(may_be_torn(span)) || !windows || !(free[0] & 1))
+}
+
+/* Big cells are few, so it looks through the span for as many as would fit before `end`. */
+ALWAYS_INLINE void find_big_cells(struct free_cells *free, const struct block *span, size_t cell,
+                                  size_t end)
+{
+    const uint8_t *colours = heap.colours + span_offset(span) / GRANULE;
+    size_t last = MIN(free->start + 64 * cell, span->class->span_cells * cell);
+    uint64_t bits = 0, bit = 1;
+    for (size_t at = free->start; at < last; at += cell, bit <<= 1)
+        bits |= __atomic_load_n(&colours[at], __ATOMIC_RELAXED) == FREE ? bit : 0;
+    uint64_t surplus = bits;
+    for (size_t at = free->start; at < end; at += cell)
+        surplus &= surplus - 1;
+    free->per_bit = cell;
+    free->window = 0;
+    free->windows = 1;
+    free->bits[0] = bits ^ surplus;
+    free->length = (64 - (size_t)__builtin_clzll(free->bits[0] | 1)) * cell;
+}
+
+/* Zeroes, paints and links free cells from the granule `start` on, which begins one, and no more
+ * than would fit before `*stop`. Returns the number of granules; 0 if the span is torn. */
+ALWAYS_INLINE size_t chain_cells(const struct block *span, size_t cell, bool big, size_t start,
+                                 size_t *stop, unsigned young)
+{
+    struct free_cells free;
+    free.start = start;
+    (big ? find_big_cells : find_small_cells)(&free, span, cell, *stop);
+    if (unlikely(may_be_torn(span)) || !free.windows || !(free.bits[0] & 1))
         return 0;
     atomic_thread_fence(memory_order_release); /* pairs with heap_paint_at */
-    sanitizers_reuse(memory, length * GRANULE);
 
+    char *memory = heap.base + span_offset(span) + start * GRANULE, *last = memory;
+    uint8_t *colours = heap.colours + span_offset(span) / GRANULE + start;
     bool raw = span->class->layout->raw;
     size_t granules = 0;
-    char *last = memory;
-    for (size_t i = 0; i < windows; i++, memory += window * GRANULE, colours += window) {
-        for (uint64_t left = free[i]; left; granules += cell) {
-            size_t at = bitmap_pop(&left);
+    sanitizers_reuse(memory, free.length * GRANULE);
+    for (size_t i = 0; i < free.windows; i++) {
+        for (uint64_t left = free.bits[i]; left; granules += cell) {
+            size_t at = bitmap_pop(&left) * free.per_bit;
             char *next = memory + at * GRANULE;
-            for (size_t line = 0; line < cell * GRANULE; line += CACHE_LINE)
+            for (size_t line = 0; !big && line < cell * GRANULE; line += CACHE_LINE)
                 __builtin_prefetch(next + PREFETCH_BYTES + line, 1);
             *(mf_word_ *)last = (size_t)(next - last) - cell * GRANULE;
             if (!raw)
                 zero(next, cell * GRANULE);
-            paint(colours + at, cell, young);
+            paint(colours + at, big ? painted_granules(span) : cell, young);
             last = next;
         }
+        memory += free.window * GRANULE;
+        colours += free.window;
     }
     *(mf_word_ *)last = 0;
     *stop = (size_t)(last - heap.base - (ptrdiff_t)span_offset(span)) / GRANULE + cell;
     return granules;
+}
+
+/* The commonest sizes get loops of their own. */
+ALWAYS_INLINE size_t chain_cells_by_size(const struct block *span, size_t start, size_t *stop,
+                                         unsigned young)
+{
+    switch (span->granules) {
+    case 1:
+        return chain_cells(span, 1, false, start, stop, young);
+    case 2:
+        return chain_cells(span, 2, false, start, stop, young);
+    case 3:
+        return chain_cells(span, 3, false, start, stop, young);
+    case 4:
+        return chain_cells(span, 4, false, start, stop, young);
+    default:
+        return span->granules <= INLINE_CLASSES
+                   ? chain_cells(span, span->granules, false, start, stop, young)
+                   : chain_cells(span, span->granules, true, start, stop, young);
+    }
 }
 
 ALWAYS_INLINE size_t find_cell(const struct block *span, size_t at, size_t end, bool free)
@@ -149,16 +209,11 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
 
     size_t granules = stop - start;
     /* A mark procedure may be called for a cell in a run, and must then find zeros. */
-    bool chained = stop < end && granules < LONG_HOLE / GRANULE && cell <= INLINE_CLASSES &&
+    bool chained = stop < end && (granules < LONG_HOLE / GRANULE || cell > INLINE_CLASSES) &&
                    !span->class->layout->procedure;
     if (chained) {
         stop = end;
-        /* The commonest sizes get loops of their own. */
-        granules = cell == 1   ? chain_cells(span, 1, start, &stop, young)
-                   : cell == 2 ? chain_cells(span, 2, start, &stop, young)
-                   : cell == 3 ? chain_cells(span, 3, start, &stop, young)
-                   : cell == 4 ? chain_cells(span, 4, start, &stop, young)
-                               : chain_cells(span, cell, start, &stop, young);
+        granules = chain_cells_by_size(span, start, &stop, young);
         if (!granules)
             return (struct claim){0};
     } else {

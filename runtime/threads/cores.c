@@ -17,11 +17,14 @@ static struct use {
 static struct {
     _Alignas(CACHE_LINE) _Atomic unsigned spare;
     _Atomic bool crowded;
+    _Atomic unsigned cores;
 } load;
 
 void cores_note_running(unsigned threads, unsigned cores)
 {
     unsigned spare = cores - MIN(threads, cores);
+    if (atomic_load_explicit(&load.cores, memory_order_relaxed) != cores)
+        atomic_store_explicit(&load.cores, cores, memory_order_relaxed);
     if (cores_spare() != spare)
         atomic_store_explicit(&load.spare, spare, memory_order_relaxed);
     if (cores_are_crowded() != (threads > cores))
@@ -38,6 +41,21 @@ bool cores_are_crowded(void)
     return atomic_load_explicit(&load.crowded, memory_order_relaxed);
 }
 
+static bool is_in_use(struct use *use, uint64_t now)
+{
+    return now < atomic_load_explicit(&use->at, memory_order_relaxed) + LATELY;
+}
+
+/* Threads may have woken since the last handshake counted them. */
+static void recount_spare(uint64_t now)
+{
+    unsigned spare = atomic_load_explicit(&load.cores, memory_order_relaxed);
+    for (struct use *use = uses; use < uses + os_shards() && spare; use++)
+        spare -= is_in_use(use, now);
+    if (spare < cores_spare())
+        atomic_store_explicit(&load.spare, spare, memory_order_relaxed);
+}
+
 void cores_note_use(uint64_t now)
 {
     struct use *use = &uses[os_shard()];
@@ -46,7 +64,10 @@ void cores_note_use(uint64_t now)
         now < atomic_load_explicit(&use->at, memory_order_relaxed) + REFRESH)
         return;
     atomic_store_explicit(&use->core, core, memory_order_relaxed);
+    bool is_news = !is_in_use(use, now);
     atomic_store_explicit(&use->at, now, memory_order_relaxed);
+    if (is_news && cores_spare())
+        recount_spare(now);
 }
 
 void cores_step_aside(uint64_t now)
@@ -56,7 +77,7 @@ void cores_step_aside(uint64_t now)
     bool in_the_way = false;
     int own = os_current_core();
     for (struct use *use = uses; use < uses + SHARDS; use++) {
-        if (now < atomic_load_explicit(&use->at, memory_order_relaxed) + LATELY) {
+        if (is_in_use(use, now)) {
             in_use[count] = atomic_load_explicit(&use->core, memory_order_relaxed);
             in_the_way |= in_use[count++] == own;
         }

@@ -176,7 +176,7 @@ static const struct suite {
     {"startup", "startup", plan_startup, C_PEERS | ONLY(RUN)},
     {"markers", "markers", plan_markers, ONLY(MAYFLY)},
     {"shapes", "shapes", plan_one, C_PEERS},
-    {"idle", "idle", plan_idle, RIVALS},
+    {"idle", "idle", plan_idle, RIVALS | ONLY(RELEASE)},
     {"live", "core", plan_live, ONLY(MAYFLY) | ONLY(MIMALLOC)},
     {"tradeoff", "core", plan_tradeoff, ONLY(MAYFLY) | ONLY(BOEHM) | ONLY(GO) | ONLY(G1)},
     {"huge", "huge", plan_huge, ONLY(MAYFLY)},

@@ -183,7 +183,8 @@ static double beyond_malloc(const struct plan *plan, const char *metric)
 static void add_specials(const struct plan *plan)
 {
     struct selection weak = select_trials(plan, "weak", 0),
-                     copy = select_workload(plan, "mf_copy_8k");
+                     copy = select_workload(plan, "mf_copy_8k"),
+                     crowded = select_workload(plan, "crowded");
     add_memory_bound("awkward", select_trials(plan, "awkward", 0));
     add_memory_bound("awkward-x10", select_trials(plan, "awkward-x10", 0));
     add_row("calls", "mf_copy of 8 KiB against memmove", ratio(&copy, MAYFLY, MALLOC, "wall_s"),
@@ -197,6 +198,8 @@ static void add_specials(const struct plan *plan)
             at_least(1.7));
     add_row("idle", "time beside 1,000 idle threads", change(plan, "idle", MAYFLY),
             at_most(1.1, "x"));
+    add_row("idle", "speed beside them against the last release",
+            ratio(&crowded, RELEASE, MAYFLY, "wall_s"), at_least(1));
     add_row("live", "growth in cost against mimalloc's",
             change(plan, "live", MAYFLY) / change(plan, "live", MIMALLOC), at_most(1, "x"));
     add_row("huge", "cost per byte at ten times the heap", change(plan, "huge", MAYFLY),

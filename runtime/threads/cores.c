@@ -17,16 +17,21 @@ static struct use {
 static struct {
     _Alignas(CACHE_LINE) _Atomic unsigned spare;
     _Atomic bool crowded;
-    _Atomic unsigned cores;
+    _Atomic unsigned cores, left_by_round;
 } load;
+
+static void update(_Atomic unsigned *count, unsigned value)
+{
+    if (atomic_load_explicit(count, memory_order_relaxed) != value)
+        atomic_store_explicit(count, value, memory_order_relaxed);
+}
 
 void cores_note_running(unsigned threads, unsigned cores)
 {
     unsigned spare = cores - MIN(threads, cores);
-    if (atomic_load_explicit(&load.cores, memory_order_relaxed) != cores)
-        atomic_store_explicit(&load.cores, cores, memory_order_relaxed);
-    if (cores_spare() != spare)
-        atomic_store_explicit(&load.spare, spare, memory_order_relaxed);
+    update(&load.cores, cores);
+    update(&load.left_by_round, spare);
+    update(&load.spare, spare);
     if (cores_are_crowded() != (threads > cores))
         atomic_store_explicit(&load.crowded, threads > cores, memory_order_relaxed);
 }
@@ -46,14 +51,14 @@ static bool is_in_use(struct use *use, uint64_t now)
     return now < atomic_load_explicit(&use->at, memory_order_relaxed) + LATELY;
 }
 
-/* Threads may have woken since the last handshake counted them. */
-static void recount_spare(uint64_t now)
+/* Threads may have woken since the last handshake counted them. One that has moved counts on both
+ * cores for a while, so the count must also rise again: marking has no handshake until its end. */
+static void recount_spare(uint64_t now, unsigned most)
 {
     unsigned spare = atomic_load_explicit(&load.cores, memory_order_relaxed);
     for (struct use *use = uses; use < uses + os_shards() && spare; use++)
         spare -= is_in_use(use, now);
-    if (spare < cores_spare())
-        atomic_store_explicit(&load.spare, spare, memory_order_relaxed);
+    update(&load.spare, MIN(spare, most));
 }
 
 void cores_note_use(uint64_t now)
@@ -66,8 +71,9 @@ void cores_note_use(uint64_t now)
     atomic_store_explicit(&use->core, core, memory_order_relaxed);
     bool is_news = !is_in_use(use, now);
     atomic_store_explicit(&use->at, now, memory_order_relaxed);
-    if (is_news && cores_spare())
-        recount_spare(now);
+    unsigned most = atomic_load_explicit(&load.left_by_round, memory_order_relaxed);
+    if ((is_news && most) || cores_spare() != most)
+        recount_spare(now, most);
 }
 
 void cores_step_aside(uint64_t now)

@@ -5,6 +5,7 @@
 #include "heap/allocator.h"
 #include "os/memory.h"
 #include "support/nodes.h"
+#include "threads/cores.h"
 
 #include <criterion/criterion.h>
 #include <pthread.h>
@@ -188,4 +189,25 @@ Test(shards, threads_on_many_cores_share_a_small_heap)
         cr_assert(result);
     }
     cr_assert(os_shards() == SHARDS && read_stats().cycles > 5);
+}
+
+static void use_core(int number, uint64_t at)
+{
+    move_to(number);
+    cores_note_use(at);
+}
+
+/* The times are made up. */
+Test(shards, a_core_is_spare_again_soon_after_its_thread_has_left)
+{
+    cores_note_running(1, 2);
+    use_core(0, SECOND);
+    cr_assert(cores_spare() == 1);
+    use_core(1, SECOND + 1);
+    cr_assert(cores_spare() == 0, "a second thread may have woken");
+    use_core(1, 2 * SECOND);
+    cr_assert(cores_spare() == 1);
+    cores_note_running(2, 2);
+    use_core(1, 3 * SECOND);
+    cr_assert(cores_spare() == 0, "a thread may run without allocating");
 }

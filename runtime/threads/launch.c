@@ -78,7 +78,7 @@ static void *exit_after_last_thread(void *unused)
     for (uint64_t wait = MILLISECOND; program_has_threads(); wait = MIN(2 * wait, LONGEST_WATCH))
         os_sleep(wait);
     /* The program's exit handlers may use the heap. */
-    atomic_store(&this_thread.background, false);
+    thread_become_foreground();
     exit(EXIT_SUCCESS); /* NOLINT(concurrency-mt-unsafe) */
     return unused;
 }

@@ -382,3 +382,14 @@ void thread_become_background(const char *name)
     atomic_store(&this_thread.background, true);
     os_become_background(name);
 }
+
+/* It may have answered before it went into the background, and has missed every handshake since.
+ * So it forgets that answer, and its first store or allocation takes the slow path (rule 7). */
+void thread_become_foreground(void)
+{
+    mf_this_thread_.window_bytes = 0;
+    mf_this_thread_.barrier = MF_BARRIER_IS_ON_;
+    this_thread.allocator.young = 0;
+    atomic_store(&this_thread.answered, 0);
+    atomic_store(&this_thread.background, false);
+}

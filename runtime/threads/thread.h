@@ -268,5 +268,7 @@ void thread_sleep_parked(uint64_t duration);
 
 /* Marks the calling thread as the collector's own. */
 void thread_become_background(const char *name);
+/* Makes it a new thread of the program's. It must not have used the heap. */
+void thread_become_foreground(void);
 
 #endif

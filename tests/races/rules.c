@@ -492,6 +492,29 @@ Test(rule, rule_7_a_new_thread_takes_the_current_state)
     actor_finish();
 }
 
+static void *store_after_a_time_in_the_background(void)
+{
+    actor_hold();
+    thread_become_background("actor");
+    actor_hold();
+    thread_become_foreground();
+    put_item_back();
+    return NULL;
+}
+
+/* As the thread that runs the exit handlers may. Its one answer turns its barrier off. */
+Test(rule, rule_7_a_thread_from_the_background_takes_the_current_state)
+{
+    actor_start(store_after_a_time_in_the_background, PAUSE_NOWHERE);
+    begin_and_step_until(MF_FULL_CYCLE, PHASE_DROP);
+    actor_resume();
+    step_until(PHASE_IDLE);
+    CLEANLY(item = hide(new_node(1)));
+    actor_finish();
+    begin_and_step_until(MF_YOUNG_CYCLE, PHASE_IDLE);
+    cr_assert(!is_swept(item));
+}
+
 Test(rule, rule_8_no_young_cycle_runs_on_a_grey_set_with_gaps)
 {
     mark_buffer_flush(&this_thread.marks);

@@ -15,8 +15,9 @@ enum {
     PREFETCH_BYTES = 4096,
 };
 
-/* The first granule in [at, end) that is free, or is not; otherwise `end`. */
-ALWAYS_INLINE size_t find_granule(const uint8_t *colours, size_t at, size_t end, bool free)
+/* The first granule in [at, end) that is free, or is not; otherwise `end`. It may read past that,
+ * where another thread is painting. */
+MF_UNCHECKED_ size_t find_granule(const uint8_t *colours, size_t at, size_t end, bool free)
 {
     for (; at < end; at += VECTOR_BYTES) {
         byte_vector are_free = (byte_vector)(*(const byte_vector *)(colours + at) == FREE);

@@ -26,6 +26,10 @@ UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *inte
  * sends another signal later. */
 UNSANITIZED static bool may_run_race_checked_code(const struct os_interruption *interruption)
 {
+    /* After pthread_exit it still counts the thread's calls as under way, even once it has dropped
+     * its state for the thread. */
+    if (this_thread.allocator.closed)
+        return false;
     enum interrupted found = sanitizers_classify(interruption);
     if (found == SANITIZER_THREAD)
         atomic_store(&this_thread.background, true);

@@ -49,7 +49,10 @@ void upkeep_expect_buffer(size_t bytes)
 
 static bool heap_will_grow(void)
 {
-    return faults_are_near() && pages_resident_bytes() < schedule_history().goal / 8 * 9;
+    if (!faults_are_near())
+        return false;
+    size_t goal = schedule_history().goal;
+    return pages_resident_bytes() < goal + MIN(goal / 8, SPARE_BYTES);
 }
 
 /* A slow fault would hold up whoever else wants the core: the program, or a worker with marking in

@@ -49,8 +49,8 @@ static struct {
     struct plan plan;
     struct cycle_report report;
     unsigned number, rescans;
-    size_t pages, pages_before; /* that the last two rescans found */
-    bool pins_done;
+    size_t pages, pages_before; /* that the last two searches found */
+    bool searching, pins_done;
     size_t next_pin_block;
     uint64_t rescan_work_before;
     struct mark_buffer marks;
@@ -77,14 +77,25 @@ static enum phase begin(const struct plan *plan)
     return PHASE_STOP;
 }
 
-static size_t shade_written_pages(bool young_too, enum protection protection)
+static void shade_page(size_t page, void *marks)
+{
+    cycle.pages++;
+    cycle.report.written_pages++;
+    marker_shade_page(page, marks);
+}
+
+/* Goes on with the search, or begins one. Returns whether it has ended. */
+static bool shade_some_written_pages(bool young_too, enum protection protection)
 {
     ASSERT_RULE(14, markers_have_left());
-    size_t pages = written_find(young_too, protection);
-    cycle.report.written_pages += pages;
-    written_visit(marker_shade_page, &cycle.marks);
+    if (!cycle.searching) {
+        written_begin_search(young_too, protection);
+        cycle.pages_before = cycle.pages;
+        cycle.pages = 0;
+    }
+    cycle.searching = !written_search_some(shade_page, &cycle.marks);
     mark_buffer_flush(&cycle.marks);
-    return pages;
+    return !cycle.searching;
 }
 
 /* Once the grey set is drained. Whoever adds to these roots shades what it adds (rule 6), so they
@@ -177,12 +188,14 @@ static bool mark_while_stopped(bool first)
     bool roots_only = first && expects_long_cycle();
     /* Before the first stop only old objects were black, and a full cycle has whitened those. */
     bool all_white = first && cycle.plan.full;
-    size_t pages = roots_only || all_white ? 0 : shade_written_pages(!first, PROTECT_QUIET);
+    cycle.pages = 0;
+    if (!roots_only && !all_white)
+        shade_some_written_pages(!first, PROTECT_QUIET);
     plain_shade_hooked_roots(&cycle.report.root_bytes);
     if (!roots_only)
         plain_admit_markers();
-    bool ended =
-        plain_shade_roots(&cycle.report.root_bytes) && !roots_only && mark_within_budget(pages);
+    bool ended = plain_shade_roots(&cycle.report.root_bytes) && !roots_only &&
+                 mark_within_budget(cycle.pages);
     if (ended)
         mark_through_weak_things();
     plain_dismiss_markers();
@@ -230,10 +243,9 @@ static enum phase rescan_written(void)
         return PHASE_BLOCKED;
     /* A full cycle marks for long. Protecting only afterwards spares the program faults all that
      * time, for the price of reading each page once more. */
-    if (cycle.rescans++ || !cycle.plan.full) {
-        cycle.pages_before = cycle.pages;
-        cycle.pages = shade_written_pages(true, PROTECT_MOST);
-    }
+    if ((cycle.rescans || !cycle.plan.full) && !shade_some_written_pages(true, PROTECT_MOST))
+        return PHASE_WRITTEN;
+    cycle.rescans++;
     markers_admit(marking_word() | MARKING_BESIDE_ALLOCATION);
     return PHASE_MARK;
 }

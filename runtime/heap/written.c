@@ -14,7 +14,8 @@ enum {
     /* Fewer old blocks than this are cheaper to rescan than to track. */
     BLOCKS_WORTH_TRACKING = 32,
     CALLS_IN_A_STOP = 32,
-    SHORT_GAP = 4, /* of free blocks */
+    WORDS_PER_PIECE = 4, /* of the bitmaps: 8 MiB, which take a few tenths of a millisecond */
+    SHORT_GAP = 4,       /* of free blocks */
     /* The values of a streak at which a block is protected, and from which it counts as hot. */
     FIRST_TRY = 2,
     HOT = 8,
@@ -37,6 +38,10 @@ static struct {
     bool eager;
     uint8_t search;
     size_t faults;
+    /* Of the search that is under way. */
+    size_t words_left, old_blocks;
+    bool young_too;
+    enum protection protection;
     struct record *records;
     /* Bitmaps over all blocks. The first changes under the heap lock, and during marking only
      * gains the blocks that an object grows into. */
@@ -264,10 +269,10 @@ static size_t choose_blocks(size_t words, bool young_too)
 }
 
 /* Notes the written pages of the traced blocks. One call covers all that may be protected. */
-static void search(size_t words)
+static void search(size_t from, size_t to)
 {
-    size_t first = words, end = 0;
-    for (size_t word = 0; word < words; word++) {
+    size_t first = to, end = 0;
+    for (size_t word = from; word < to; word++) {
         uint64_t tracked = protected_word(word) & written.traced[word];
         first = tracked ? MIN(first, word) : first;
         end = tracked ? word + 1 : end;
@@ -317,10 +322,9 @@ UNSANITIZED static bool can_be_passed(size_t block, size_t gap, enum protection 
     return is_free ? protection == PROTECT_MOST && gap < SHORT_GAP : !span->pointers;
 }
 
-static void protect_some(size_t blocks, enum protection protection)
+static void protect_some(size_t block, size_t blocks, enum protection protection)
 {
-    size_t calls = 0;
-    for (size_t block = 0; (block = bitmap_find(written.wanted, block, blocks, true)) < blocks;) {
+    for (size_t calls = 0; (block = bitmap_find(written.wanted, block, blocks, true)) < blocks;) {
         size_t first = block++, end = block;
         if (!is_worth_protecting(first, protection))
             continue;
@@ -359,43 +363,48 @@ static bool has_missed_no_span(bool young_too)
     return true;
 }
 
-size_t written_find(bool young_too, enum protection protection)
+void written_begin_search(bool young_too, enum protection protection)
 {
-    size_t words = words_in_use();
-    size_t old = choose_blocks(words, young_too);
+    written.words_left = words_in_use();
+    written.young_too = young_too;
+    written.protection = protection;
+    written.old_blocks = choose_blocks(written.words_left, young_too);
     written.search++;
     atomic_store_explicit(&next_to_lift, SIZE_MAX, memory_order_relaxed);
-    search(words);
-    for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];
-             left;)
-            update_streak(word * 64 + bitmap_pop(&left), protection);
-    bool worth_it = protection == PROTECT_MOST || written.eager || old >= BLOCKS_WORTH_TRACKING;
-    if (worth_it && written_can_track())
-        protect_some(words * 64, protection);
-
-    /* A block that was passed may have been written between the two calls, also one that an
-     * object has grown into meanwhile. */
-    size_t pages = 0;
-    for (size_t word = 0; word < words; word++)
-        for (uint64_t left = written.wanted[word] =
-                 (written.traced[word] | old_word(word)) & written.reported[word];
-             left;)
-            pages +=
-                (size_t)__builtin_popcount(written.records[word * 64 + bitmap_pop(&left)].pages);
-    ASSERT_RULE(15, protection != PROTECT_QUIET || has_missed_no_span(young_too));
-    return pages;
 }
 
-void written_visit(void (*visit)(size_t page, void *context), void *context)
+static void find_and_protect(size_t from, size_t to)
 {
-    for (size_t word = words_in_use(); word--;) {
+    search(from, to);
+    for (size_t word = from; word < to; word++)
+        for (uint64_t left = written.wanted[word] = written.traced[word] & written.reported[word];
+             left;)
+            update_streak(word * 64 + bitmap_pop(&left), written.protection);
+    bool worth_it = written.protection == PROTECT_MOST || written.eager ||
+                    written.old_blocks >= BLOCKS_WORTH_TRACKING;
+    if (worth_it && written_can_track())
+        protect_some(from * 64, to * 64, written.protection);
+    /* A block that was passed may have been written between the two calls, also one that an
+     * object has grown into meanwhile. */
+    for (size_t word = from; word < to; word++)
+        written.wanted[word] = (written.traced[word] | old_word(word)) & written.reported[word];
+}
+
+bool written_search_some(void (*visit)(size_t page, void *context), void *context)
+{
+    bool in_stop = written.protection == PROTECT_QUIET;
+    size_t to = written.words_left, piece = written.eager ? 1 : WORDS_PER_PIECE;
+    size_t from = written.words_left = in_stop ? 0 : to - MIN(to, piece);
+    find_and_protect(from, to);
+    ASSERT_RULE(15, !in_stop || has_missed_no_span(written.young_too));
+    for (size_t word = to; word-- > from;) {
         for (uint64_t left = written.wanted[word]; left;) {
             size_t block = word * 64 + bitmap_pop_highest(&left);
             for (uint64_t pages = written.records[block].pages; pages;)
                 visit(block * BLOCK_BYTES + bitmap_pop_highest(&pages) * WRITTEN_PAGE, context);
         }
     }
+    return !from;
 }
 
 static void note_found(const char *start, const char *end, void *found)

@@ -30,7 +30,7 @@ ALWAYS_INLINE void written_expect(struct extent extent)
 
 /* ---- With the cycle lock, while no sweep runs ---- */
 
-/* Whether written_find can protect anything. */
+/* Whether a search can protect anything. */
 bool written_can_track(void);
 
 enum protection {
@@ -38,12 +38,13 @@ enum protection {
     PROTECT_MOST   /* all but what is written time and again */
 };
 
-/* Finds the written pages of the old spans with pointers, and with `young_too` of the young ones,
- * and protects some of them again. Returns their number. Every black object in them must then be
- * scanned, and a marker that is at work during this call might miss a pointer. */
-size_t written_find(bool young_too, enum protection protection);
-/* Visits the offset of each page that was found, downwards, so that a stack gives them upwards. */
-void written_visit(void (*visit)(size_t page, void *context), void *context);
+/* A search finds the written pages of the old spans with pointers, and with `young_too` of the
+ * young ones, and protects some of them again. Every black object in them must then be scanned, and
+ * a marker that is at work before the search has ended might miss a pointer. */
+void written_begin_search(bool young_too, enum protection protection);
+/* Searches a piece of the heap, or in a stop all of it, and returns whether that was the last. It
+ * visits the offset of each page that it finds, downwards, so that a stack gives them upwards. */
+bool written_search_some(void (*visit)(size_t page, void *context), void *context);
 
 /* For checking: whether the page at `offset` counts as written now. */
 bool written_counts(size_t offset);

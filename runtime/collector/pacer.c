@@ -21,7 +21,7 @@ enum {
     FAULT_WORK = 4000,           /* the first write to a protected page */
     LEAST_GROWTH = 35,           /* in percent of live data, unless a growth is set */
     MOST_GROWTH = 80,
-    MOST_PLAIN_GROWTH = 70,
+    THRIFTY_GROWTH = 70,
     CYCLES_OF_DOUBT = 5,
     LONGEST_BACKOFF = 26,
     EXHAUSTED_SHARE = 50,
@@ -58,15 +58,16 @@ struct range {
 };
 
 /* The headroom that live data may earn. The most keeps the heap within twice what explicit frees
- * would take, and under plain stores near what Boehm's collector would. */
+ * would take. It is less where threads outnumber cores, since cycles then overrun further, and
+ * under plain stores, to stay near what Boehm's collector would take. */
 static struct range growth_range(const struct pacer *pacer)
 {
     size_t data = pacer->live - pacer->lingering, percent = data / 100;
     if (pacer->settings.growth)
         return (struct range){percent * pacer->settings.growth / 2,
                               percent * pacer->settings.growth};
-    if (pacer->settings.plain_stores)
-        return (struct range){percent * LEAST_GROWTH, percent * MOST_PLAIN_GROWTH};
+    if (pacer->settings.plain_stores || pacer->crowded)
+        return (struct range){percent * LEAST_GROWTH, percent * THRIFTY_GROWTH};
     return (struct range){percent * LEAST_GROWTH, percent * MOST_GROWTH + MIN(data, BASE_HEADROOM)};
 }
 
@@ -91,7 +92,7 @@ static void set_goal(struct pacer *pacer)
     size_t goal = MAX(base + growth, pacer->least_goal);
     /* A cycle may overrun its goal, but at the limit threads would wait for all of it. */
     size_t capacity = pacer->settings.capacity;
-    pacer->goal = MIN(goal, capacity - subtract(capacity, pacer->live) / 6);
+    pacer->goal = MIN(goal, capacity - subtract(capacity, pacer->live) / 4);
     pacer->ceiling = MAX(base + range.most, goal) / 16 * 17;
 }
 
@@ -314,6 +315,7 @@ struct plan pacer_plan(struct pacer *pacer, const struct cycle_report *report)
     pacer->running = MAX(report->running, 1);
     pacer->least_goal = report->least_goal;
     pacer->spare_core = report->spare_core;
+    pacer->crowded = report->crowded;
     pacer->root_bytes = (pacer->root_bytes * 3 + report->root_bytes) / 4;
     if (report->full)
         learn_from_full(pacer, report);

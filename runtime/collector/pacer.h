@@ -29,10 +29,10 @@ struct cycle_report {
     size_t shaded;           /* young objects that the barrier shaded for it */
     size_t root_bytes;       /* the cost of its handshakes and root scans, as bytes scanned */
     uint64_t work, assist_work;
-    unsigned running; /* the program's threads that had a core */
-    bool spare_core;
-    size_t newborn;    /* allocated since the young colour changed */
-    size_t least_goal; /* that the program has asked for */
+    unsigned running;         /* the program's threads that had a core */
+    bool spare_core, crowded; /* they left a core idle; or more threads wanted one */
+    size_t newborn;           /* allocated since the young colour changed */
+    size_t least_goal;        /* that the program has asked for */
 
     /* Under plain stores. */
     uint64_t rescan_work;  /* the part of `work` that went into written pages */
@@ -77,7 +77,7 @@ struct pacer {
     double balance;    /* the headroom that is worth its memory, relative to live data */
     double kept_share; /* of promoted_work, that the last full cycle had to do again */
     unsigned running;
-    bool spare_core;
+    bool spare_core, crowded;
     unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
     unsigned young_cycles;
     enum mode mode;

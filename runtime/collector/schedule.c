@@ -216,6 +216,7 @@ static void measure(struct cycle_report *report)
     report->assist_work = MIN(get(&told.assist_work), report->work);
     report->running = own.running;
     report->spare_core = own.running < own.cores;
+    report->crowded = cores_are_crowded();
 }
 
 struct plan schedule_end(struct cycle_report *report)

@@ -16,7 +16,7 @@ struct program {
     double survival;
     double work_per_byte;
     unsigned threads;
-    bool spare_core;
+    bool spare_core, crowded;
     double shaded_per_byte; /* young objects that the barrier shades */
     double faults_per_byte; /* under plain stores, where each brings a page to rescan */
     size_t lingering, root_bytes, least_goal;
@@ -65,6 +65,7 @@ static void run_cycle(struct simulation *s, struct program program)
                                .shaded = (size_t)((double)condemned * program.shaded_per_byte),
                                .root_bytes = program.root_bytes,
                                .spare_core = program.spare_core,
+                               .crowded = program.crowded,
                                .least_goal = program.least_goal,
                                .rescan_work = rescan_work,
                                .faults = faults,
@@ -158,6 +159,9 @@ Test(pacer, headroom_follows_the_cost_of_marking_unless_a_growth_is_set)
     size_t dear = settled(automatic, long_lived).pacer.goal;
     cr_assert(cheap < 150 * MIB && dear > 195 * MIB, "%zu and %zu MiB", cheap / MIB, dear / MIB);
     cr_assert(between > cheap + 10 * MIB && between < dear, "%zu MiB", between / MIB);
+    struct program crowded = long_lived;
+    crowded.crowded = true;
+    cr_assert(settled(automatic, crowded).pacer.goal < dear - 10 * MIB);
     cr_assert(settled(fixed, short_lived).pacer.goal == settled(fixed, long_lived).pacer.goal);
 }
 
@@ -195,7 +199,7 @@ Test(pacer, near_the_limit_cycles_come_sooner_but_not_back_to_back)
     struct pacer_settings settings = {.capacity = 110 * MIB};
     struct simulation s = settled(settings, long_lived);
     simulate(&s, long_lived, GIB);
-    cr_assert(s.pacer.goal > 107 * MIB && s.peak + MIB < settings.capacity);
+    cr_assert(s.pacer.goal > 106 * MIB && s.peak + MIB < settings.capacity);
     cr_assert(s.allocated / s.fulls >= 5 * MIB);
     cr_assert(!pacer_is_exhausted(110 * MIB, 100 * MIB) &&
               pacer_is_exhausted(101 * MIB, 100 * MIB));

@@ -87,7 +87,7 @@ static void shade_page(size_t page, void *marks)
 /* Goes on with the search, or begins one. Returns whether it has ended. */
 static bool shade_some_written_pages(bool young_too, enum protection protection)
 {
-    ASSERT_RULE(14, markers_have_left());
+    ASSERT_RULE(14, markers_are_dismissed());
     if (!cycle.searching) {
         written_begin_search(young_too, protection);
         cycle.pages_before = cycle.pages;

@@ -74,6 +74,11 @@ void markers_dismiss(void)
     atomic_store(&markers.admitted, 0);
 }
 
+bool markers_are_dismissed(void)
+{
+    return !atomic_load(&markers.admitted);
+}
+
 bool markers_have_left(void)
 {
     return !atomic_load(&markers.inside);

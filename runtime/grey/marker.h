@@ -8,7 +8,9 @@
  * colour; or keeps them out. */
 void markers_admit(unsigned word);
 void markers_dismiss(void);
-/* After markers_dismiss: whether the last marker has left. */
+bool markers_are_dismissed(void);
+/* After markers_dismiss: whether the last marker has left. One that comes late may make this false
+ * again for a moment, but does no work. */
 bool markers_have_left(void);
 void markers_forget_after_fork(void);
 

@@ -83,19 +83,28 @@ inline dismiss()
     !inside
 }
 
-/* Makes the black objects in written pages grey, and may protect those pages again. */
-inline rescan(young_too)
+/* Leaves the page in `written` only if it counts as that. */
+inline rescan_page(page)
 {
     atomic {
-        written = (young_too && !BROKEN(SKIP_YOUNG) -> made : old) &
-                  (~protected | (BROKEN(PROCEDURE_ONCE) -> 0 : OUTSIDE));
-        IF(BROKEN(PROCEDURE_ONCE)) REMOVE(written, OUTSIDE) fi;
+        IF(page & OUTSIDE && BROKEN(PROCEDURE_ONCE) || page & protected & ~OUTSIDE)
+            REMOVE(written, page)
+        fi;
         if
-        :: !BROKEN(PROTECT_LATE) -> ADD(protected, written)
+        :: !BROKEN(PROTECT_LATE) -> ADD(protected, written & page)
         :: skip
         fi;
-        ADD(grey, written & black)
+        ADD(grey, written & page & black)
     }
+}
+
+/* Makes the black objects in written pages grey, and may protect those pages again. It chooses the
+ * spans first, and the thread may run between one page and the next. */
+inline rescan(young_too)
+{
+    written = (young_too && !BROKEN(SKIP_YOUNG) -> made : old);
+    rescan_page(BIT(2));
+    rescan_page(BIT(1));
     IF(BROKEN(PROTECT_LATE))
         admitted = true;
         !grey && !inside;

@@ -168,7 +168,7 @@ static NOINLINE void assist(size_t bytes)
     struct progress progress = schedule_progress();
     uint64_t catch_up = slice == LONGEST_SLICE ? time_to_catch_up(progress, bytes) : 0;
     /* Each doubling below must leave time for a few allocations. */
-    size_t slack = MAX(progress.slack + 1, MIN(16 * bytes, 2 * progress.slack));
+    size_t slack = MAX(progress.slack + 1, MIN(32 * bytes, 3 * progress.slack));
     bool waited = false;
     if (progress.overrun + bytes > slack + 2 * BYTES_PER_SLICE) {
         /* The wait doubles with each quarter of the slack, so no number of threads outruns it. */

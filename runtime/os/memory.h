@@ -24,6 +24,8 @@ void *os_reserve(size_t bytes);
 /* Zeroed, writable memory that does not come from malloc. Both return NULL on failure. */
 void *os_map(size_t bytes);
 void os_unmap(void *start, size_t bytes);
+/* Lets the verifier tell a mapping from the program's, as os_map does. Safe in a signal handler. */
+void os_mark_as_own(void *start, size_t bytes);
 
 /* Lets reserved pages be read, as zeros. */
 bool os_allow_reading(void *start, size_t bytes);

@@ -63,13 +63,17 @@ void *os_reserve(size_t bytes)
     return start;
 }
 
+/* The kernel lists this advice with the mapping. */
+void os_mark_as_own(void *start, size_t bytes)
+{
+    advise((uintptr_t)start, (uintptr_t)start + bytes, MADV_RANDOM);
+}
+
 void *os_map(size_t bytes)
 {
     void *start = map(bytes, PROT_READ | PROT_WRITE);
-    /* The kernel lists this advice, by which the verifier tells the program's mappings from
-     * these. */
     if (start)
-        advise((uintptr_t)start, (uintptr_t)start + bytes, MADV_RANDOM);
+        os_mark_as_own(start, bytes);
     return start;
 }
 

@@ -4,6 +4,7 @@
 
 #include "os/linux/libc.h"
 #include "os/linux/signals.h"
+#include "os/memory.h"
 #include "os/sanitizers.h"
 
 #include <errno.h>
@@ -188,6 +189,7 @@ static struct record *take_unused(void)
                                 PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (start < 0)
             return NULL;
+        os_mark_as_own((void *)start, RECORDS_PER_MAPPING * sizeof(struct record));
         registry.unused = (struct record *)start;
         registry.unused_end = registry.unused + RECORDS_PER_MAPPING;
     }

@@ -4,6 +4,7 @@
 #define MAYFLY_OS_INTERRUPT_H
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,6 +35,15 @@ bool os_needs_spare(const struct os_interruption *interruption);
 #define OS_INTERRUPTS_CANNOT_BE_BLOCKED 0
 #endif
 void os_allow_interrupts(sigset_t *blocked);
+
+/* musl's setuid and its kin are a roll call: by the usual signal, they hold each thread wherever it
+ * is, until all are held. So a thread that waits for another must come to a roll call even from
+ * inside the handler, and the roll call itself must never wait for the collector. */
+
+/* Like os_wait, but it comes to a roll call. */
+void os_wait_for_thread(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout);
+/* Whether the calling thread is calling the roll, or has come to it. */
+bool os_is_in_roll_call(void);
 
 /* The sigaltstack that a signal moved the thread to, and where the roots begin in the stack that it
  * left. All NULL if it did not move. */

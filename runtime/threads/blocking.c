@@ -81,6 +81,20 @@ static int join_parked(long thread, long result, long c, long d, struct original
         return join_parked(a, b, count > 2 ? c : 0, count > 3 ? d : 0, &original_##name);          \
     }
 
+/* In a static program the C library's own calls come here too, and parking may wait for a thread
+ * that its roll call holds. */
+#ifdef MAYFLY_STATIC
+#define WAITS_FOR_SEMAPHORE(name, count)                                                           \
+    INTERPOSE_ON_CLEAN_STACK(name)                                                                 \
+    {                                                                                              \
+        if (os_is_in_roll_call())                                                                  \
+            return original_function(&original_##name)(a, b, c, d, e, f);                          \
+        return call_parked(a, count > 1 ? b : 0, 0, 0, 0, 0, 0, widened(&original_##name));        \
+    }
+#else
+#define WAITS_FOR_SEMAPHORE PARKED
+#endif
+
 static long call_kernel(long number, long a, long b, long c, long d, long e, long f)
 {
     long result = os_syscall(number, a, b, c, d, e, f);
@@ -141,7 +155,7 @@ PARKED(epoll_wait, 4) PARKED(epoll_pwait, 5) PARKED(epoll_pwait2, 5)
 PARKED(sigsuspend, 1) PARKED(__xpg_sigpause, 1)
 PARKED(sigwait, 2) PARKED(sigwaitinfo, 2) PARKED(sigtimedwait, 3)
 
-PARKED(sem_wait, 1) PARKED(sem_timedwait, 2) PARKED(sem_clockwait, 3)
+WAITS_FOR_SEMAPHORE(sem_wait, 1) WAITS_FOR_SEMAPHORE(sem_timedwait, 2) PARKED(sem_clockwait, 3)
 PARKED(pthread_cond_wait, 2) PARKED(pthread_cond_timedwait, 3) PARKED(pthread_cond_clockwait, 4)
 PARKED(pthread_barrier_wait, 1) PARKED(cnd_wait, 2) PARKED(cnd_timedwait, 3)
 PARKED(pthread_mutex_timedlock, 2) PARKED(pthread_mutex_clocklock, 3) PARKED(mtx_timedlock, 2)

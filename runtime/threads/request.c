@@ -1,6 +1,8 @@
 /* Keeps the request, and lets stopped threads sleep on it. */
 #include "threads/request.h"
 
+#include "os/interrupt.h"
+
 struct request request;
 
 /* The exchange of the request publishes it. */
@@ -22,7 +24,7 @@ void threads_await_resumption(void)
     if (help)
         help();
     while (threads_are_stopping())
-        os_wait(ticket_half(), STOP_TICKET, FOREVER);
+        os_wait_for_thread(ticket_half(), STOP_TICKET, FOREVER);
 }
 
 uint64_t request_stop(void (*help)(void))

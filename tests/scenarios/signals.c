@@ -3,6 +3,7 @@
 
 #include "support/nodes.h"
 
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -137,14 +138,46 @@ SCENARIO(longjmp_out_of_a_blocking_call)
 }
 
 /* glibc makes every thread change its ids, by the signal that handshakes share. */
-SCENARIO(setuid_during_cycles)
+static atomic_bool changing_user = true;
+
+static void *spin_with_treasure(void *unused)
+{
+    void *treasure = new_treasure(2);
+    while (changing_user)
+        sched_yield();
+    check_treasure(treasure, 2);
+    return unused;
+}
+
+/* In musl, setuid holds every other thread wherever it is, even one that others are waiting for. */
+static void change_user_during_cycles(void)
 {
     void *treasure = new_treasure(1);
-    start_collecting();
-    for (int i = 0; i < 10; i++) {
+    pthread_t spinners[3];
+    for (size_t i = 0; i < COUNT(spinners); i++)
+        spinners[i] = start_thread(spin_with_treasure, NULL);
+    start_collecting(); /* last, so that it is held first */
+    unsigned seed = 1;
+    for (double end = seconds() + 0.5; seconds() < end;) {
         CHECK(setuid(getuid()) == 0);
-        await_cycles(0);
+        for (double next = seconds() + rand_r(&seed) % 2000 * 1e-6; seconds() < next;)
+            sched_yield();
     }
+    await_cycles(0);
+    changing_user = false;
+    for (size_t i = 0; i < COUNT(spinners); i++)
+        join_thread(spinners[i]);
     check_treasure(treasure, 1);
     stop_collecting();
+}
+
+SCENARIO(setuid_during_cycles)
+{
+    change_user_during_cycles();
+}
+
+SCENARIO(setuid_during_stops)
+{
+    CHECK(mf_init(&(struct mf_options){.plain_stores = true}) == 0);
+    change_user_during_cycles();
 }

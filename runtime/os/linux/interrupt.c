@@ -11,6 +11,8 @@
 enum { FIRST_RESERVED_SIGNAL = 32 };
 enum { HAS_RESTORER = 0x04000000, RED_ZONE_BYTES = 128, MOST_GUARD_PAGES = 256 };
 
+#define ROLL_CALL_PERIOD (5 * MILLISECOND)
+
 static void (*handler)(struct os_interruption *);
 /* The kernel writes this just after it has put Mayfly's handler in its place. */
 static volatile struct kernel_action displaced;
@@ -127,6 +129,28 @@ UNSANITIZED bool os_needs_spare(const struct os_interruption *at)
 void os_allow_interrupts(sigset_t *blocked)
 {
     *(unsigned long *)blocked &= ~BIT(LIBC_SIGNAL);
+}
+
+/* musl has a handler only during one. */
+static bool roll_is_being_called(void)
+{
+    os_handler_fn *handle = action_of(LIBC_SIGNAL).handle;
+    return is_function(handle == on_signal ? displaced.handle : handle);
+}
+
+/* The signal stays blocked at other times, since a small stack has no room for two handlers. */
+void os_wait_for_thread(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
+{
+    os_wait(word, expected, LIBC_HAS_ROLL_CALLS ? MIN(timeout, ROLL_CALL_PERIOD) : timeout);
+    if (LIBC_HAS_ROLL_CALLS && atomic_load(word) == expected && roll_is_being_called() &&
+        change_mask(SIG_UNBLOCK, BIT(LIBC_SIGNAL)) & BIT(LIBC_SIGNAL))
+        change_mask(SIG_BLOCK, BIT(LIBC_SIGNAL));
+}
+
+/* Programs cannot block the signal, and all who take part in a roll call have. */
+bool os_is_in_roll_call(void)
+{
+    return LIBC_HAS_ROLL_CALLS && change_mask(SIG_BLOCK, 0) & BIT(LIBC_SIGNAL);
 }
 
 void os_set_signal_mask(uint64_t mask)

@@ -8,9 +8,9 @@
 /* The signal for handshakes: one that the library keeps for itself, so that programs leave it
  * be. */
 #ifdef __GLIBC__
-enum { LIBC_SIGNAL = 33 };
+enum { LIBC_SIGNAL = 33, LIBC_HAS_ROLL_CALLS = false };
 #else
-enum { LIBC_SIGNAL = 34 };
+enum { LIBC_SIGNAL = 34, LIBC_HAS_ROLL_CALLS = true };
 #endif
 
 #define FIELD(T, base, offset) ((T *)((uintptr_t)(base) + (offset)))

@@ -3,6 +3,7 @@
 #include "os/sanitizers.h"
 
 #include "os/cpu.h"
+#include "os/interrupt.h"
 #include "os/limits.h"
 #include "os/threads.h"
 
@@ -75,9 +76,10 @@ void os_wake(_Atomic uint32_t *word, unsigned waiters)
     os_syscall(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, MIN(waiters, INT_MAX), 0, 0, 0);
 }
 
+static _Atomic uint32_t never_woken;
+
 void os_sleep(uint64_t duration)
 {
-    static _Atomic uint32_t never_woken;
     os_wait(&never_woken, 0, duration);
 }
 
@@ -91,7 +93,7 @@ void os_back_off(unsigned tries)
     if (tries < 100)
         os_yield();
     else
-        os_sleep(100 * MICROSECOND);
+        os_wait_for_thread(&never_woken, 0, 100 * MICROSECOND);
 }
 
 void os_lock_awake(pthread_mutex_t *mutex)

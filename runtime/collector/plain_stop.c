@@ -12,6 +12,7 @@
 #include "os/assert.h"
 #include "threads/handshake.h"
 #include "threads/hooks.h"
+#include "threads/peers.h"
 #include "threads/stop.h"
 
 #define SLICE (50 * MICROSECOND)
@@ -156,8 +157,7 @@ static bool scan_threads(size_t *bytes)
     for (struct os_thread *owner = NULL; (owner = os_threads_next(owner));) {
         *bytes += BYTES_PER_THREAD;
         if (!os_thread_id(owner)) {
-            answer_hand_over(*os_thread_argument(owner));
-            answer_hand_over(*os_thread_result(owner));
+            thread_hand_over_its_pointers(owner);
         } else if (thread_is_stopped(owner)) {
             whole &= thread_visit_roots(owner, scan_stack, scan_roots, bytes);
             answer_hand_over(thread_of(owner)->joined);

@@ -104,8 +104,7 @@ UNSANITIZED static struct walk walk(uint64_t deadline, bool impatient)
         if (!id || !can_be_skipped(thread_of(owner)))
             dormant_note_other(owner);
         if (!id) {
-            thread_actions()->hand_over(*os_thread_argument(owner));
-            thread_actions()->hand_over(*os_thread_result(owner));
+            thread_hand_over_its_pointers(owner);
             found.met_idle = true;
             continue;
         }

@@ -20,6 +20,12 @@ struct os_thread *threads_next_of_program(struct os_thread *owner)
     return owner;
 }
 
+UNSANITIZED void thread_hand_over_its_pointers(struct os_thread *owner)
+{
+    thread_actions()->hand_over(*os_thread_argument(owner));
+    thread_actions()->hand_over(*os_thread_result(owner));
+}
+
 /* A held thread may set this as it tries to unpark, which is a harmless race. */
 UNSANITIZED bool thread_is_busy(const struct thread *thread)
 {

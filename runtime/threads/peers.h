@@ -7,6 +7,8 @@
 /* With the list of threads locked: the program's live thread after `owner`, the first if that is
  * NULL, or NULL at the end. */
 struct os_thread *threads_next_of_program(struct os_thread *owner);
+/* For a thread that has not started, or has ended: hands over its argument and its result. */
+void thread_hand_over_its_pointers(struct os_thread *owner);
 bool thread_is_busy(const struct thread *thread);
 /* Whether it is neither parked nor known to be blocked. */
 bool thread_is_running(struct thread *thread);

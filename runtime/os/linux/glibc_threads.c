@@ -125,7 +125,8 @@ void glibc_thread_prefetch(pthread_t thread)
     __builtin_prefetch(FIELD(char, thread, glibc.list));
 }
 
-int glibc_thread_id(pthread_t thread)
+/* ThreadSanitizer counts a thread's start as a write to its descriptor. */
+UNSANITIZED int glibc_thread_id(pthread_t thread)
 {
     /* Pairs with the kernel's clearing of the id, which follows the store of the result. */
     int id = atomic_load_explicit(FIELD(_Atomic int, thread, glibc.id), memory_order_acquire);

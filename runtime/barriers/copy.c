@@ -45,7 +45,7 @@ UNSANITIZED static void shade_piece(struct mark_buffer *marks, const char *to, c
     const volatile unaligned_word *words = (const unaligned_word *)(from + skew);
     valgrind_ignore_errors(true); /* padding is read too */
 #pragma GCC unroll 4
-    for (size_t i = 0; i < (bytes - MIN(skew, bytes)) / WORD; i++) {
+    for (size_t i = 0; i < subtract(bytes, skew) / WORD; i++) {
         uintptr_t word = words[i];
         if (unlikely(may_need_shading(&known, word, safe)))
             shade_word(marks, to, word);

@@ -174,7 +174,7 @@ static NOINLINE void assist(size_t bytes)
         /* The wait doubles with each quarter of the slack, so no number of threads outruns it. */
         size_t doublings =
             /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it takes the + 1 to wrap around */
-            MIN(4 * (progress.overrun - MIN(progress.overrun, slack)) / slack, MOST_DOUBLINGS);
+            MIN(4 * subtract(progress.overrun, slack) / slack, MOST_DOUBLINGS);
         waited = help_until(start, start + MAX(slice * STRETCH << doublings, catch_up));
     } else {
         slice = MAX(slice + slice * 3 * progress.overrun / slack, catch_up);

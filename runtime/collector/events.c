@@ -77,7 +77,7 @@ static uint64_t cpu_time_between(uint64_t start, uint64_t end)
     last_reading = read_cpu_time(end);
     uint64_t used = (last_reading.cpu_time - before.cpu_time) * MICROSECOND;
     uint64_t earlier = MIN((uint32_t)(start / MICROSECOND) - before.at, READING_LASTS_MICROSECONDS);
-    return MIN(used - MIN(earlier * MICROSECOND, used), end - start);
+    return MIN(subtract(used, earlier * MICROSECOND), end - start);
 }
 
 void events_work(uint64_t start, uint64_t end)
@@ -155,7 +155,7 @@ static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats,
 static uint64_t delays_in(size_t bucket)
 {
     uint64_t count = 0;
-    for (struct tally *tally = tallies; tally < tallies + SHARDS; tally++)
+    for (struct tally *tally = tallies; tally < tallies + os_shards(); tally++)
         count += get(&tally->delays[bucket]);
     return count;
 }
@@ -175,7 +175,7 @@ void events_read(struct mf_stats *stats)
     uint64_t delays[BUCKETS];
     for (size_t bucket = 0; bucket < BUCKETS; bucket++)
         stats->delays += delays[bucket] = delays_in(bucket);
-    for (struct tally *tally = tallies; tally < tallies + SHARDS; tally++) {
+    for (struct tally *tally = tallies; tally < tallies + os_shards(); tally++) {
         stats->collector_ns += get(&tally->busy);
         stats->delay_max_ns = MAX(stats->delay_max_ns, get(&tally->longest));
     }

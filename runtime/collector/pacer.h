@@ -3,9 +3,7 @@
 #ifndef MAYFLY_COLLECTOR_PACER_H
 #define MAYFLY_COLLECTOR_PACER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "collector/goal.h"
 
 struct pacer_settings {
     size_t capacity;       /* the most bytes that objects can take */
@@ -54,8 +52,8 @@ enum mode {
 struct plan {
     bool full;
     bool remembers_slots; /* the barrier may remember a slot and leave a young value white */
-    bool spare_core;
-    bool one_stop; /* under plain stores: all of the marking is done in the first stop */
+    bool has_head_start;  /* workers have an idle core, so assists owe nothing at first */
+    bool one_stop;        /* under plain stores: all of the marking is done in the first stop */
     enum mode mode;
     size_t start_after;    /* bytes from now */
     size_t grey_threshold; /* or this many shaded objects; SIZE_MAX if none */
@@ -66,23 +64,26 @@ struct plan {
 
 struct pacer {
     struct pacer_settings settings;
-    size_t live, lingering, goal, least_goal;
-    size_t trusted; /* the part of `live` that is taken to last */
-    unsigned doubting_cycles;
-    size_t ceiling; /* the goal if marking were dear, and some room for holes between spans */
-    size_t nursery, full_runway, root_bytes;
-    uint64_t live_work, old_work,
-        young_work;    /* the last full cycle's, the next one's, a young one's */
-    double young_cost; /* lately */
-    double balance;    /* the headroom that is worth its memory, relative to live data */
-    double kept_share; /* of promoted_work, that the last full cycle had to do again */
-    unsigned running;
-    bool spare_core, crowded;
-    unsigned poor_cycles; /* young ones in a row that cost more than full ones would */
-    unsigned young_cycles;
+    struct goal goal;
+    size_t nursery, full_runway;
     enum mode mode;
     bool remembers_slots;
-    unsigned backoff, fulls_to_retry;
+
+    /* As last reported. */
+    size_t least_goal;
+    unsigned running;
+    bool spare_core, crowded;
+
+    uint64_t live_work;  /* of the last full cycle */
+    uint64_t old_work;   /* that, and what young cycles have marked since */
+    uint64_t young_work; /* of the last young cycle */
+    size_t root_bytes;   /* lately */
+    double young_cost;   /* likewise */
+    double kept_share;   /* of promoted_work, that the last full cycle had to do again */
+
+    unsigned young_cycles;            /* since the last full one */
+    unsigned poor_cycles;             /* young ones in a row that cost more than full ones would */
+    unsigned fulls_to_retry, backoff; /* until young cycles are tried: now, and the next time */
     unsigned futile_cycles, one_stop_cycles; /* see learn_from_stops */
 };
 

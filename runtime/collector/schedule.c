@@ -27,7 +27,7 @@ static struct {
     _Atomic uint64_t grey_threshold;
     bool manual; /* fixed */
     _Atomic uint64_t fulls_begun, fulls_ended;
-    _Atomic uint64_t began_total, began_work, runway, slack, work, full, spare_core;
+    _Atomic uint64_t began_total, began_work, runway, slack, work, full, has_head_start;
     _Atomic uint64_t live, goal, ceiling, full_ended_at, full_duration, fruitless_idle_cycles;
 } shown;
 
@@ -54,9 +54,9 @@ static void show_plan(void)
 {
     set(&shown.due_total, shown.manual ? UINT64_MAX : allocator_total() + own.plan.start_after);
     set(&shown.grey_threshold, shown.manual ? UINT64_MAX : own.plan.grey_threshold);
-    set(&shown.live, own.pacer.live);
-    set(&shown.goal, own.pacer.goal);
-    set(&shown.ceiling, own.pacer.ceiling);
+    set(&shown.live, own.pacer.goal.live);
+    set(&shown.goal, own.pacer.goal.bytes);
+    set(&shown.ceiling, own.pacer.goal.ceiling);
 }
 
 void schedule_start(struct pacer_settings settings, unsigned cores, bool manual)
@@ -164,7 +164,7 @@ struct plan schedule_begin(enum trigger trigger, bool must_be_full)
     set(&shown.began_total, allocator_total());
     set(&shown.began_work, marker_total_work());
     set(&shown.runway, own.plan.runway);
-    set(&shown.spare_core, own.plan.spare_core);
+    set(&shown.has_head_start, own.plan.has_head_start);
     set(&shown.slack, own.plan.slack);
     set(&shown.work, own.plan.work);
     set(&shown.full, own.plan.full);
@@ -175,7 +175,7 @@ struct plan schedule_begin(enum trigger trigger, bool must_be_full)
 void schedule_flip(void)
 {
     uint64_t total = allocator_total();
-    own.young_bytes = total - MIN(own.flipped_total, total);
+    own.young_bytes = subtract(total, own.flipped_total);
     own.flipped_total = total;
     own.shaded = atomic_exchange_explicit(&told.grey, 0, memory_order_relaxed);
 }
@@ -209,7 +209,7 @@ static void measure(struct cycle_report *report)
     report->young_bytes = own.young_bytes;
     report->freed = (size_t)MAX((int64_t)(sweep_freed_bytes() - own.freed_before), 0);
     report->allocated_during = total - MIN(get(&shown.began_total), total);
-    report->newborn = total - MIN(own.flipped_total, total);
+    report->newborn = subtract(total, own.flipped_total);
     report->least_goal = get(&told.least_goal);
     report->shaded = own.shaded;
     report->work = MAX(marker_total_work() - get(&shown.began_work), report->rescan_work);
@@ -226,7 +226,7 @@ struct plan schedule_end(struct cycle_report *report)
     own.plan = pacer_plan(&own.pacer, report);
     show_plan();
     uint64_t now = os_now();
-    events_cycle(report, own.trigger, own.pacer.goal, now - own.began_at);
+    events_cycle(report, own.trigger, own.pacer.goal.bytes, now - own.began_at);
     if (report->full) {
         record_full(report, now);
         atomic_fetch_add(&shown.fulls_ended, 1);
@@ -249,7 +249,7 @@ void schedule_count_assist(size_t work)
 struct progress schedule_progress(void)
 {
     struct plan plan = {.runway = get(&shown.runway),
-                        .spare_core = get(&shown.spare_core),
+                        .has_head_start = get(&shown.has_head_start),
                         .work = get(&shown.work)};
     size_t allocated = (size_t)MAX((int64_t)(allocator_total() - get(&shown.began_total)), 0);
     uint64_t done = (uint64_t)MAX((int64_t)(marker_total_work() - get(&shown.began_work)), 0);
@@ -258,7 +258,7 @@ struct progress schedule_progress(void)
         .work_done = done,
         .work_expected = plan.work,
         .debt = pacer_debt(&plan, allocated, done),
-        .overrun = allocated - MIN(allocated, plan.runway),
+        .overrun = subtract(allocated, plan.runway),
         .slack = get(&shown.slack),
     };
 }

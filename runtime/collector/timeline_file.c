@@ -98,7 +98,7 @@ static void put_track_name(struct timeline *timeline, const char *name)
 
 static void put_event(struct timeline *timeline, const struct event *event)
 {
-    uint64_t time = event->time - MIN(timeline->began, event->time);
+    uint64_t time = subtract(event->time, timeline->began);
     put(timeline,
         timeline->offset || timeline->end > timeline->text ? ",\n{\"name\":\"" : "[\n{\"name\":\"");
     put(timeline, event->kind == TRACK_NAME ? "thread_name" : event->name);

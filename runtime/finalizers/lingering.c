@@ -44,7 +44,7 @@ void lingering_add(size_t bytes)
 
 size_t lingering_found_bytes(size_t black_bytes)
 {
-    size_t resurrected = tally.counted ? black_bytes - MIN(tally.black_before, black_bytes) : 0;
+    size_t resurrected = tally.counted ? subtract(black_bytes, tally.black_before) : 0;
     return MIN(resurrected + tally.added, black_bytes);
 }
 

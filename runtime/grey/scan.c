@@ -47,7 +47,6 @@ ALWAYS_INLINE size_t note_edge(const struct view *view, struct edges *edges, siz
     size_t granule = offset / GRANULE & -(size_t)in_heap;
     __builtin_prefetch(view->colours + granule, 1);
     __builtin_prefetch(view->blocks + granule / BLOCK_GRANULES);
-
     return count + in_heap;
 }
 

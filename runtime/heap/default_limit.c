@@ -19,7 +19,7 @@ static _Atomic size_t memory_to_share;
 static size_t limit_beside(size_t other, size_t memory)
 {
     size_t rest = MAX(other + memory / MARGIN, memory / LEAST_FOR_THE_REST);
-    return MAX(memory - MIN(rest, memory), memory / LEAST_FOR_THE_HEAP);
+    return MAX(subtract(memory, rest), memory / LEAST_FOR_THE_HEAP);
 }
 
 size_t default_limit_start(size_t memory)

@@ -394,7 +394,7 @@ bool written_search_some(void (*visit)(size_t page, void *context), void *contex
 {
     bool in_stop = written.protection == PROTECT_QUIET;
     size_t to = written.words_left, piece = written.eager ? 1 : WORDS_PER_PIECE;
-    size_t from = written.words_left = in_stop ? 0 : to - MIN(to, piece);
+    size_t from = written.words_left = in_stop ? 0 : subtract(to, piece);
     find_and_protect(from, to);
     ASSERT_RULE(15, !in_stop || has_missed_no_span(written.young_too));
     for (size_t word = to; word-- > from;) {

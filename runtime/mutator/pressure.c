@@ -117,7 +117,7 @@ static size_t read_descriptors(void)
 static size_t descriptor_headroom(size_t floor)
 {
     size_t limit = atomic_load_explicit(&descriptor_limit, memory_order_relaxed);
-    return (limit - MIN(floor, limit)) / 3;
+    return subtract(limit, floor) / 3;
 }
 
 void pressure_check_descriptors(void)

@@ -70,7 +70,7 @@ static bool has_room_once_trimmed(const struct cell_class *class, size_t bytes, 
 {
     struct trim_report trimmed = trim_heap(class);
     size_t live = schedule_history().live;
-    return !is_too_much(live - MIN(trimmed.large_ends, live) + (thrashes ? trimmed.stranded : 0),
+    return !is_too_much(subtract(live, trimmed.large_ends) + (thrashes ? trimmed.stranded : 0),
                         bytes);
 }
 

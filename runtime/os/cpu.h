@@ -1,7 +1,9 @@
-/* What differs between x86-64 and AArch64: raw system calls, spinning and byte vectors. */
+/* What all of the runtime needs of the compiler, and what differs between x86-64 and AArch64: raw
+ * system calls, spinning and byte vectors. */
 #ifndef MAYFLY_OS_CPU_H
 #define MAYFLY_OS_CPU_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)
@@ -18,6 +20,17 @@
 #define NOINLINE __attribute__((noinline))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* It stops at 0. */
+ALWAYS_INLINE size_t subtract(size_t a, size_t b)
+{
+    return a - MIN(a, b);
+}
+
+ALWAYS_INLINE size_t clamp(size_t value, size_t least, size_t most)
+{
+    return MAX(MIN(value, most), least);
+}
 
 /* For code that reads memory which the program may be writing, or which ASan has poisoned. */
 #define UNSANITIZED __attribute__((no_sanitize("address", "thread")))

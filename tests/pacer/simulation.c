@@ -154,15 +154,16 @@ Test(pacer, headroom_follows_the_cost_of_marking_unless_a_growth_is_set)
     struct pacer_settings automatic = {0}, fixed = {.growth = 70};
     struct program medium = short_lived;
     medium.survival = 0.01;
-    size_t cheap = settled(automatic, short_lived).pacer.goal;
-    size_t between = settled(automatic, medium).pacer.goal;
-    size_t dear = settled(automatic, long_lived).pacer.goal;
+    size_t cheap = settled(automatic, short_lived).pacer.goal.bytes;
+    size_t between = settled(automatic, medium).pacer.goal.bytes;
+    size_t dear = settled(automatic, long_lived).pacer.goal.bytes;
     cr_assert(cheap < 150 * MIB && dear > 195 * MIB, "%zu and %zu MiB", cheap / MIB, dear / MIB);
     cr_assert(between > cheap + 10 * MIB && between < dear, "%zu MiB", between / MIB);
     struct program crowded = long_lived;
     crowded.crowded = true;
-    cr_assert(settled(automatic, crowded).pacer.goal < dear - 10 * MIB);
-    cr_assert(settled(fixed, short_lived).pacer.goal == settled(fixed, long_lived).pacer.goal);
+    cr_assert(settled(automatic, crowded).pacer.goal.bytes < dear - 10 * MIB);
+    cr_assert(settled(fixed, short_lived).pacer.goal.bytes ==
+              settled(fixed, long_lived).pacer.goal.bytes);
 }
 
 Test(pacer, young_cycles_that_free_nothing_are_given_up_though_marking_is_cheap)
@@ -199,7 +200,7 @@ Test(pacer, near_the_limit_cycles_come_sooner_but_not_back_to_back)
     struct pacer_settings settings = {.capacity = 110 * MIB};
     struct simulation s = settled(settings, long_lived);
     simulate(&s, long_lived, GIB);
-    cr_assert(s.pacer.goal > 106 * MIB && s.peak + MIB < settings.capacity);
+    cr_assert(s.pacer.goal.bytes > 106 * MIB && s.peak + MIB < settings.capacity);
     cr_assert(s.allocated / s.fulls >= 5 * MIB);
     cr_assert(!pacer_is_exhausted(110 * MIB, 100 * MIB) &&
               pacer_is_exhausted(101 * MIB, 100 * MIB));
@@ -228,7 +229,8 @@ Test(pacer, what_is_known_to_be_garbage_earns_no_headroom)
 {
     struct program program = long_lived;
     program.lingering = program.live;
-    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal < program.live + 16 * MIB);
+    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal.bytes <
+              program.live + 16 * MIB);
 }
 
 Test(pacer, a_full_cycle_starts_early_enough_for_an_idle_core)
@@ -244,7 +246,7 @@ Test(pacer, the_goal_is_never_under_what_the_program_asked_for)
 {
     struct program program = long_lived;
     program.least_goal = GIB;
-    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal == GIB);
+    cr_assert(settled((struct pacer_settings){0}, program).pacer.goal.bytes == GIB);
 }
 
 Test(pacer, young_cycles_are_given_up_when_many_old_pages_are_written)
@@ -275,7 +277,7 @@ Test(pacer, debt_spreads_the_work_over_the_runway)
     cr_assert(pacer_debt(&plan, 250, 3000) == 0);
     cr_assert(pacer_debt(&plan, 900, 7500) == 0, "it is on time to the end");
     cr_assert(pacer_debt(&plan, 1000, 9000) > 0, "the estimate was too low");
-    plan.spare_core = true;
+    plan.has_head_start = true;
     cr_assert(pacer_debt(&plan, 250, 0) == 0 && pacer_debt(&plan, 1000, 0) == 8000);
 }
 
@@ -308,7 +310,7 @@ Test(pacer, data_that_every_cycle_finds_counts_as_live)
     struct simulation s = start((struct pacer_settings){.plain_stores = true});
     for (int i = 0; i < 8; i++)
         plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
-    cr_assert(s.pacer.live > 63 * MIB, "%zu MiB", s.pacer.live / MIB);
+    cr_assert(s.pacer.goal.live > 63 * MIB, "%zu MiB", s.pacer.goal.live / MIB);
 }
 
 static struct plan plan_after_stops(struct pacer *pacer, uint64_t stopped_work, bool spare_core)
@@ -345,6 +347,6 @@ Test(pacer, a_young_cycle_follows_a_full_one_that_left_little_room)
     for (int i = 0; i < 8; i++)
         plan_after_busy_full_cycle(&s.pacer, 64 * MIB);
     s.pacer.nursery = GIB;
-    size_t used = s.pacer.goal - pacer_plan_full(&s.pacer, 0).runway - 8 * MIB;
+    size_t used = s.pacer.goal.bytes - pacer_plan_full(&s.pacer, 0).runway - 8 * MIB;
     cr_assert_not(plan_after_busy_full_cycle(&s.pacer, used).full);
 }

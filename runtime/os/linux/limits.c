@@ -167,5 +167,5 @@ size_t os_anonymous_memory(void)
     char *rest;
     strtoull(text, &rest, 10);
     size_t resident = strtoull(rest, &rest, 10), of_files = strtoull(rest, NULL, 10);
-    return (resident - MIN(of_files, resident)) * (size_t)sysconf(_SC_PAGESIZE);
+    return subtract(resident, of_files) * (size_t)sysconf(_SC_PAGESIZE);
 }

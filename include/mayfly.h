@@ -50,8 +50,10 @@ MF_API const struct mf_type *mf_flex_type_new(const char *name, size_t head_byte
                                               size_t element_bytes, const size_t *offsets,
                                               size_t count);
 
-/* ---- Allocating ---- Memory comes zeroed and aligned to 16 bytes, or to what its type asks. When
- * there is none even after a full cycle, the result is NULL with errno set to ENOMEM. */
+/* ---- Allocating ---- */
+
+/* Memory comes zeroed and aligned to 16 bytes, or to what its type asks. When there is none even
+ * after a full cycle, the result is NULL with errno set to ENOMEM. */
 
 MF_API void *mf_new(const struct mf_type *type);
 MF_API void *mf_new_array(const struct mf_type *type, size_t count);
@@ -64,14 +66,15 @@ MF_API void *mf_alloc(size_t bytes);
 MF_API void *mf_alloc_data(size_t bytes);
 /* The same, but not zeroed, as with malloc. */
 MF_API void *mf_alloc_raw(size_t bytes);
+/* A collected copy of the string. */
 MF_API char *mf_strdup(const char *text);
 
-/* `alignment` is a power of two; otherwise errno is EINVAL. */
+/* As mf_alloc and mf_alloc_data. `alignment` is a power of two; otherwise errno is EINVAL. */
 MF_API void *mf_alloc_aligned(size_t bytes, size_t alignment);
 MF_API void *mf_alloc_data_aligned(size_t bytes, size_t alignment);
 
-/* The same kind of object, resized, with any new tail zero. The old pointer stays valid. A NULL
- * `object` gives mf_alloc(bytes). */
+/* The same kind of object, resized. Any new tail is zero, unless the object is from mf_alloc_raw.
+ * The old pointer stays valid. A NULL `object` gives mf_alloc(bytes). */
 MF_API void *mf_realloc(void *object, size_t bytes);
 
 /* The start of the object that `pointer` points into, and its size after rounding; NULL and 0 if
@@ -79,8 +82,10 @@ MF_API void *mf_realloc(void *object, size_t bytes);
 MF_API void *mf_base(const void *pointer);
 MF_API size_t mf_size(const void *pointer);
 
-/* ---- Storing ---- A slot is an aligned word of a pointer type or uintptr_t, _Atomic or not. The
- * macros check types as an assignment does, and evaluate each argument once. */
+/* ---- Storing ---- */
+
+/* A slot is an aligned word of a pointer type or uintptr_t, _Atomic or not. The macros check types
+ * as an assignment does, and evaluate each argument once. */
 
 /* A release store. */
 MF_API void mf_store(void *slot, const void *value);
@@ -119,7 +124,8 @@ MF_API void mf_keep_alive(const void *object);
 MF_API void mf_collect(void);
 
 /* Between these nothing is freed: no cycle runs, mf_collect does nothing, and the heap grows up to
- * its limit. They are counted. mf_disable first lets a running cycle end. */
+ * its limit. They are counted. mf_disable first lets a running cycle end; under plain stores, that
+ * cycle waits for mf_enable instead. */
 MF_API void mf_disable(void);
 MF_API void mf_enable(void);
 
@@ -144,12 +150,12 @@ struct mf_options {
     void (*on_out_of_memory)(size_t bytes);
 };
 
-/* Optional; must precede the first allocation. Returns 0, or says on stderr what is wrong and
- * returns -1 with errno set to EINVAL, or to EBUSY if it is too late. */
+/* Optional; must precede every other call. Returns 0, or says on stderr what is wrong and returns
+ * -1 with errno set to EINVAL, or to EBUSY if it is too late. */
 MF_API int mf_init(const struct mf_options *options);
 
 /* Changes the heap limit while the program runs. Returns 0, or -1 with errno set to EINVAL if
- * `bytes` is under 1 MiB. It cannot rise past about twice the limit at the start. */
+ * `bytes` is under 1 MiB. A limit of more than about twice that at the start is cut to that. */
 MF_API int mf_set_heap_limit(size_t bytes);
 
 /* ---- Statistics ---- */
@@ -158,7 +164,7 @@ struct mf_stats {
     uint64_t cycles; /* finished cycles, young and full */
     uint64_t full_cycles;
     uint64_t allocated_bytes; /* handed to threads since the start */
-    size_t used_bytes;        /* objects not yet swept, and the runs that threads hold */
+    size_t used_bytes;        /* objects not yet swept, and cells that threads hold ready */
     size_t live_bytes;        /* what the last full cycle found alive */
     size_t resident_bytes;    /* the heap's pages in memory, side tables included */
     size_t goal_bytes;        /* where the pacer wants used_bytes to peak */

@@ -59,9 +59,10 @@ MF_API enum mf_colour mf_colour_of(const void *object);
 /* Returns the number of words that break the invariant, and names the first few on stderr. */
 MF_API size_t mf_verify(void);
 
-/* ---- Stepping ---- With mf_options.manual, the collector moves only in these calls, in
- * mf_collect, and when an allocation meets the heap limit. Without it they work too, but others
- * take steps as well. */
+/* ---- Stepping ---- */
+
+/* With mf_options.manual, the collector moves only in these calls, in mf_collect, and when an
+ * allocation meets the heap limit. Without it they work too, but others take steps as well. */
 
 enum mf_phase {
     MF_IDLE,

@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/* ---- Weak references ---- A target may be any word. It comes back bit for bit, and one that is
- * not collected never dies. */
+/* ---- Weak references ---- */
+
+/* A target may be any word. It comes back bit for bit, and one that is not collected never dies. */
 
 /* Collected itself. Only the two calls below make one: never copy it or embed it in a struct. */
 struct mf_weak {
@@ -26,9 +27,10 @@ MF_API void mf_weak_set(struct mf_weak *weak, const void *target);
 /* True if it was last set to NULL, or never; false if it has a target or its target died. */
 MF_API bool mf_weak_is_unset(const struct mf_weak *weak);
 
-/* ---- Weak maps ---- A value lives while its key and the map do. Keys are compared as words. Any
- * threads may share a map, which is collected itself. */
+/* ---- Weak maps ---- */
 
+/* A value lives while its key and the map do. Keys are compared as words. Any threads may share a
+ * map, which is collected itself. */
 struct mf_weak_map;
 
 MF_API struct mf_weak_map *mf_weak_map_new(void);
@@ -60,8 +62,8 @@ typedef void mf_finalizer_fn(void *object, void *arg);
 MF_API int mf_on_finalize(void *object, mf_finalizer_fn *run, void *arg);
 
 enum mf_finalizer_order {
-    MF_UNORDERED, /* as mf_on_finalize */
-    MF_ORDERED,   /* what the object reaches is not finalized before it; a cycle never is */
+    MF_UNORDERED,          /* as mf_on_finalize */
+    MF_ORDERED,            /* what the object reaches is not finalized before it; a ring never is */
     MF_ORDERED_IGNORE_SELF /* the same, but for its pointers to itself */
 };
 struct mf_finalizer {
@@ -88,10 +90,11 @@ MF_API size_t mf_run_finalizers(void);
 /* Whether any are due, or running. It is cheap enough to poll. */
 MF_API bool mf_finalizers_due(void);
 
-/* ---- Links ---- What <gc.h> builds its disappearing links on: a word anywhere, read with plain
- * loads, that is zeroed when `object` dies. So that no reader races with that, a link keeps its
- * object alive in every cycle but those of mf_collect_links. A link inside a collected object
- * lapses with it. */
+/* ---- Links ---- */
+
+/* What <gc.h> builds its disappearing links on: a word anywhere, read with plain loads, that is
+ * zeroed when `object` dies. So that no reader races with that, a link keeps its object alive in
+ * every cycle but those of mf_collect_links. A link inside a collected object lapses with it. */
 
 enum mf_link_kind {
     MF_SHORT_LINK, /* zeroed before the object's finalizer is due */

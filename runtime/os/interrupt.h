@@ -35,6 +35,7 @@ bool os_needs_spare(const struct os_interruption *interruption);
 #define OS_INTERRUPTS_CANNOT_BE_BLOCKED 0
 #endif
 void os_allow_interrupts(sigset_t *blocked);
+void os_block_interrupts(bool block);
 
 /* musl's setuid and its kin are a roll call: by the usual signal, they hold each thread wherever it
  * is, until all are held. So a thread that waits for another must come to a roll call even from

@@ -143,6 +143,17 @@ static long set_mask(struct original *original, long how, const sigset_t *set, l
 
 SETS_MASK(pthread_sigmask)
 SETS_MASK(sigprocmask)
+
+#ifdef MAYFLY_STATIC
+/* It blocks all signals by the call above, and must come to no roll call while it holds a lock. */
+INTERPOSE(posix_spawn)
+{
+    os_block_interrupts(true);
+    long error = original_function(&original_posix_spawn)(a, b, c, d, e, f);
+    os_block_interrupts(false);
+    return error;
+}
+#endif
 #endif
 
 void interposers_probe(void)

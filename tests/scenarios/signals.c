@@ -3,9 +3,12 @@
 
 #include "support/nodes.h"
 
+#include <aio.h>
+#include <errno.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -149,10 +152,38 @@ static void *spin_with_treasure(void *unused)
     return unused;
 }
 
+/* musl gives each of these a thread whose stack has room for only one signal's frame. */
+struct pending_read {
+    struct aiocb request;
+    int ends[2];
+    char byte;
+};
+
+static void begin_read(struct pending_read *pending)
+{
+    CHECK(pipe(pending->ends) == 0);
+    pending->request = (struct aiocb){.aio_fildes = pending->ends[0],
+                                      .aio_buf = &pending->byte,
+                                      .aio_nbytes = 1,
+                                      .aio_sigevent.sigev_notify = SIGEV_NONE};
+    CHECK(aio_read(&pending->request) == 0);
+}
+
+static void end_read(struct pending_read *pending)
+{
+    CHECK(write(pending->ends[1], "x", 1) == 1);
+    while (aio_error(&pending->request) == EINPROGRESS)
+        rest(0.001);
+    CHECK(aio_return(&pending->request) == 1 && pending->byte == 'x');
+}
+
 /* In musl, setuid holds every other thread wherever it is, even one that others are waiting for. */
 static void change_user_during_cycles(void)
 {
     void *treasure = new_treasure(1);
+    struct pending_read reads[4];
+    for (size_t i = 0; i < COUNT(reads); i++)
+        begin_read(&reads[i]);
     pthread_t spinners[3];
     for (size_t i = 0; i < COUNT(spinners); i++)
         spinners[i] = start_thread(spin_with_treasure, NULL);
@@ -167,6 +198,8 @@ static void change_user_during_cycles(void)
     changing_user = false;
     for (size_t i = 0; i < COUNT(spinners); i++)
         join_thread(spinners[i]);
+    for (size_t i = 0; i < COUNT(reads); i++)
+        end_read(&reads[i]);
     check_treasure(treasure, 1);
     stop_collecting();
 }
@@ -180,4 +213,34 @@ SCENARIO(setuid_during_stops)
 {
     CHECK(mf_init(&(struct mf_options){.plain_stores = true}) == 0);
     change_user_during_cycles();
+}
+
+static void *spawn_programs(void *unused)
+{
+    while (changing_user) {
+        pid_t child;
+        CHECK(posix_spawnp(&child, "true", NULL, NULL, (char *[]){(char[]){"true"}, NULL},
+                           environ) == 0);
+        expect_success(child);
+    }
+    return unused;
+}
+
+/* In musl, this waits for a lock that posix_spawn holds, and both block all signals. */
+static void *set_abort_action(void *unused)
+{
+    while (changing_user)
+        CHECK(signal(SIGABRT, SIG_DFL) != SIG_ERR);
+    return unused;
+}
+
+SCENARIO(setuid_during_spawns)
+{
+    pthread_t setter = start_thread(set_abort_action, NULL);
+    pthread_t spawner = start_thread(spawn_programs, NULL);
+    for (double end = seconds() + 0.3; seconds() < end; rest(0.0002))
+        CHECK(setuid(getuid()) == 0);
+    changing_user = false;
+    join_thread(setter);
+    join_thread(spawner);
 }

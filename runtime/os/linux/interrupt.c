@@ -26,9 +26,14 @@ UNSANITIZED static void take_signal(struct os_interruption *interruption)
         handler(interruption);
 }
 
+UNSANITIZED static bool is_own(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &handler;
+}
+
 OS_HANDLER UNSANITIZED static void on_signal(int number, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &handler) {
+    if (is_own(info)) {
         take_signal(context);
         return;
     }
@@ -131,26 +136,45 @@ void os_allow_interrupts(sigset_t *blocked)
     *(unsigned long *)blocked &= ~BIT(LIBC_SIGNAL);
 }
 
-/* musl has a handler only during one. */
-static bool roll_is_being_called(void)
+static bool is_blocked(void)
 {
-    os_handler_fn *handle = action_of(LIBC_SIGNAL).handle;
-    return is_function(handle == on_signal ? displaced.handle : handle);
+    return change_mask(SIG_BLOCK, 0) & BIT(LIBC_SIGNAL);
 }
 
-/* The signal stays blocked at other times, since a small stack has no room for two handlers. */
+/* musl has a handler only during a roll call. The signal is taken from the queue, since a small
+ * stack has no room for a second signal's frame. One of Mayfly's own may be dropped here, and is
+ * sent again if it matters. */
+static void come_to_roll_call(void)
+{
+    os_handler_fn *handle = action_of(LIBC_SIGNAL).handle;
+    handle = handle == on_signal ? displaced.handle : handle;
+    if (!is_function(handle) || handle == NOT_YET_WRITTEN || !is_blocked())
+        return;
+    uint64_t wanted = BIT(LIBC_SIGNAL);
+    struct timespec no_wait = {0};
+    siginfo_t info = {0};
+    if (os_syscall(SYS_rt_sigtimedwait, (long)&wanted, (long)&info, (long)&no_wait, sizeof wanted,
+                   0, 0) == LIBC_SIGNAL &&
+        !is_own(&info))
+        handle(LIBC_SIGNAL, &info, NULL);
+}
+
 void os_wait_for_thread(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout)
 {
     os_wait(word, expected, LIBC_HAS_ROLL_CALLS ? MIN(timeout, ROLL_CALL_PERIOD) : timeout);
-    if (LIBC_HAS_ROLL_CALLS && atomic_load(word) == expected && roll_is_being_called() &&
-        change_mask(SIG_UNBLOCK, BIT(LIBC_SIGNAL)) & BIT(LIBC_SIGNAL))
-        change_mask(SIG_BLOCK, BIT(LIBC_SIGNAL));
+    if (LIBC_HAS_ROLL_CALLS && atomic_load(word) == expected)
+        come_to_roll_call();
 }
 
 /* Programs cannot block the signal, and all who take part in a roll call have. */
 bool os_is_in_roll_call(void)
 {
-    return LIBC_HAS_ROLL_CALLS && change_mask(SIG_BLOCK, 0) & BIT(LIBC_SIGNAL);
+    return LIBC_HAS_ROLL_CALLS && is_blocked();
+}
+
+void os_block_interrupts(bool block)
+{
+    change_mask(block ? SIG_BLOCK : SIG_UNBLOCK, BIT(LIBC_SIGNAL));
 }
 
 void os_set_signal_mask(uint64_t mask)

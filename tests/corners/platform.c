@@ -1,12 +1,11 @@
 /* States of the C library and the scheduler that last only a moment, each held open by hand. */
 #include "os/memory.h"
+#include "support/asleep.h"
 #include "threads/interpose.h"
 #include "threads/thread.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 TestSuite(platform, .timeout = 120);
@@ -56,16 +55,6 @@ static void *park_while_a_signal_is_being_sent(void *unused)
     parker = &this_thread;
     usleep(1);
     return unused;
-}
-
-static bool is_asleep(int id)
-{
-    char text[128];
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
-    FILE *file = fopen(text, "r");
-    cr_assert(file && fgets(text, sizeof text, file));
-    fclose(file);
-    return strstr(text, ") S ");
 }
 
 /* Yielding would not let the sender run, if the waiter had a real-time priority. */

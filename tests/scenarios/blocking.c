@@ -241,8 +241,7 @@ SCENARIO(long_write_is_whole)
 static void *receive_message(void *queue)
 {
     long message[2];
-    CHECK(msgrcv(*(int *)queue, message, sizeof(long), 0, 0) < 0 && errno == EIDRM);
-    return NULL;
+    return msgrcv(*(int *)queue, message, sizeof(long), 0, 0) == sizeof(long) ? queue : NULL;
 }
 
 SCENARIO(sleep_and_message_queue)
@@ -252,8 +251,9 @@ SCENARIO(sleep_and_message_queue)
     start_collecting();
     pthread_t receiver = start_thread(receive_message, &queue);
     unsigned left = sleep(1);
+    bool received = msgsnd(queue, (long[]){1, 0}, sizeof(long), 0) == 0 && join_thread(receiver);
     msgctl(queue, IPC_RMID, NULL);
     CHECK(!left);
-    join_thread(receiver);
+    CHECK(received);
     stop_collecting();
 }

@@ -1,6 +1,7 @@
 /* Scenarios in which a service confines itself: by filters, limits, namespaces and pinning. */
 #include "scenario.h"
 
+#include "support/asleep.h"
 #include "support/nodes.h"
 
 #include <errno.h>
@@ -95,7 +96,10 @@ SCENARIO(filter_that_comes_after_the_start)
 {
     static const int optional[] = {SYS_mincore, SYS_sched_setaffinity, SYS_sched_setscheduler};
     churn(8 * MIB);
-    rest(0.1);
+    /* A running thread may be between its look for a filter and one of these calls. */
+    do
+        rest(0.1);
+    while (!others_are_asleep());
     filter_calls(optional, COUNT(optional), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     work_hard();
 }
@@ -143,14 +147,26 @@ SCENARIO(a_small_program_has_one_thread)
     CHECK_THAT(status("Threads") == 1, "%zu threads", status("Threads"));
 }
 
+static bool unshares(void)
+{
+    /* A container's filter may forbid the call itself. */
+    return unshare(CLONE_THREAD) == 0 || errno == EPERM;
+}
+
 /* This flag needs no privilege, and like CLONE_NEWUSER is refused while there are other threads. */
 SCENARIO(background_threads_make_way_for_unshare)
 {
     for (int i = 0; i < 2; i++) {
         work_hard();
         CHECK(status("Threads") > 1);
-        /* A container's filter may forbid the call itself. */
-        CHECK(unshare(CLONE_THREAD) == 0 || errno == EPERM);
+        double start = seconds();
+        if (unshares())
+            continue;
+        /* The call waits half a second for them. If they got no core, they must still leave. */
+        CHECK(seconds() - start >= 0.5);
+        while (status("Threads") > 1 && seconds() - start < 50)
+            rest(0.01);
+        CHECK(status("Threads") == 1 && unshares());
     }
 }
 

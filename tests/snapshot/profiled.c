@@ -1,11 +1,12 @@
 /* A program for profiles.sh and requests.sh, in which each function allocates a known amount. Its
  * argument says what it does. */
+#include "../support/asleep.h"
+
 #include <mayfly/inspect.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -81,11 +82,19 @@ static void allocate_apart(uintptr_t rounds)
           !pthread_join(thread, NULL));
 }
 
+/* The frames of the exit are laid over these, and are scanned with any gaps in them. */
+__attribute__((no_sanitize("address"))) APART void wipe_old_frames(void)
+{
+    char frames[32 * 1024];
+    explicit_bzero(frames, sizeof frames);
+}
+
 static void known_amounts(uintptr_t rounds)
 {
     allocate_apart(rounds);
     mf_collect();
     mf_store(&for_a_while, NULL);
+    wipe_old_frames();
 }
 
 static void calls(void)
@@ -100,7 +109,7 @@ static void calls(void)
     CHECK(mf_profile("/dev/full") == -1 && errno == ENOSPC);
 }
 
-static sem_t is_waiting;
+static atomic_int holder;
 static atomic_bool is_spinning;
 
 /* Nothing but this frame's array points to the object. */
@@ -108,7 +117,7 @@ APART void wait_holding(void)
 {
     void *volatile buffer[64] = {0};
     buffer[20] = mf_new(mf_type_new("held", 16, NULL, 0));
-    sem_post(&is_waiting);
+    atomic_store(&holder, gettid());
     pause();
     sink = buffer[0];
 }
@@ -139,8 +148,10 @@ static void *spin(void *unused)
 static void stack(void)
 {
     pthread_t thread;
-    CHECK(!sem_init(&is_waiting, 0, 0) && !pthread_create(&thread, NULL, hold, NULL));
-    CHECK(!sem_wait(&is_waiting) && !pthread_create(&thread, NULL, spin, NULL));
+    CHECK(!pthread_create(&thread, NULL, hold, NULL));
+    while (!is_asleep(atomic_load(&holder)))
+        usleep(1000);
+    CHECK(!pthread_create(&thread, NULL, spin, NULL));
     while (!atomic_load(&is_spinning))
         usleep(1000);
     CHECK(!mf_snapshot("stack"));

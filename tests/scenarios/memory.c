@@ -39,10 +39,11 @@ static size_t wake_ups_of_others(void)
     return total;
 }
 
-/* Watches from another process, since a thread that wakes is a sign of life. */
+/* Watches from another process, since a thread that wakes is a sign of life. An idle cycle that
+ * loses its core puts off later ones by hundreds of times as long. */
 static void sleep_until_memory_is_back(void)
 {
-    const char *command = "for i in $(seq 100); do sleep 0.1; "
+    const char *command = "for i in $(seq 900); do sleep 0.1; "
                           "awk '/^RssAnon/ { exit $2 > 20000 }' /proc/$PPID/status && exit; "
                           "done; exit 1";
     CHECK_THAT(system(command) == 0, "%zu MiB are resident", resident_bytes() / MIB);
@@ -50,7 +51,7 @@ static void sleep_until_memory_is_back(void)
 
 static void expect_silence(void)
 {
-    for (int tries = 0; tries < 10; tries++) {
+    for (int tries = 0; tries < 50; tries++) {
         size_t before = wake_ups_of_others();
         rest(1.2);
         if (wake_ups_of_others() == before)

@@ -10,7 +10,7 @@
 
 TestSuite(stress, .timeout = 500);
 
-enum { SLOTS = 64, HELD = 4, LENGTH = 4, MOST_THREADS = 256 };
+enum { SLOTS = 64, HELD = 4, LENGTH = 4, MOST_THREADS = 256, STEPS_PER_TURN = 256 };
 
 /* A cycle comes only after megabytes of checked steps, so a slowed build gets few. */
 #ifdef TESTS_ARE_SLOWED
@@ -62,8 +62,7 @@ static void *shuffle(void *argument)
     struct node *held[HELD];
     for (size_t i = 0; i < HELD; i++)
         held[i] = new_chain(&random);
-    size_t steps = 0;
-    for (; !atomic_load_explicit(&finished, memory_order_relaxed); steps++) {
+    for (size_t steps = 0; !atomic_load_explicit(&finished, memory_order_relaxed); steps++) {
         uint64_t choice = next_random(&random);
         struct node **mine = &held[choice % HELD];
         *mine = mf_exchange(&slots[(choice >> 8) % SLOTS], *mine);
@@ -74,10 +73,11 @@ static void *shuffle(void *argument)
         if (may_allocate)
             churn(256);
         /* Without this, a handshake waits for whole time slices. */
-        if (steps % 256 == 0)
+        if (steps % STEPS_PER_TURN == STEPS_PER_TURN - 1) {
+            atomic_fetch_add_explicit(&checked, STEPS_PER_TURN, memory_order_relaxed);
             (choice >> 32) % 4 ? sched_yield() : usleep(1);
+        }
     }
-    atomic_fetch_add(&checked, steps);
     return NULL;
 }
 
@@ -92,7 +92,8 @@ static void run_until(uint64_t cycles, bool collect)
     count = count < MOST_THREADS ? count : MOST_THREADS;
     for (long i = 0; i < count; i++)
         cr_assert(pthread_create(&threads[i], NULL, shuffle, (void *)(i + 1)) == 0);
-    while (read_stats().cycles < cycles && !atomic_load(&damaged))
+    while ((read_stats().cycles < cycles || atomic_load(&checked) <= cycles) &&
+           !atomic_load(&damaged))
         collect ? mf_collect() : (void)usleep(1000);
     atomic_store(&finished, true);
     for (long i = 0; i < count; i++)
@@ -100,7 +101,6 @@ static void run_until(uint64_t cycles, bool collect)
     for (size_t i = 0; i < SLOTS; i++)
         check_chain(slots[i]);
     cr_assert(atomic_load(&damaged) == 0);
-    cr_assert(atomic_load(&checked) > cycles);
 }
 
 Test(stress, with_default_settings)

@@ -214,10 +214,14 @@ static void note_refusal(size_t bytes)
 static void *fill_heap(void *size)
 {
     size_t filled = 0;
-    for (void **list = NULL, **link; (link = mf_alloc((size_t)size)); list = link) {
+    void **list = NULL;
+    for (void **link; (link = mf_alloc((size_t)size)); list = link) {
         mf_store(link, list);
         filled += (size_t)size;
     }
+    /* The next thread gets this stack, where one stale word would keep the whole list. */
+    while (list)
+        list = mf_exchange(list, NULL);
     return (void *)(errno == ENOMEM ? filled : 0);
 }
 

@@ -21,3 +21,5 @@ add_script_test(cc.untidy untidy.sh -O2)
 foreach(case replaces loads says_why statuses installed)
   add_script_test(run.${case} run.sh ${case})
 endforeach()
+# An installation writes its manifest into the build directory.
+set_tests_properties(cc.installed run.installed PROPERTIES RESOURCE_LOCK install)

@@ -44,7 +44,8 @@ outputs() {
 }
 
 dependencies() {
-    "$MAYFLY_CC" -Werror -M link.c | grep -q gc/gc.h || fail "-M"
+    "$MAYFLY_CC" -Werror -M link.c >printed
+    grep -q gc/gc.h printed || fail "-M"
     "$MAYFLY_CC" -Werror -MD -MP -MT target -MF rules -c link.c
     grep -q '^target: link.c' rules || fail "-MD"
     echo 'int shared;' >header.h

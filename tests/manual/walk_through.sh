@@ -17,6 +17,8 @@ awk '/^```console$/ { inside = 1; next }
      /^```/ { inside = 0 }
      inside && /^\$ / { print substr($0, 3) >"commands"; next }
      inside && !/^ *(\.\.\.)?$/ { print >"shown" }' "$page"
+# Left to itself the sampler slows down with the machine, and may then miss the smaller site.
+sed -i 's/^MAYFLY_INSPECT=1 /&MAYFLY_PROFILE_PERIOD=64k /' commands
 ulimit -c 0
 PATH=$work:$3:$PATH PKG_CONFIG_PATH=$work bash commands >printed 2>&1 || fail "$(cat printed)"
 

@@ -65,6 +65,8 @@ NOINLINE void *allocation_failed(size_t bytes)
 
 MF_INLINE_ void *attempt(const struct request *request, size_t bytes)
 {
+    if (unlikely(GET(heap_limit_is_stale)))
+        heap_update_limit();
     if (unlikely(!heap_has_room(bytes)))
         return NULL;
     if (request->resized)

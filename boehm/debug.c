@@ -2,6 +2,7 @@
  * dumps. An object from these calls is like any other. */
 #include "finalizers.h"
 #include "leaks.h"
+#include "stops.h"
 
 #include <mayfly/inspect.h>
 
@@ -93,8 +94,25 @@ void *GC_is_valid_displacement(void *pointer)
 
 /* ---- Dumps ---- */
 
+/* No sweep runs during a callback, so a marked object stays. */
+static void enumerate_marked(GC_reachable_object_proc visit, void *context)
+{
+    char *at = (char *)mf_the_heap_.base, *end = at + mf_usage_().extent;
+    while (at < end) {
+        size_t bytes = mf_base(at) == at ? mf_size(at) : 0;
+        if (bytes && mf_is_marked_(at))
+            visit(at, bytes, context);
+        at += bytes ? mf_granules_(bytes) * MF_GRANULE_ : MF_GRANULE_;
+    }
+}
+
 void GC_enumerate_reachable_objects_inner(GC_reachable_object_proc visit, void *context)
 {
+    /* A census would wait for the cycle that has called the program. */
+    if (stop_is_ours) {
+        enumerate_marked(visit, context);
+        return;
+    }
     struct mf_census census;
     if (mf_census_take(&census, MF_ROOTS_ALL))
         GC_abort_on_oom();

@@ -4,12 +4,14 @@
 #include "heap_size.h"
 
 #include "lock.h"
+#include "stops.h"
 
 #define HEADROOM (8 * MIB)
 
 DEFINE_VARIABLE(GC_on_heap_resize_proc, on_heap_resize, NULL);
 
 size_t heap_most;
+bool heap_limit_is_stale;
 static size_t least, reported;
 
 /* The limit that the runtime started with, which is never raised. */
@@ -24,14 +26,24 @@ static size_t own_limit(void)
     return GET(limit);
 }
 
-void GC_set_max_heap_size(GC_word bytes)
+void heap_update_limit(void)
 {
-    GC_init();
-    size_t limit = own_limit();
+    SET(heap_limit_is_stale, false);
+    size_t limit = own_limit(), bytes = GET(heap_most);
     if (bytes && bytes < limit)
         limit = MIN(limit, bytes + bytes / 8 + HEADROOM);
     mf_set_heap_limit(limit);
+}
+
+void GC_set_max_heap_size(GC_word bytes)
+{
+    GC_init();
     SET(heap_most, bytes);
+    /* The runtime's limit changes between cycles, which a callback cannot wait for. */
+    if (stop_is_ours)
+        SET(heap_limit_is_stale, true);
+    else
+        heap_update_limit();
 }
 
 bool heap_could_hold(size_t bytes)

@@ -6,6 +6,10 @@
 
 /* From GC_set_max_heap_size; 0 if there is none. */
 extern size_t heap_most;
+/* Whether a callback has changed that, so that heap_update_limit is due outside the stop. */
+extern bool heap_limit_is_stale;
+
+void heap_update_limit(void);
 
 /* Whether an object of this size keeps the heap within that: now, and if it were the only one. */
 MF_INLINE_ bool heap_has_room(size_t bytes)

@@ -115,6 +115,44 @@ CASE(a_callback_that_allocates)
     CHECK(starts > 40 && strspn(diary, "x") == (size_t)starts);
 }
 
+static void *volatile sought[2];
+static int found;
+
+static void count_if_sought(void *object, size_t bytes, void *unused)
+{
+    (void)unused;
+    found += bytes >= 100 && (object == sought[0] || object == sought[1]);
+}
+
+static void walk_the_heap(GC_EventType event)
+{
+    if (event == GC_EVENT_RECLAIM_END)
+        GC_enumerate_reachable_objects_inner(count_if_sought, NULL);
+}
+
+CASE(a_callback_that_walks_the_heap)
+{
+    sought[0] = GC_malloc(100);
+    sought[1] = GC_malloc_atomic(MIB);
+    collect(1);
+    GC_set_on_collection_event(walk_the_heap);
+    collect(1);
+    CHECK(found == 2);
+}
+
+static void lift_the_limit(void)
+{
+    GC_set_max_heap_size(0);
+}
+
+CASE(a_callback_that_sets_the_limit)
+{
+    GC_set_max_heap_size(MIB);
+    GC_set_start_callback(lift_the_limit);
+    collect(1);
+    CHECK(GC_MALLOC_ATOMIC(32 * MIB));
+}
+
 CASE(all_statistics)
 {
     struct {

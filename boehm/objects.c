@@ -69,6 +69,12 @@ static void clear_tail(char *object, struct mf_object_ old, size_t bytes, size_t
         memset(object + bytes, 0, end - bytes);
 }
 
+static size_t offset_in(const char *object)
+{
+    const char *base = mf_base(object);
+    return base ? (size_t)(object - base) : 0;
+}
+
 void *GC_realloc(void *object, size_t bytes)
 {
     if (!object)
@@ -80,6 +86,9 @@ void *GC_realloc(void *object, size_t bytes)
     struct mf_object_ old = mf_look_up_(object);
     if (unlikely(!old.bytes) && !(old.bytes = reserve_size_of(object)))
         die("GC_realloc: %p is not a collected object", object);
+    /* A great alignment puts the program's pointer past the start. */
+    if (unlikely(old.bytes > RESIZED_BYTES))
+        old.bytes -= offset_in(object);
     size_t wanted = padded(bytes);
     if (wanted <= old.bytes && wanted >= old.bytes / 2) {
         clear_tail(object, old, bytes, old.bytes);

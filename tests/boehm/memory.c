@@ -39,6 +39,19 @@ CASE(reallocation)
     CHECK(!GC_REALLOC(list, 0));
 }
 
+/* Boehm refuses so great an alignment. */
+CASE(reallocating_what_is_aligned)
+{
+    enum { ALIGNMENT = 1 << 17 };
+    GC_set_warn_proc(GC_ignore_warn_proc);
+    char *object;
+    for (int i = 0; i < 20 && (object = GC_memalign(ALIGNMENT, 1000)); i++) {
+        *object = 1;
+        object = GC_realloc(object, ALIGNMENT);
+        CHECK(*object == 1 && GC_base(object + ALIGNMENT - 1) == GC_base(object));
+    }
+}
+
 APART void fill_hidden_holders(GC_word *hidden, void *(*allocate)(size_t))
 {
     for (int i = 0; i < CROWD; i++) {

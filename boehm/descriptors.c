@@ -40,15 +40,20 @@ unsigned GC_new_proc(GC_mark_proc procedure)
 
 ALIAS(GC_new_proc_inner, GC_new_proc);
 
+/* Equal bitmaps share a descriptor, since each descriptor gets a kind, which is never freed. */
 static GC_descr make_long_descriptor(const GC_word *bits, size_t words)
 {
     size_t bytes = (words + GC_WORDSZ - 1) / GC_WORDSZ * WORD;
-    struct long_bitmap *bitmap = malloc(sizeof *bitmap + bytes);
-    if (!bitmap)
+    struct long_bitmap *bitmap = atomic_load(&long_bitmaps);
+    for (; bitmap; bitmap = bitmap->next)
+        if (bitmap->words == words && memcmp(bitmap->bits, bits, bytes) == 0)
+            return GC_MAKE_PROC(LONG_BITMAP, (GC_word)bitmap);
+    if (!(bitmap = malloc(sizeof *bitmap + bytes)))
         return words * WORD | GC_DS_LENGTH;
-    bitmap->next = atomic_exchange(&long_bitmaps, bitmap);
-    bitmap->words = words;
+    *bitmap = (struct long_bitmap){atomic_load(&long_bitmaps), words};
     memcpy(bitmap->bits, bits, bytes);
+    while (!atomic_compare_exchange_weak(&long_bitmaps, &bitmap->next, bitmap))
+        continue;
     return GC_MAKE_PROC(LONG_BITMAP, (GC_word)bitmap);
 }
 

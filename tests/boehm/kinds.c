@@ -59,6 +59,17 @@ CASE(typed_by_a_long_bitmap)
     check_words(make_typed, LONG, LONG - 1);
 }
 
+CASE(equal_descriptors_share_blocks)
+{
+    static char *kept[CROWD];
+    int neighbours = 0;
+    for (int i = 0; i < CROWD; i++) {
+        kept[i] = GC_malloc_explicitly_typed((LONG + 1) * sizeof(void *), descriptor_of(1, LONG));
+        neighbours += i && labs(kept[i] - kept[i - 1]) < 4096;
+    }
+    CHECK(neighbours > CROWD / 4);
+}
+
 static void **make_array(void)
 {
     return GC_calloc_explicitly_typed(70, 3 * sizeof(void *), descriptor);

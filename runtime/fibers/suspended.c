@@ -16,6 +16,7 @@ static struct {
     struct mf_stack *taken;    /* what is left of the list */
     struct mf_stack *unlisted; /* taken off that, and not yet scanned */
     bool wants_list;
+    bool has_passed_over; /* some stop has, for a weak stack */
     struct mark_buffer marks;
 } scans;
 
@@ -173,12 +174,21 @@ bool suspended_visit_reached(os_range_fn *visit, void *context)
     return any;
 }
 
+bool suspended_shade_resurrected(void)
+{
+    bool any =
+        scans.has_passed_over && suspended_visit_reached(shade_roots_even_if_dead, &scans.marks);
+    mark_buffer_flush(&scans.marks);
+    return any;
+}
+
 void suspended_visit(os_range_fn *visit, void *context)
 {
     for (size_t i = 0; i < fibers_count(); i++) {
         struct mf_stack *fiber = fiber_numbered(i);
         bool wanted = is_suspended(fiber) && needs_scan(fiber);
         fiber->is_passed_over = wanted && fiber->is_weak;
+        scans.has_passed_over |= fiber->is_passed_over;
         if (wanted && !fiber->is_weak)
             fiber_visit(fiber, visit, context);
     }

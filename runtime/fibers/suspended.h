@@ -16,6 +16,8 @@ void suspended_visit(os_range_fn *visit, void *context);
  * returns whether there were any. A stack holds its own start, which is just past another object,
  * so such words must not count here. */
 bool suspended_visit_reached(os_range_fn *visit, void *context);
+/* The same while dead objects are resurrected, with or without a stop: shades from them. */
+bool suspended_shade_resurrected(void);
 /* With the cycle lock, between the last stop and the sweep: forgets the weak stacks that are
  * dead. */
 void suspended_remove_dead(void);

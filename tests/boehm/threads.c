@@ -167,6 +167,41 @@ CASE(abandoned_coroutines_die)
     abandon_many(GC_malloc_atomic);
 }
 
+#ifdef MAYFLY_OWN_GC_H /* Boehm scans no atomic stack */
+static int resumed;
+
+static void check_after_yield(void)
+{
+    int *volatile held = GC_MALLOC(40);
+    *held = 7;
+    yield();
+    CHECK(GC_base(held) && *held == 7);
+    resumed++;
+    yield();
+}
+
+static void resume(void *coroutine, void *unused)
+{
+    (void)unused;
+    running = coroutine;
+    swapcontext(&running->caller, &running->self);
+}
+
+CASE(a_finalizer_resumes_a_coroutine)
+{
+    GC_set_finalize_on_demand(true);
+    for (int i = 0; i < 20; i++) {
+        struct coroutine *coroutine = GC_NEW(struct coroutine);
+        start(coroutine, GC_MALLOC_ATOMIC(STACK_BYTES), STACK_BYTES, check_after_yield);
+        GC_REGISTER_FINALIZER_NO_ORDER(coroutine, resume, NULL, NULL, NULL);
+    }
+    collect(1);
+    churn(MIB);
+    GC_invoke_finalizers();
+    CHECK(resumed > 10);
+}
+#endif
+
 CASE(unmapped_coroutines_do_no_harm)
 {
     static struct coroutine coroutine;

@@ -72,6 +72,7 @@ static bool resurrect(uint64_t deadline)
     unsigned parity = parity_of(marking_word());
     marker_run(SIZE_MAX, deadline);
     if (!grey_is_drained(parity) || overflow_recover_some(parity) ||
+        suspended_shade_resurrected() ||
         (features_use_any(WEAK_MAPS) && ephemerons_shade_some(deadline) != STEP_NONE_LEFT))
         return false;
     markers_dismiss();

@@ -4,6 +4,7 @@
 
 #include "os/cpu.h"
 #include "os/memory.h"
+#include "os/output.h"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -55,6 +56,7 @@ enum {
 struct descriptor {
     _Atomic int number; /* 0 if there is none */
     uint64_t device, inode;
+    _Atomic int process; /* that opened it */
 };
 
 static struct descriptor faults, page_map;
@@ -80,6 +82,7 @@ static bool keep(struct descriptor *descriptor, long opened)
     struct stat status = status_of(moved);
     descriptor->device = status.st_dev;
     descriptor->inode = status.st_ino;
+    descriptor->process = os_process_id();
     descriptor->number = (int)moved;
     return true;
 }
@@ -92,10 +95,12 @@ static void give_back(struct descriptor *descriptor)
         os_syscall(SYS_close, number, 0, 0, 0, 0, 0);
 }
 
+/* In the child of a raw clone, the descriptors still act on the parent's memory. */
 static long control(const struct descriptor *descriptor, long request, void *argument)
 {
     int number = descriptor->number;
-    return number ? os_syscall(SYS_ioctl, number, request, (long)argument, 0, 0, 0) : -1;
+    bool is_ours = number && descriptor->process == os_process_id();
+    return is_ours ? os_syscall(SYS_ioctl, number, request, (long)argument, 0, 0, 0) : -1;
 }
 
 /* The kernel applies the limit on the main thread's stack to its lowest mapping, so that stack must

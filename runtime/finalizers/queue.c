@@ -363,7 +363,7 @@ static bool is_runner(void)
 
 bool finalizer_queue_await(uint64_t patience)
 {
-    for (uint64_t goal = finalizer_queue_total(); !is_runner();) {
+    for (uint64_t goal = finalizer_queue_total(), progress_at = os_now(); !is_runner();) {
         uint32_t seen = atomic_load(&queue.news);
         uint64_t finished = finalizer_queue_finished();
         if (finished >= goal) {
@@ -374,8 +374,9 @@ bool finalizer_queue_await(uint64_t patience)
             finalizer_queue_run())
             continue;
         await_news(seen, MIN(patience, LINGER));
-        if (patience != FOREVER && atomic_load(&queue.news) == seen &&
-            finalizer_queue_finished() == finished)
+        if (finalizer_queue_finished() != finished)
+            progress_at = os_now();
+        else if (os_now() - progress_at >= patience)
             break;
     }
     return false;

@@ -415,6 +415,27 @@ Test(finalizers, dead_objects_that_await_one_do_not_exhaust_the_heap)
     }
 }
 
+static void dawdle(void *object, void *arg)
+{
+    (void)object, (void)arg;
+    usleep(250000);
+}
+
+static void *drop_big_object(void *unused)
+{
+    mf_on_finalize(mf_alloc_data(10 << 20), dawdle, NULL);
+    return unused;
+}
+
+Test(finalizers, an_allocation_at_the_limit_fails_only_after_a_second_of_waiting)
+{
+    cr_assert(mf_init(&(struct mf_options){.heap_limit = 16 << 20}) == 0);
+    pthread_t thread;
+    cr_assert(!pthread_create(&thread, NULL, drop_big_object, NULL) && !pthread_join(thread, NULL));
+    double start = seconds();
+    cr_assert(mf_alloc_data(10 << 20) || seconds() - start >= 1);
+}
+
 Test(finalizers, what_they_resurrect_does_not_make_the_heap_grow)
 {
     cr_assert(mf_init(&(struct mf_options){.growth = 400}) == 0);

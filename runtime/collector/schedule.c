@@ -16,7 +16,7 @@ static struct {
     struct plan plan;
     enum trigger trigger;
     unsigned cores, running;
-    uint64_t began_at, flipped_total, freed_before;
+    uint64_t began_at, cpu_time_before, flipped_total, freed_before;
     size_t young_bytes, shaded, used_before;
 } own;
 
@@ -156,8 +156,10 @@ struct plan schedule_begin(enum trigger trigger, bool must_be_full)
     own.used_before = allocator_used_bytes();
     if (!own.plan.full && (must_be_full || full_is_wanted()))
         own.plan = pacer_plan_full(&own.pacer, own.used_before);
-    if (own.plan.full)
+    if (own.plan.full) {
         atomic_fetch_add(&shown.fulls_begun, 1);
+        own.cpu_time_before = os_process_cpu_time();
+    }
     own.trigger = trigger;
     own.began_at = os_now();
     own.freed_before = sweep_freed_bytes();
@@ -191,7 +193,9 @@ static void record_full(const struct cycle_report *report, uint64_t now)
     bool fruitless = own.trigger == TRIGGER_IDLE && report->freed < own.used_before / 4;
     set(&shown.fruitless_idle_cycles, fruitless ? get(&shown.fruitless_idle_cycles) + 1 : 0);
     set(&shown.full_ended_at, now);
-    set(&shown.full_duration, now - own.began_at);
+    /* Not the time in which the process was stopped, or had no core. */
+    uint64_t cpu_time = os_process_cpu_time() - own.cpu_time_before;
+    set(&shown.full_duration, MIN(now - own.began_at, cpu_time));
 }
 
 bool schedule_is_awaited(void)

@@ -39,8 +39,7 @@ static size_t wake_ups_of_others(void)
     return total;
 }
 
-/* Watches from another process, since a thread that wakes is a sign of life. An idle cycle that
- * loses its core puts off later ones by hundreds of times as long. */
+/* Watches from another process, since a thread that wakes is a sign of life. */
 static void sleep_until_memory_is_back(void)
 {
     const char *command = "for i in $(seq 900); do sleep 0.1; "

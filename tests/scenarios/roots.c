@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -204,6 +206,41 @@ SCENARIO(modules_come_and_go)
         CHECK(dlclose(module) == 0);
     }
     stop_collecting();
+}
+
+static void *guarded_page;
+static atomic_bool page_is_being_read;
+
+/* Gives dlclose the time to unmap the page, if nothing keeps it from that. */
+static void linger_at_page(int number)
+{
+    (void)number;
+    page_is_being_read = true;
+    rest(0.05);
+    CHECK(mprotect(guarded_page, 1, PROT_READ | PROT_WRITE) == 0);
+}
+
+static void *close_when_read(void *module)
+{
+    while (!page_is_being_read)
+        sched_yield();
+    CHECK(dlclose(module) == 0);
+    return NULL;
+}
+
+SCENARIO(module_closed_while_its_globals_are_read)
+{
+    skip_unless(!is_static());
+    void *module = load_module();
+    char *middle = (char *)dlsym(module, "module_table") + 512 * KIB;
+    *middle = 1;
+    guarded_page = middle - (uintptr_t)middle % (uintptr_t)getpagesize();
+    pthread_t closer = start_thread(close_when_read, module);
+    signal(SIGSEGV, linger_at_page);
+    CHECK(mprotect(guarded_page, 1, PROT_NONE) == 0);
+    mf_collect();
+    CHECK(page_is_being_read);
+    join_thread(closer);
 }
 
 static NOINLINE void descend(uintptr_t depth)

@@ -184,6 +184,14 @@ static void visit_piece(struct pass *pass)
         pass->visit((const char *)next.start, (const char *)end, pass->context);
 }
 
+/* No module is unmapped during a callback, whichever module that is for. */
+static int visit_piece_in_callback(struct dl_phdr_info *module, size_t size, void *pass)
+{
+    (void)module, (void)size;
+    visit_piece(pass);
+    return 1;
+}
+
 bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *context)
 {
     struct pass pass = {.walk = walk, .visit = visit, .context = context};
@@ -191,7 +199,7 @@ bool os_visit_globals(struct os_globals_walk *walk, os_range_fn *visit, void *co
     walk->held_up = !os_modules_try_lock();
     if (walk->held_up)
         return false;
-    visit_piece(&pass);
+    os_visit_modules(visit_piece_in_callback, &pass);
     os_modules_unlock();
     return !pass.next.end;
 }

@@ -256,12 +256,15 @@ ALWAYS_INLINE void select_if_dead(struct place place, unsigned condemned)
 }
 
 /* An argument that is still condemned leads back to its object. It is needed also if an ordered
- * finalizer keeps the object waiting. */
+ * finalizer keeps the object waiting. One with a finalizer of its own is yet to be selected by this
+ * pass, which would take it for alive once it was shaded. */
 ALWAYS_INLINE void select_or_keep(struct place place, unsigned condemned)
 {
     uintptr_t arg = (uintptr_t)GET(&place.record->arg); /* selecting clears the record */
     select_if_dead(place, condemned);
-    shade_condemned(&marks, arg);
+    size_t dead = points_to_colour(arg, condemned) ? heap_object_of(arg) : 0;
+    if (dead && !finalizers_has(dead))
+        shade_condemned(&marks, arg);
 }
 
 static size_t select_piece(const struct block *span, size_t cell)

@@ -234,6 +234,49 @@ Test(finalizers, a_young_cycle_finds_a_way_back_through_another_argument)
     cr_assert(mf_run_finalizers() == 2 && !race_faults);
 }
 
+static void count_with_pair(void *object, void *arg)
+{
+    check(is_pair(arg, 8));
+    count(object, (void *)8);
+}
+
+static void *drop_ring_of_args(void *unused)
+{
+    struct node *first = new_pair(8), *node = first;
+    for (size_t i = 1; i <= COUNT; i++) {
+        struct node *next = i < COUNT ? new_pair(8) : first;
+        mf_on_finalize(node, count_with_pair, next);
+        node = next;
+    }
+    return unused;
+}
+
+Test(finalizers, a_ring_of_arguments_is_finalized_in_one_cycle)
+{
+    elsewhere(drop_ring_of_args);
+    expect_runs(COUNT);
+}
+
+/* One owner lies before its part, and one after. */
+static void *drop_ordered_owners(void *unused)
+{
+    for (int i = 0; i < 2; i++) {
+        struct node *nodes[] = {new_pair(8), new_pair(8)}, *owner = nodes[i];
+        mf_on_finalize(mf_store(&owner->right, nodes[!i]), count_with_pair, owner);
+        mf_swap_finalizer(owner, &(struct mf_finalizer){count, (void *)8, MF_ORDERED}, NULL);
+    }
+    return unused;
+}
+
+Test(finalizers, a_part_does_not_keep_the_ordered_owner_that_is_its_argument)
+{
+    go_manual();
+    elsewhere(drop_ordered_owners);
+    expect_runs(2);
+    clear_stack();
+    expect_runs(4);
+}
+
 /* The owner and its first part form a ring. Its second part's argument leads nowhere. */
 static void *drop_owner_with_a_log(void *unused)
 {

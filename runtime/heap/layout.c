@@ -74,6 +74,7 @@ static char *copy_text(char **space, const char *text)
 static struct layout *describe(const struct mf_type *type)
 {
     struct layout shape = {
+        .alignment = type->alignment > GRANULE ? type->alignment : 0,
         .head_words = words_of(type->tail_offset),
         .period_words = MAX(words_of(type->tail_bytes ? type->tail_bytes : type->bytes), 1),
     };
@@ -111,7 +112,7 @@ static uint64_t hash_of_shape(const struct layout *layout)
 static bool same_shape(const struct layout *a, const struct layout *b)
 {
     return a->head_words == b->head_words && a->period_words == b->period_words &&
-           memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
+           a->alignment == b->alignment && memcmp(a->bits, b->bits, bits_bytes(a)) == 0;
 }
 
 /* Returns NULL if memory runs out. */

@@ -27,6 +27,7 @@ struct layout {
     bool raw;                       /* its objects are handed out without being zeroed */
     bool is_kind;                   /* it is the start of a struct mf_kind_ */
     bool shared;                    /* types of other names use it too */
+    size_t alignment;               /* its type's, if that is more than a granule; or 0 */
     /* Unless NULL, it marks what an object points to, and may run only while the world is
      * stopped. */
     void (*procedure)(const struct layout *layout, size_t object);

@@ -4,6 +4,7 @@
 #include "heap/zero.h"
 #include "mutator/allocate.h"
 #include "mutator/room.h"
+#include "os/memory.h"
 #include "os/pause.h"
 #include "threads/thread.h"
 #include "weak/references.h"
@@ -66,7 +67,8 @@ ALWAYS_INLINE void *allocate_resized(struct layout *layout, size_t bytes, size_t
 {
     if (bytes > LARGEST_CELL || (bytes > SMALLEST_LARGE && is_nearly(bytes, old_bytes)))
         return allocate_large(layout, bytes, bytes > old_bytes);
-    return allocate(layout, bytes);
+    /* A cell has the alignment that its size has. */
+    return allocate(layout, round_up(MAX(bytes, 1), MAX(layout->alignment, 1)));
 }
 
 static void copy_object(const struct layout *layout, char *to, const char *from, size_t bytes)

@@ -116,6 +116,18 @@ Test(allocating, types_get_the_alignment_that_they_ask_for)
     }
 }
 
+struct aligned_text {
+    _Alignas(64) struct node *node;
+    char text[];
+};
+MF_FLEX_TYPE(aligned_text_type, struct aligned_text, text, node);
+
+Test(allocating, mf_realloc_keeps_the_alignment_of_a_type)
+{
+    for (size_t bytes = 0; bytes < 2000; bytes++)
+        expect_fresh(mf_realloc(mf_new_flex(&aligned_text_type, 300), bytes), bytes, 64);
+}
+
 Test(allocating, any_power_of_two_is_an_alignment)
 {
     for (size_t alignment = 1; alignment <= 2 * MIB; alignment *= 2) {

@@ -199,6 +199,7 @@ void features_forget_after_fork(void)
 {
     finalizer_queue_forget_after_fork();
     fibers_forget_after_fork();
+    suspended_scan_all_after_fork();
 }
 
 void features_visit_roots(os_range_fn *visit, void *context)

@@ -32,6 +32,12 @@ void suspended_look_again(void)
     scans.wants_list = true;
 }
 
+void suspended_scan_all_after_fork(void)
+{
+    scans.taken = scans.unlisted = NULL;
+    suspended_begin_cycle(true);
+}
+
 UNSANITIZED static void shade_all(const char *start, const char *end, void *marks)
 {
     const volatile mf_word_ *word = (const mf_word_ *)round_up((uintptr_t)start, WORD);

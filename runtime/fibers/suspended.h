@@ -8,6 +8,8 @@ void suspended_begin_cycle(bool full);
 /* Threads may have switched stacks since the last pass began. */
 void suspended_look_again(void);
 enum step suspended_shade_some(uint64_t deadline);
+/* The child has no list of the stacks that have run, and a cycle may be going on that needs it. */
+void suspended_scan_all_after_fork(void);
 
 /* With the world stopped: visits all but the weak ones. */
 void suspended_visit(os_range_fn *visit, void *context);

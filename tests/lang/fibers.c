@@ -418,6 +418,29 @@ Test(fibers, they_survive_a_fork)
     cr_assert(holds_in_child(resumes_first));
 }
 
+static bool ends_the_cycle_and_resumes_first(void)
+{
+    while (mf_step())
+        continue;
+    resume(fibers[0]);
+    return !race_faults;
+}
+
+Test(fibers, they_survive_a_fork_at_any_step_of_a_young_cycle)
+{
+    go_manual();
+    bool goes_on = true;
+    for (unsigned steps = 0; goes_on; steps++) {
+        elsewhere(start_one);
+        mf_begin_cycle(MF_YOUNG_CYCLE);
+        for (unsigned i = 0; i < steps && goes_on; i++)
+            goes_on = mf_step();
+        cr_assert(holds_in_child(ends_the_cycle_and_resumes_first), "after %u steps", steps);
+        cr_assert(ends_the_cycle_and_resumes_first());
+        free_fiber(fibers[0]);
+    }
+}
+
 /* ---- A hand-written switch, which saves the registers where no collector looks ---- */
 
 struct saved {

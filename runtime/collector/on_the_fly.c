@@ -22,6 +22,7 @@
 #include "collector/overflow.h"
 #include "collector/roots.h"
 #include "collector/schedule.h"
+#include "fibers/suspended.h"
 #include "grey/marker.h"
 #include "grey/remembered.h"
 #include "os/assert.h"
@@ -135,6 +136,12 @@ static enum phase start_marking(void)
     return PHASE_ROOTS;
 }
 
+static void shade_range(const char *start, const char *end, void *marks)
+{
+    cycle.root_bytes += (size_t)(end - start);
+    shade_roots(start, end, marks);
+}
+
 /* These follow step 3, so that what is added to them later is shaded by whoever adds it (rule
  * 6). */
 static enum phase shade_some_roots(void)
@@ -148,7 +155,7 @@ static enum phase shade_some_roots(void)
     } else if (!cycle.pins_done) {
         cycle.pins_done = roots_shade_some_pins(&cycle.next_pin_block, &cycle.marks);
     } else {
-        last = !cycle.plan.full || roots_visit_ranges(shade_roots, &cycle.marks);
+        last = !cycle.plan.full || roots_visit_ranges(shade_range, &cycle.marks);
     }
     mark_buffer_report(&cycle.marks);
     return last ? PHASE_MARK : cycle.globals.held_up ? PHASE_BLOCKED : PHASE_ROOTS;
@@ -237,7 +244,8 @@ static enum phase step(enum phase phase, uint64_t deadline, bool impatient)
 static enum phase end(void)
 {
     cycle.running = false;
-    struct cycle_report report = {.root_bytes = cycle.root_bytes + answers_root_bytes()};
+    struct cycle_report report = {.root_bytes = cycle.root_bytes + answers_root_bytes() +
+                                                suspended_root_bytes()};
     return schedule_end(&report).mode == MODE_GENERATIONAL ? PHASE_IDLE : disarm();
 }
 

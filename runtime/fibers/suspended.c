@@ -10,11 +10,14 @@
 #include <string.h>
 
 enum { STACKS_PER_CLOCK = 8 };
+/* The scan of a stack that has run and is no deeper than this counts as part of the switch. */
+enum { SHALLOW_STACK = 64 * 1024 };
 
 static struct {
     size_t next, end;          /* of the numbers that a full cycle must scan */
     struct mf_stack *taken;    /* what is left of the list */
     struct mf_stack *unlisted; /* taken off that, and not yet scanned */
+    size_t bytes;
     bool wants_list;
     bool has_passed_over; /* some stop has, for a weak stack */
     struct mark_buffer marks;
@@ -22,7 +25,7 @@ static struct {
 
 void suspended_begin_cycle(bool full)
 {
-    scans.next = 0;
+    scans.next = scans.bytes = 0;
     scans.end = full ? fibers_count() : 0;
     scans.wants_list = true;
 }
@@ -30,6 +33,11 @@ void suspended_begin_cycle(bool full)
 void suspended_look_again(void)
 {
     scans.wants_list = true;
+}
+
+size_t suspended_root_bytes(void)
+{
+    return scans.bytes;
 }
 
 void suspended_scan_all_after_fork(void)
@@ -95,6 +103,8 @@ static bool scan(struct mf_stack *fiber, bool even_if_black)
     if (marking_word() & MARKING_CLEAN && fiber->clean_for == ticket && !fiber->all_black) {
         fiber_list(fiber);
     } else if (!fiber->all_black || even_if_black) {
+        size_t depth = (size_t)(fiber->high - fiber->pointer);
+        scans.bytes += even_if_black || depth > SHALLOW_STACK ? depth : 0;
         fiber_visit(fiber, shade_copy, fiber);
         fiber->all_black = !lies_in_newborn(fiber);
         if (!fiber->all_black)

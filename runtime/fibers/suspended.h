@@ -8,6 +8,8 @@ void suspended_begin_cycle(bool full);
 /* Threads may have switched stacks since the last pass began. */
 void suspended_look_again(void);
 enum step suspended_shade_some(uint64_t deadline);
+/* What this cycle's scans have read that the next one's may have to read again. */
+size_t suspended_root_bytes(void);
 /* The child has no list of the stacks that have run, and a cycle may be going on that needs it. */
 void suspended_scan_all_after_fork(void);
 

@@ -239,6 +239,18 @@ Test(roots, what_a_range_held_before_it_was_registered_counts)
     expect_held_until_released(fill_and_register, unregister);
 }
 
+/* Or filling a large range would take quadratic time. */
+Test(roots, a_large_range_makes_cycles_rarer)
+{
+    mf_collect();
+    size_t goal = read_stats().goal_bytes;
+    mf_add_roots(slot = calloc(32, MIB), 32 * MIB);
+    mf_collect();
+    cr_assert(read_stats().goal_bytes > goal + 32 * MIB, "%zu", read_stats().goal_bytes);
+    mf_remove_roots(slot);
+    free(slot);
+}
+
 static void close_ring(struct node *node)
 {
     mf_store(&node->left, new_node(0));

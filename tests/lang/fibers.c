@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -401,6 +402,33 @@ Test(fibers, makecontext_passes_many_arguments)
     makecontext(&fiber->context, (void (*)(void))take_ten, 10, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L,
                 10L);
     run_with_cycles_between(fiber);
+    free_fiber(fiber);
+}
+
+enum { DEPTH = 16 << 20 };
+
+static void yield_from_the_depths(struct fiber *fiber)
+{
+    char frames[DEPTH];
+    memset(frames, 0, sizeof frames);
+    for (mf_keep_alive(frames);; mf_keep_alive(frames))
+        yield(fiber);
+}
+
+/* Or a generator that recurses would take quadratic time. */
+Test(fibers, a_deep_suspended_stack_makes_cycles_rarer)
+{
+    go_manual();
+    struct fiber *fiber = calloc(1, sizeof *fiber);
+    getcontext(&fiber->context);
+    fiber->context.uc_stack =
+        (stack_t){.ss_sp = fiber->stack = malloc(2 * DEPTH), .ss_size = 2 * DEPTH};
+    makecontext(&fiber->context, (void (*)(void))yield_from_the_depths, 1, fiber);
+    for (int i = 0; i < 3; i++) {
+        resume(fiber);
+        young_cycle();
+    }
+    cr_assert(read_stats().goal_bytes > 3 * DEPTH, "%zu", read_stats().goal_bytes);
     free_fiber(fiber);
 }
 

@@ -66,7 +66,8 @@ static size_t wanted_growth(const struct goal *goal, const struct goal_terms *te
 /* Garbage that lingers uses up the base headroom: the more room, the more would linger. */
 void goal_set(struct goal *goal, struct goal_terms terms)
 {
-    size_t base = goal->live + subtract(BASE_HEADROOM, goal->lingering) + terms.nursery;
+    size_t base =
+        goal->live + subtract(BASE_HEADROOM, goal->lingering) + terms.nursery + terms.roots;
     struct range range = growth_range(goal, &terms);
     size_t growth = clamp(wanted_growth(goal, &terms), range.least, range.most);
     size_t doubted = subtract(goal->live, goal->trusted);

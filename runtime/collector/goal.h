@@ -21,6 +21,7 @@ struct goal {
 struct goal_terms {
     size_t least, capacity;
     size_t nursery;  /* the smallest that must fit */
+    size_t roots;    /* the bytes that only full cycles read, which earn as much headroom */
     unsigned growth; /* in percent of live data; 0 to follow the cost of marking */
     bool thrifty;    /* gives less headroom where marking is dearest */
     uint64_t live_work;

@@ -42,7 +42,7 @@ static struct {
     struct os_globals_walk globals;
     bool slots_done, globals_done, pins_done;
     size_t next_pin_block;
-    size_t root_bytes;
+    size_t root_bytes, range_bytes;
 } cycle;
 
 /* If no young cycle will follow, nothing needs to know who points to a newborn. */
@@ -111,7 +111,7 @@ static enum phase begin(const struct plan *plan)
 {
     cycle.plan = *plan;
     cycle.running = true;
-    cycle.root_bytes = 0;
+    cycle.root_bytes = cycle.range_bytes = 0;
     answers_begin_cycle(plan->full);
     return plan->full && cycle.barrier_on ? disarm() : arm();
 }
@@ -138,7 +138,7 @@ static enum phase start_marking(void)
 
 static void shade_range(const char *start, const char *end, void *marks)
 {
-    cycle.root_bytes += (size_t)(end - start);
+    cycle.range_bytes += (size_t)(end - start);
     shade_roots(start, end, marks);
 }
 
@@ -244,8 +244,11 @@ static enum phase step(enum phase phase, uint64_t deadline, bool impatient)
 static enum phase end(void)
 {
     cycle.running = false;
-    struct cycle_report report = {.root_bytes = cycle.root_bytes + answers_root_bytes() +
-                                                suspended_root_bytes()};
+    struct suspended_bytes stacks = suspended_bytes_read();
+    struct cycle_report report = {
+        .root_bytes = cycle.root_bytes + answers_root_bytes() + stacks.that_ran,
+        .old_root_bytes = cycle.range_bytes + stacks.of_all,
+    };
     return schedule_end(&report).mode == MODE_GENERATIONAL ? PHASE_IDLE : disarm();
 }
 

@@ -44,6 +44,7 @@ static void set_goal(struct pacer *pacer)
                                .least = pacer->least_goal,
                                .capacity = pacer->settings.capacity,
                                .nursery = smallest_nursery(pacer),
+                               .roots = pacer->old_root_bytes,
                                .growth = pacer->settings.growth,
                                .thrifty = pacer->settings.plain_stores || pacer->crowded,
                                .live_work = pacer->live_work,
@@ -228,6 +229,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     if (subtract(report->live, pacer->goal.live) > report->freed && !pacer->settings.plain_stores)
         pacer->backoff = 0;
     goal_note_live(&pacer->goal, live_after(pacer, report), report->lingering);
+    pacer->old_root_bytes = report->old_root_bytes;
     uint64_t work = report->work - report->rescan_work;
     uint64_t promoted = promoted_work(pacer) + 1;
     pacer->kept_share = (double)MIN(subtract(work, pacer->live_work), promoted) / (double)promoted;

@@ -26,6 +26,7 @@ struct cycle_report {
     size_t allocated_during; /* from its start to its end */
     size_t shaded;           /* young objects that the barrier shaded for it */
     size_t root_bytes;       /* the cost of its handshakes and root scans, as bytes scanned */
+    size_t old_root_bytes;   /* of further roots, which only a full cycle reads */
     uint64_t work, assist_work;
     unsigned running;         /* the program's threads that had a core */
     bool spare_core, crowded; /* they left a core idle; or more threads wanted one */
@@ -70,7 +71,7 @@ struct pacer {
     bool remembers_slots;
 
     /* As last reported. */
-    size_t least_goal;
+    size_t least_goal, old_root_bytes;
     unsigned running;
     bool spare_core, crowded;
 

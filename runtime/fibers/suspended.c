@@ -17,7 +17,7 @@ static struct {
     size_t next, end;          /* of the numbers that a full cycle must scan */
     struct mf_stack *taken;    /* what is left of the list */
     struct mf_stack *unlisted; /* taken off that, and not yet scanned */
-    size_t bytes;
+    struct suspended_bytes read;
     bool wants_list;
     bool has_passed_over; /* some stop has, for a weak stack */
     struct mark_buffer marks;
@@ -25,7 +25,8 @@ static struct {
 
 void suspended_begin_cycle(bool full)
 {
-    scans.next = scans.bytes = 0;
+    scans.next = 0;
+    scans.read = (struct suspended_bytes){0};
     scans.end = full ? fibers_count() : 0;
     scans.wants_list = true;
 }
@@ -35,9 +36,9 @@ void suspended_look_again(void)
     scans.wants_list = true;
 }
 
-size_t suspended_root_bytes(void)
+struct suspended_bytes suspended_bytes_read(void)
 {
-    return scans.bytes;
+    return scans.read;
 }
 
 void suspended_scan_all_after_fork(void)
@@ -104,7 +105,8 @@ static bool scan(struct mf_stack *fiber, bool even_if_black)
         fiber_list(fiber);
     } else if (!fiber->all_black || even_if_black) {
         size_t depth = (size_t)(fiber->high - fiber->pointer);
-        scans.bytes += even_if_black || depth > SHALLOW_STACK ? depth : 0;
+        scans.read.that_ran += !fiber->all_black && depth > SHALLOW_STACK ? depth : 0;
+        scans.read.of_all += even_if_black ? depth : 0;
         fiber_visit(fiber, shade_copy, fiber);
         fiber->all_black = !lies_in_newborn(fiber);
         if (!fiber->all_black)

@@ -8,8 +8,13 @@ void suspended_begin_cycle(bool full);
 /* Threads may have switched stacks since the last pass began. */
 void suspended_look_again(void);
 enum step suspended_shade_some(uint64_t deadline);
-/* What this cycle's scans have read that the next one's may have to read again. */
-size_t suspended_root_bytes(void);
+
+/* What this cycle has read of deep stacks that had run, and in a full cycle's pass over all. */
+struct suspended_bytes {
+    size_t that_ran, of_all;
+};
+struct suspended_bytes suspended_bytes_read(void);
+
 /* The child has no list of the stacks that have run, and a cycle may be going on that needs it. */
 void suspended_scan_all_after_fork(void);
 

@@ -246,7 +246,7 @@ Test(roots, a_large_range_makes_cycles_rarer)
     size_t goal = read_stats().goal_bytes;
     mf_add_roots(slot = calloc(32, MIB), 32 * MIB);
     mf_collect();
-    cr_assert(read_stats().goal_bytes > goal + 32 * MIB, "%zu", read_stats().goal_bytes);
+    cr_assert(read_stats().goal_bytes > goal + 24 * MIB, "%zu", read_stats().goal_bytes);
     mf_remove_roots(slot);
     free(slot);
 }

@@ -19,7 +19,7 @@ struct program {
     bool spare_core, crowded;
     double shaded_per_byte; /* young objects that the barrier shades */
     double faults_per_byte; /* under plain stores, where each brings a page to rescan */
-    size_t lingering, root_bytes, least_goal;
+    size_t lingering, root_bytes, old_root_bytes, least_goal;
 };
 
 struct simulation {
@@ -64,6 +64,7 @@ static void run_cycle(struct simulation *s, struct program program)
                                .lingering = MIN(program.lingering, marked),
                                .shaded = (size_t)((double)condemned * program.shaded_per_byte),
                                .root_bytes = program.root_bytes,
+                               .old_root_bytes = full ? program.old_root_bytes : 0,
                                .spare_core = program.spare_core,
                                .crowded = program.crowded,
                                .least_goal = program.least_goal,
@@ -223,6 +224,16 @@ Test(pacer, large_roots_make_cycles_rarer)
     struct simulation s = settled((struct pacer_settings){0}, program);
     simulate(&s, program, 10 * GIB);
     cr_assert(s.allocated / s.cycles >= 4 * program.root_bytes);
+}
+
+Test(pacer, roots_that_only_full_cycles_read_earn_their_size_in_headroom)
+{
+    struct program program = long_lived;
+    program.old_root_bytes = 10 * program.live;
+    struct simulation s = settled((struct pacer_settings){0}, program);
+    simulate(&s, program, 20 * program.old_root_bytes);
+    cr_assert(s.allocated / s.fulls >= program.old_root_bytes / 2);
+    cr_assert(s.peak <= program.old_root_bytes + 3 * program.live);
 }
 
 Test(pacer, what_is_known_to_be_garbage_earns_no_headroom)

@@ -79,6 +79,26 @@ says 0 "$site" "$mayfly" types of-moved --symbols elsewhere
 cp "$mayfly" moved
 says 0 'moved is not the build that ran' "$mayfly" types of-moved
 
+for folder in 'a (b)' $'caf\xe9' $'two\nlines' 'not\x41n escape'; do
+    mkdir "$folder"
+    cp "$subject" "$folder/odd"
+    MAYFLY_SNAPSHOT=of-odd MAYFLY_PROFILE=odd MAYFLY_PROFILE_PERIOD=1 "$folder/odd" 100
+    says 0 "$site" "$mayfly" types of-odd
+    expect .make_kept 100 amounts odd alloc_objects
+done
+
+# The program's file is replaced while it runs, as by an upgrade.
+cp "$subject" replaced
+exec {program}<replaced
+rm replaced
+MAYFLY_SNAPSHOT=of-replaced MAYFLY_PROFILE_PERIOD=1 /proc/self/fd/$program 100
+cp "$subject" replaced
+says 0 "$site" "$mayfly" types of-replaced
+cp "$mayfly" replaced
+cp "$subject" elsewhere/replaced
+says 0 'is not the build that ran' "$mayfly" types of-replaced
+says 0 "$site" "$mayfly" types of-replaced --symbols elsewhere
+
 head -c 300 exact >half
 says 1 'damaged or cut short' "$mayfly" lines half
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'

@@ -44,6 +44,11 @@ void free_code(struct code *code, size_t count)
     free(code);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
 /* ---- Loading ---- */
 
 /* The path may come from a damaged file, and name a pipe or a device. */
@@ -53,12 +58,39 @@ static int open_regular(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY) : -1;
 }
 
-static int open_module(const char *path)
+static int open_named(const char *path)
 {
     char *nearer = first_directory ? new_text("%s/%s", first_directory, basename(path)) : NULL;
     int file = nearer ? open_regular(nearer) : -1;
     free(nearer);
     return file >= 0 ? file : open_regular(path);
+}
+
+/* Undoes the escapes of new_plain_text, and the kernel's for a newline. */
+static char *new_unescaped(const char *text)
+{
+    char *bytes = new_array(strlen(text) + 1, 1);
+    for (char *end = bytes; *text; end++) {
+        bool is_hex = starts_with(text, "\\x") && strspn(text + 2, "0123456789abcdef") >= 2;
+        bool is_newline = starts_with(text, "\\012");
+        *end = is_hex       ? (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16)
+               : is_newline ? '\n'
+                            : *text;
+        text += is_hex || is_newline ? 4 : 1;
+    }
+    return bytes;
+}
+
+/* The kernel marks a file that was replaced while it ran. A build id will tell whether what has its
+ * name now is the same. */
+static int open_module(const struct code *code)
+{
+    char *path = new_unescaped(code->path), *mark = strrchr(path, ' ');
+    if (*code->build_id && mark && strcmp(mark, " (deleted)") == 0)
+        *mark = '\0';
+    int file = open_named(path);
+    free(path);
+    return file >= 0 ? file : open_named(code->path);
 }
 
 static uint64_t bias_of(int file, const struct code *code)
@@ -92,7 +124,7 @@ static bool is_same_build(Dwfl_Module *loaded, const char *build_id)
 static void load(struct symbols *symbols, struct module *module)
 {
     const struct code *code = module->code;
-    int file = open_module(code->path);
+    int file = open_module(code);
     module->problem = "cannot be read";
     module->bias = code->start - code->offset;
     if (file < 0)
@@ -224,11 +256,6 @@ size_t symbols_find(struct symbols *symbols, uint64_t address,
     frames->file = dwarf_linesrc(line, NULL, NULL);
     dwarf_lineno(line, &frames->line);
     return add_inlined(unit, address - bias, frames);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
 }
 
 bool is_in_mayfly(const struct source_frame *frame)

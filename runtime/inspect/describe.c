@@ -96,8 +96,9 @@ static void describe_if_in(const struct os_code *code, void *context)
         return;
     struct os_symbols symbols = {0};
     struct os_symbol function = os_symbol_at(&symbols, (const void *)search->address);
-    DESCRIBE(search->description, "%.200s (%.500s+%#zx)", function.is_module ? "?" : function.name,
-             code->path, search->address - code->bias);
+    DESCRIBE(search->description, "%.200s (%.500s+%#zx%s%.8s)",
+             function.is_module ? "?" : function.name, code->path, search->address - code->bias,
+             *code->build_id ? ", build " : "", code->build_id);
     os_symbols_free(&symbols);
 }
 

@@ -11,19 +11,37 @@
 
 /* The last file that a line named, since the next mostly names it again. */
 struct recent {
-    char *path;
+    char *path, *build_id;
     struct symbols *symbols;
 };
 
-static char *new_place_name(struct recent *recent, char *path, uint64_t address)
+enum { WHOLE, PATH, ADDRESS, BUILD, BUILD_ID, PARTS };
+
+static char *new_part(const char *text, regmatch_t part)
 {
-    if (recent->path && strcmp(recent->path, path) == 0) {
-        free(path);
+    return need(
+        strndup(text + (part.rm_so < 0 ? 0 : part.rm_so), (size_t)(part.rm_eo - part.rm_so)));
+}
+
+static void forget(struct recent *recent)
+{
+    free(recent->path);
+    free(recent->build_id);
+    symbols_close(recent->symbols);
+}
+
+static char *new_place_name(struct recent *recent, const char *text, const regmatch_t *parts)
+{
+    struct recent named = {new_part(text, parts[PATH]), new_part(text, parts[BUILD_ID]), NULL};
+    if (recent->path && strcmp(recent->path, named.path) == 0 &&
+        strcmp(recent->build_id, named.build_id) == 0) {
+        forget(&named);
     } else {
-        free(recent->path);
-        symbols_close(recent->symbols);
-        *recent = (struct recent){path, symbols_open_file(path)};
+        forget(recent);
+        named.symbols = symbols_open_file(named.path, named.build_id);
+        *recent = named;
     }
+    uint64_t address = strtoull(text + parts[ADDRESS].rm_so, NULL, 16);
     struct source_frame frames[MOST_INLINED];
     symbols_find(recent->symbols, address, frames);
     return frames->file ? new_stack_name(recent->symbols, &address, 1, MOST_INLINED) : NULL;
@@ -32,20 +50,17 @@ static char *new_place_name(struct recent *recent, char *path, uint64_t address)
 /* Each line goes out at once, since the program that writes them may run for long. */
 static void add_lines_to_text(FILE *in, FILE *out, char **line, size_t *capacity, ssize_t length)
 {
-    enum { WHOLE, PATH, ADDRESS, PARTS };
     regex_t place;
     struct recent recent = {0};
-    if (regcomp(&place, "[^ ]+ \\((/.+)\\+(0x[0-9a-f]+)\\)$", REG_EXTENDED | REG_NEWLINE))
+    if (regcomp(&place, "[^ ]+ \\((/.+)\\+(0x[0-9a-f]+)(, build ([0-9a-f]+))?\\)$",
+                REG_EXTENDED | REG_NEWLINE))
         need(NULL);
     for (; length > 0; length = getline(line, capacity, in)) {
         regmatch_t parts[PARTS];
         const char *text = *line;
         char *name = NULL;
         if (strstr(text, "mayfly: ") && regexec(&place, text, PARTS, parts, 0) == 0)
-            name = new_place_name(&recent,
-                                  need(strndup(text + parts[PATH].rm_so,
-                                               (size_t)(parts[PATH].rm_eo - parts[PATH].rm_so))),
-                                  strtoull(text + parts[ADDRESS].rm_so, NULL, 16));
+            name = new_place_name(&recent, text, parts);
         if (name)
             fprintf(out, "%.*s%s\n", (int)parts[WHOLE].rm_so, text, name);
         else
@@ -53,8 +68,7 @@ static void add_lines_to_text(FILE *in, FILE *out, char **line, size_t *capacity
         fflush(out);
         free(name);
     }
-    free(recent.path);
-    symbols_close(recent.symbols);
+    forget(&recent);
     regfree(&place);
 }
 

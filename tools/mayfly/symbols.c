@@ -107,18 +107,19 @@ static uint64_t bias_of(int file, const struct code *code)
     return bias;
 }
 
+/* A report has only the first digits of an id. */
 static bool is_same_build(Dwfl_Module *loaded, const char *build_id)
 {
     const unsigned char *bytes;
     GElf_Addr where;
     int count = dwfl_module_build_id(loaded, &bytes, &where);
-    bool same = count >= 0 && strlen(build_id) == 2 * (size_t)count;
-    for (int i = 0; same && i < count; i++, build_id += 2) {
+    for (int i = 0; i < count && *build_id; i++, build_id += 2) {
         char digits[3];
         snprintf(digits, sizeof digits, "%02x", bytes[i]);
-        same = strncmp(digits, build_id, 2) == 0;
+        if (!starts_with(build_id, digits))
+            return false;
     }
-    return same || !*build_id;
+    return !*build_id;
 }
 
 static void load(struct symbols *symbols, struct module *module)
@@ -159,10 +160,11 @@ struct symbols *symbols_open(const struct code *code, size_t count)
     return load_all(new_array(1, sizeof(struct symbols)), code, count);
 }
 
-struct symbols *symbols_open_file(const char *path)
+struct symbols *symbols_open_file(const char *path, const char *build_id)
 {
     struct symbols *symbols = new_array(1, sizeof *symbols);
-    symbols->whole_file = (struct code){need(strdup(path)), "", .end = UINT64_MAX};
+    symbols->whole_file =
+        (struct code){need(strdup(path)), need(strdup(build_id)), .end = UINT64_MAX};
     return load_all(symbols, &symbols->whole_file, 1);
 }
 
@@ -172,6 +174,7 @@ void symbols_close(struct symbols *symbols)
         return;
     dwfl_end(symbols->session);
     free(symbols->whole_file.path);
+    free(symbols->whole_file.build_id);
     free(symbols->modules);
     free(symbols);
 }

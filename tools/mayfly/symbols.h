@@ -30,7 +30,7 @@ void symbols_look_in(const char *directory);
 /* `code` must outlast the result. */
 struct symbols *symbols_open(const struct code *code, size_t count);
 /* For addresses as the file has them. */
-struct symbols *symbols_open_file(const char *path);
+struct symbols *symbols_open_file(const char *path, const char *build_id);
 void symbols_close(struct symbols *symbols);
 
 /* Gives at least one frame, innermost first: there are more where calls were inlined. */

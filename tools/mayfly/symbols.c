@@ -1,5 +1,6 @@
 /* Loads modules into libdwfl, and asks it. */
 #include "symbols.h"
+#include "extents.h"
 #include "input.h"
 #include "support.h"
 
@@ -16,6 +17,7 @@ struct module {
     const struct code *code;
     Dwfl_Module *loaded;
     uint64_t bias;
+    struct extents symbols, units;
     const char *problem; /* why it is not loaded, until the user has been told */
 };
 
@@ -172,6 +174,10 @@ void symbols_close(struct symbols *symbols)
 {
     if (!symbols)
         return;
+    for (size_t i = 0; i < symbols->count; i++) {
+        extents_free(&symbols->modules[i].symbols);
+        extents_free(&symbols->modules[i].units);
+    }
     dwfl_end(symbols->session);
     free(symbols->whole_file.path);
     free(symbols->whole_file.build_id);
@@ -195,16 +201,6 @@ static struct module *module_at(struct symbols *symbols, uint64_t address)
     return NULL;
 }
 
-/* libdwfl's own search needs an index of addresses, which clang leaves out. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
-{
-    Dwarf_Die *unit = NULL;
-    while ((unit = dwfl_module_nextcu(module, unit, bias)) &&
-           dwarf_haspc(unit, address - *bias) <= 0)
-        continue;
-    return unit;
-}
-
 static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -213,52 +209,57 @@ static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
     return number;
 }
 
-/* frames[0] has the line of the address. Each inlined function knows the line of its call. */
-static size_t add_inlined(Dwarf_Die *unit, uint64_t address, struct source_frame *frames)
+/* Moves to the block or the inlined call within `scope` that has the address, if there is one. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 {
-    Dwarf_Die *innermost = NULL, *scopes = NULL;
+    for (int ended = dwarf_child(scope, scope); !ended; ended = dwarf_siblingof(scope, scope))
+        if (dwarf_haspc(scope, address) > 0)
+            return true;
+    return false;
+}
+
+static void name_frame(struct source_frame *frame, Dwarf_Die *function)
+{
+    if (dwarf_diename(function))
+        frame->function = dwarf_diename(function);
+}
+
+/* frames[0] has the line of the address. Each inlined function goes in front of its caller, and
+ * knows the line of its call. If there are too many, the outermost fall off. */
+static size_t add_inlined(struct code_place place, struct source_frame *frames)
+{
     Dwarf_Files *files = NULL;
-    int depth = dwarf_getscopes(unit, address, &innermost) > 0
-                    ? dwarf_getscopes_die(innermost, &scopes)
-                    : 0;
-    dwarf_getsrcfiles(unit, &files, NULL);
+    dwarf_getsrcfiles(place.unit, &files, NULL);
     size_t count = 1;
-    for (int i = 0; i < depth && count < MOST_INLINED; i++) {
-        int tag = dwarf_tag(&scopes[i]);
-        struct source_frame caller = frames[count - 1];
-        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
-            dwarf_diename(&scopes[i]))
-            frames[count - 1].function = dwarf_diename(&scopes[i]);
-        if (tag == DW_TAG_subprogram)
-            break;
-        if (tag != DW_TAG_inlined_subroutine)
+    name_frame(frames, place.function);
+    for (Dwarf_Die scope = *place.function; enter_scope(&scope, place.address);) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
-        caller.file = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
-        caller.line = (int)number_of(&scopes[i], DW_AT_call_line);
-        frames[count++] = caller;
+        count += count < MOST_INLINED;
+        memmove(frames + 1, frames, (count - 1) * sizeof *frames);
+        frames[1].file = dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL);
+        frames[1].line = (int)number_of(&scope, DW_AT_call_line);
+        name_frame(frames, &scope);
     }
-    free(innermost);
-    free(scopes);
     return count;
 }
 
 size_t symbols_find(struct symbols *symbols, uint64_t address,
                     struct source_frame frames[MOST_INLINED])
 {
-    const struct module *module = module_at(symbols, address);
+    struct module *module = module_at(symbols, address);
     *frames = (struct source_frame){.module = module ? module->code->path : NULL,
                                     .address = address - (module ? module->bias : 0)};
     if (!module || !module->loaded)
         return 1;
-    frames->function = dwfl_module_addrname(module->loaded, address);
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = unit_at(module->loaded, address, &bias);
-    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    frames->function = extents_find_symbol(&module->symbols, module->loaded, address);
+    struct code_place place = extents_find_place(&module->units, module->loaded, address);
+    Dwarf_Line *line = place.unit ? dwarf_getsrc_die(place.unit, place.address) : NULL;
     if (!line)
         return 1;
     frames->file = dwarf_linesrc(line, NULL, NULL);
     dwarf_lineno(line, &frames->line);
-    return add_inlined(unit, address - bias, frames);
+    return place.function ? add_inlined(place, frames) : 1;
 }
 
 bool is_in_mayfly(const struct source_frame *frame)

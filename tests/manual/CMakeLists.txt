@@ -9,5 +9,7 @@ set_tests_properties(manual PROPERTIES TIMEOUT 600)
 if(TARGET mayfly_analysis)
   add_test(NAME walk_through COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/walk_through.sh ${CMAKE_C_COMPILER}
                                      $<TARGET_FILE_DIR:mayfly> $<TARGET_FILE_DIR:mayfly_command>)
-  set_tests_properties(walk_through PROPERTIES TIMEOUT 600)
+  add_test(NAME lines COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lines.sh ${CMAKE_C_COMPILER}
+                              $<TARGET_FILE_DIR:mayfly> $<TARGET_FILE:mayfly_command>)
+  set_tests_properties(walk_through lines PROPERTIES TIMEOUT 600)
 endif()

@@ -26,8 +26,9 @@ endif()
 
 add_library(
   mayfly_analysis STATIC
-  diff.c dominators.c extents.c graph.c heap.c input.c lines.c names.c notes.c path.c profile.c
-  reader.c remote.c report.c retainers.c search.c sites.c symbols.c tally.c types.c ways.c why.c)
+  demangle.c diff.c dominators.c extents.c graph.c heap.c input.c lines.c names.c notes.c path.c
+  profile.c reader.c remote.c report.c retainers.c search.c sites.c symbols.c tally.c types.c ways.c
+  why.c)
 target_include_directories(mayfly_analysis PUBLIC . ${PROJECT_SOURCE_DIR}/runtime/inspect)
 target_link_libraries(mayfly_analysis PUBLIC mayfly_tool_support PkgConfig::JANSSON PkgConfig::LIBDW)
 target_sources(mayfly_command PRIVATE main.c)

@@ -117,15 +117,17 @@ static uint64_t write_string(struct profile *profile, const char *text)
     return profile->string_count++;
 }
 
+/* pprof demangles names itself. */
 static uint64_t function_id(struct profile *profile, const struct source_frame *frame)
 {
     const char *file = frame->file ? frame->file : "";
-    char *key = new_text("%s\n%s", frame->function, file);
+    const char *function = frame->mangled ? frame->mangled : frame->function;
+    char *key = new_text("%s\n%s", function, file);
     uint64_t id = (uint64_t)json_integer_value(json_object_get(profile->function_ids, key));
     if (!id) {
         id = json_object_size(profile->function_ids) + 1;
         json_object_set_new_nocheck(profile->function_ids, key, need(json_integer((json_int_t)id)));
-        uint64_t name = write_string(profile, frame->function);
+        uint64_t name = write_string(profile, function);
         message_put_number(&profile->inner, FUNCTION_ID, id);
         message_put_number(&profile->inner, FUNCTION_NAME, name);
         message_put_number(&profile->inner, FUNCTION_SYSTEM_NAME, name);

@@ -1,6 +1,7 @@
 /* Parses a snapshot's records in one pass, so the file may be a pipe. No count in the file is
  * believed: memory is taken only for what has been read. */
 #include "reader.h"
+#include "demangle.h"
 #include "input.h"
 #include "names.h"
 #include "notes.h"
@@ -127,7 +128,8 @@ static void read_root(struct reader *r)
     if (object_count(heap))
         input_damaged(&r->in, "a root follows an object");
     enum snapshot_root_kind kind = input_below(&r->in, SNAPSHOT_ROOT_KINDS, "a root's kind");
-    char *name = input_name(&r->in);
+    char *symbol = input_name(&r->in), *name = new_variable_name(symbol);
+    free(symbol);
     uint64_t thread = input_number(&r->in), address = input_number(&r->in);
     MAKE_ROOM(heap->roots, heap->root_count);
     heap->roots[heap->root_count++] =

@@ -1,5 +1,6 @@
 /* Loads modules into libdwfl, and asks it. */
 #include "symbols.h"
+#include "demangle.h"
 #include "extents.h"
 #include "input.h"
 #include "support.h"
@@ -222,6 +223,11 @@ static void name_frame(struct source_frame *frame, Dwarf_Die *function)
 {
     if (dwarf_diename(function))
         frame->function = dwarf_diename(function);
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    if (is_mangled(symbol))
+        frame->mangled = symbol;
 }
 
 /* frames[0] has the line of the address. Each inlined function goes in front of its caller, and
@@ -239,6 +245,7 @@ static size_t add_inlined(struct code_place place, struct source_frame *frames)
         memmove(frames + 1, frames, (count - 1) * sizeof *frames);
         frames[1].file = dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL);
         frames[1].line = (int)number_of(&scope, DW_AT_call_line);
+        frames[0].mangled = NULL;
         name_frame(frames, &scope);
     }
     return count;
@@ -253,6 +260,7 @@ size_t symbols_find(struct symbols *symbols, uint64_t address,
     if (!module || !module->loaded)
         return 1;
     frames->function = extents_find_symbol(&module->symbols, module->loaded, address);
+    frames->mangled = is_mangled(frames->function) ? frames->function : NULL;
     struct code_place place = extents_find_place(&module->units, module->loaded, address);
     Dwarf_Line *line = place.unit ? dwarf_getsrc_die(place.unit, place.address) : NULL;
     if (!line)
@@ -272,7 +280,10 @@ bool is_in_mayfly(const struct source_frame *frame)
 
 static void print_frame(FILE *out, const struct source_frame *frame)
 {
-    fprintf(out, "%s (", frame->function ? frame->function : "?");
+    char *name = frame->mangled ? new_function_name(frame->mangled) : NULL;
+    bool is_whole = name && !is_mangled(name);
+    fprintf(out, "%s (", is_whole ? name : frame->function ? frame->function : "?");
+    free(name);
     if (frame->file)
         fprintf(out, "%s:%d)", basename(frame->file), frame->line);
     else

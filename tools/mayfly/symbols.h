@@ -18,6 +18,7 @@ void free_code(struct code *code, size_t count);
 /* The strings last as long as the symbols. What is not known is NULL, or line 0. */
 struct source_frame {
     const char *function, *file, *module;
+    const char *mangled; /* the function's full name, if it is one of C++ */
     int line;
     uint64_t address; /* as the module's file has it */
 };

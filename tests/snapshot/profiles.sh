@@ -101,6 +101,8 @@ says 0 "$site" "$mayfly" types of-replaced --symbols elsewhere
 
 head -c 300 exact >half
 says 1 'damaged or cut short' "$mayfly" lines half
+says 1 'is compressed' "$mayfly" lines <(gzip <exact)
+says 1 'is a snapshot' "$mayfly" lines heap
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'
 says 1 'MAYFLY_PROFILE=absent/file: cannot write' env MAYFLY_PROFILE=absent/file "$subject" 1
 says 1 'MAYFLY_PROFILE_PERIOD=often: expected a size' env MAYFLY_PROFILE_PERIOD=often "$subject" 1

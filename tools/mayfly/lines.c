@@ -1,6 +1,7 @@
 /* The `lines` command: puts functions, files and lines in place of the addresses in the verifier's
  * reports, or in a profile. */
 #include "commands.h"
+#include "snapshot_format.h"
 #include "support.h"
 #include "symbols.h"
 
@@ -95,6 +96,11 @@ bool add_lines(FILE *in, FILE *out)
     bool added = true;
     if (length >= 2 && memcmp(line, "2\0", 2) == 0)
         added = add_lines_to_rest(in, out, line, (size_t)length);
+    else if (length >= 2 && memcmp(line, "\x1f\x8b", 2) == 0)
+        added = complain("the input is compressed; pass it through gunzip first");
+    else if (length == SNAPSHOT_MAGIC_BYTES &&
+             memcmp(line, SNAPSHOT_MAGIC, SNAPSHOT_MAGIC_BYTES) == 0)
+        added = complain("the input is a snapshot; 'mayfly types' shows its lines");
     else
         add_lines_to_text(in, out, &line, &capacity, length);
     free(line);

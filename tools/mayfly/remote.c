@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -71,6 +72,24 @@ static bool fetch_profile(int process, FILE *out)
     return fetched;
 }
 
+static char *_Atomic draft;
+
+static void remove_draft(int number)
+{
+    if (draft)
+        unlink(draft);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void remove_draft_if_ended(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (signal(numbers[i], remove_draft) == SIG_IGN)
+            signal(numbers[i], SIG_IGN);
+}
+
 /* The file is new, so it is private whatever had its name, and it gets that name only when
  * whole. */
 static bool save(const char *path, bool (*write)(int process, FILE *out), int process)
@@ -78,7 +97,8 @@ static bool save(const char *path, bool (*write)(int process, FILE *out), int pr
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return complain("%s is not a regular file; - stands for standard output", path);
-    char *draft = new_text("%s.XXXXXX", path);
+    draft = new_text("%s.XXXXXX", path);
+    remove_draft_if_ended();
     int file = mkstemp(draft);
     FILE *out = file < 0 ? NULL : fdopen(file, "wb");
     bool written = out ? write(process, out) : complain("%s: %s", path, strerror(errno));
@@ -86,7 +106,7 @@ static bool save(const char *path, bool (*write)(int process, FILE *out), int pr
         written = complain("%s: %s", path, strerror(errno));
     if (out && !written)
         unlink(draft);
-    free(draft);
+    free(atomic_exchange(&draft, NULL));
     return written;
 }
 

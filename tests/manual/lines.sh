@@ -12,7 +12,7 @@ ulimit -c 0
 
 # sites PROGRAM FRAMES
 sites() {
-    MAYFLY_SNAPSHOT=heap MAYFLY_PROFILE=profile MAYFLY_PROFILE_PERIOD=1 "./$1"
+    MAYFLY_SNAPSHOT=heap MAYFLY_PROFILE=profile MAYFLY_PROFILE_PERIOD=1 "./$1" >/dev/null
     "$mayfly" types heap --json --quiet --top 0 --frames "$2"
 }
 
@@ -38,6 +38,14 @@ done
 echo "int main(void) { $(printf 'void %s(void); %s(); ' {a,b}{2..201}{,}) }" >main.c
 "$compiler" -g a.c b.c main.c "${flags[@]}" -o many
 expect '[.sites[].site | select(test("^([ab])([0-9]+) \\(\\1\\.c:\\2\\)$"))] | length' 400 sites many 1
+
+# Debug information is in files of its own, which then go missing.
+"$compiler" -O2 -g -gsplit-dwarf -c leaky_cache.c -I"$root/include"
+"$compiler" leaky_cache.o "${flags[@]}" -o split
+entry_site='.sites[] | select(.type == "struct entry").site'
+expect "$entry_site" '"put (leaky_cache.c:36)"' sites split 1 <<<'put 100'
+rm ./*.dwo
+expect "$entry_site"' | test("^(main|put) ")' true "$mayfly" types heap --json
 
 cat >store.cc <<'END'
 #include <mayfly.h>

@@ -2,6 +2,7 @@
 #include "extents.h"
 #include "support.h"
 
+#include <dwarf.h>
 #include <stdlib.h>
 
 struct extent {
@@ -68,6 +69,16 @@ const char *extents_find_symbol(struct extents *symbols, Dwfl_Module *module, ui
     return found ? found->name : NULL;
 }
 
+/* After -gsplit-dwarf, they are in a file of their own, which may be missing. */
+static void add_functions(Dwarf_Die *unit, struct extents *functions)
+{
+    uint8_t kind;
+    Dwarf_Die split;
+    bool is_split = dwarf_cu_info(unit->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    kind == DW_UT_skeleton && split.cu;
+    dwarf_getfuncs(is_split ? &split : unit, add_ranges, functions, 0);
+}
+
 struct code_place extents_find_place(struct extents *units, Dwfl_Module *module, uint64_t address)
 {
     Dwarf_Addr bias;
@@ -83,7 +94,7 @@ struct code_place extents_find_place(struct extents *units, Dwfl_Module *module,
         return (struct code_place){0};
     struct extents *functions = &units->functions[unit->unit];
     if (!functions->made)
-        dwarf_getfuncs(&unit->entry, add_ranges, functions, 0);
+        add_functions(&unit->entry, functions);
     struct extent *function = find(functions, address - bias);
     return (struct code_place){&unit->entry, function ? &function->entry : NULL, address - bias};
 }

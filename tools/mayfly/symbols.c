@@ -267,7 +267,13 @@ size_t symbols_find(struct symbols *symbols, uint64_t address,
         return 1;
     frames->file = dwarf_linesrc(line, NULL, NULL);
     dwarf_lineno(line, &frames->line);
-    return place.function ? add_inlined(place, frames) : 1;
+    if (place.function)
+        return add_inlined(place, frames);
+    /* The line is that of an inlined call of ours, and nothing tells the caller's. */
+    if (is_in_mayfly(frames))
+        *frames = (struct source_frame){frames->function, .module = frames->module,
+                                        .mangled = frames->mangled, .address = frames->address};
+    return 1;
 }
 
 bool is_in_mayfly(const struct source_frame *frame)

@@ -123,19 +123,19 @@ static void adjust_period(uint64_t start)
     pace = (struct pace){.automatic = true, .since = now};
 }
 
-void samples_add(const void *object, size_t bytes, size_t weight, const void *caller)
+void samples_add(const void *object, size_t bytes, size_t weight, const void *caller,
+                 struct os_backtrace *calls)
 {
     int error = errno;
     uint64_t start = os_now();
-    struct os_backtrace calls;
     thread_shield();
-    os_backtrace_take(&calls, (uintptr_t)caller);
+    os_backtrace_take(calls, (uintptr_t)caller);
     thread_enter();
     heap_lock();
     record((struct sample){.object = (size_t)((const char *)object - heap.base),
                            .bytes = bytes,
                            .weight = (uint32_t)weight},
-           &calls);
+           calls);
     if (pace.automatic)
         adjust_period(start);
     heap_unlock();

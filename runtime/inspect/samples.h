@@ -37,7 +37,9 @@ static inline void total_add(struct total *total, const struct sample *sample)
 
 /* Sets the period. With 0, it follows the program so that sampling takes little of its time. */
 void samples_start(size_t period);
-sampling_observer samples_add;
+/* Takes what a sampling_observer does, and gives the sample's stack in `calls`. */
+void samples_add(const void *object, size_t bytes, size_t weight, const void *caller,
+                 struct os_backtrace *calls);
 /* With the cycle lock, before each sweep. */
 void samples_drop_dead(void);
 

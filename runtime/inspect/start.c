@@ -28,11 +28,16 @@ static void observe_cycle(enum cycle_point point)
 
 static void observe_allocation(const void *object, size_t bytes, size_t weight, const void *caller)
 {
+    size_t offset = (size_t)((const char *)object - heap.base);
     if (verifying)
-        births_note((size_t)((const char *)object - heap.base), caller);
-    if (weight)
-        samples_add(object, bytes, weight, caller);
-    if (weight && listening)
+        births_note(offset, caller);
+    if (!weight)
+        return;
+    struct os_backtrace calls;
+    samples_add(object, bytes, weight, caller, &calls);
+    if (verifying)
+        births_refine(offset, &calls);
+    if (listening)
         listener_start();
 }
 

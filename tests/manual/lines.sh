@@ -22,7 +22,7 @@ cp "$root/docs/examples/leaky_cache.c" .
 (MAYFLY_VERIFY=1 ./cache <<<'put 20000 update 10000 put 50000' || true) >report 2>&1
 mkdir old
 cp cache old
-sed -i '1i\\' leaky_cache.c
+sed -i '1s/^/\n/' leaky_cache.c
 "$compiler" -O2 -g leaky_cache.c "${flags[@]}" -o cache
 says 0 'is not the build that ran' "$mayfly" lines report
 [[ $("$mayfly" lines report 2>&1) != *leaky_cache.c* ]] || fail "lines came from another build"

@@ -1,6 +1,8 @@
 /* A program for Boehm's collector, which profiles.sh runs under `mayfly run`. */
 #include <gc.h>
 
+#include <stdlib.h>
+
 enum { BUFFER_BYTES = 256 * 1024 };
 
 static void **volatile kept;
@@ -23,9 +25,23 @@ __attribute__((noinline)) static void make_and_free_buffer(void)
     GC_FREE(GC_MALLOC_ATOMIC(BUFFER_BYTES));
 }
 
-int main(void)
+__attribute__((noinline)) static void make_hidden(void)
 {
+    static void *volatile *volatile hidden;
+    hidden = calloc(100, sizeof *hidden);
+    for (int i = 0; i < 100; i++)
+        hidden[i] = GC_MALLOC(24);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     GC_INIT();
+    if (argc > 1) {
+        make_hidden();
+        GC_gcollect();
+        return 0;
+    }
     for (int i = 0; i < 1000; i++) {
         make_kept();
         make_garbage();

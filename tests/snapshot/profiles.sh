@@ -112,4 +112,7 @@ if (($# > 2)); then
     expect '[.make_kept, .make_garbage]' '[1000,1000]' amounts boehm alloc_objects
     expect '[.make_kept, .make_garbage < 10]' '[1000,true]' amounts boehm inuse_objects
     expect '.make_and_free_buffer < 10' true amounts boehm inuse_objects
+    export MAYFLY_VERIFY=1
+    says 0 'run again with MAYFLY_PROFILE_PERIOD=1' "$mayfly" run "$3" hides
+    MAYFLY_PROFILE_PERIOD=1 says 0 'allocated in make_hidden' "$mayfly" run "$3" hides
 fi

@@ -79,8 +79,30 @@ says 0 "$site" "$mayfly" types of-moved --symbols elsewhere
 cp "$mayfly" moved
 says 0 'moved is not the build that ran' "$mayfly" types of-moved
 
+for folder in 'a (b)' $'caf\xe9' $'two\nlines' 'not\x41n escape'; do
+    mkdir "$folder"
+    cp "$subject" "$folder/odd"
+    MAYFLY_SNAPSHOT=of-odd MAYFLY_PROFILE=odd MAYFLY_PROFILE_PERIOD=1 "$folder/odd" 100
+    says 0 "$site" "$mayfly" types of-odd
+    expect .make_kept 100 amounts odd alloc_objects
+done
+
+# The program's file is replaced while it runs, as by an upgrade.
+cp "$subject" replaced
+exec {program}<replaced
+rm replaced
+MAYFLY_SNAPSHOT=of-replaced MAYFLY_PROFILE_PERIOD=1 /proc/self/fd/$program 100
+cp "$subject" replaced
+says 0 "$site" "$mayfly" types of-replaced
+cp "$mayfly" replaced
+cp "$subject" elsewhere/replaced
+says 0 'is not the build that ran' "$mayfly" types of-replaced
+says 0 "$site" "$mayfly" types of-replaced --symbols elsewhere
+
 head -c 300 exact >half
 says 1 'damaged or cut short' "$mayfly" lines half
+says 1 'is compressed' "$mayfly" lines <(gzip <exact)
+says 1 'is a snapshot' "$mayfly" lines heap
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'
 says 1 'MAYFLY_PROFILE=absent/file: cannot write' env MAYFLY_PROFILE=absent/file "$subject" 1
 says 1 'MAYFLY_PROFILE_PERIOD=often: expected a size' env MAYFLY_PROFILE_PERIOD=often "$subject" 1
@@ -90,4 +112,7 @@ if (($# > 2)); then
     expect '[.make_kept, .make_garbage]' '[1000,1000]' amounts boehm alloc_objects
     expect '[.make_kept, .make_garbage < 10]' '[1000,true]' amounts boehm inuse_objects
     expect '.make_and_free_buffer < 10' true amounts boehm inuse_objects
+    export MAYFLY_VERIFY=1
+    says 0 'run again with MAYFLY_PROFILE_PERIOD=1' "$mayfly" run "$3" hides
+    MAYFLY_PROFILE_PERIOD=1 says 0 'allocated in make_hidden' "$mayfly" run "$3" hides
 fi

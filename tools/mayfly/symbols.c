@@ -1,5 +1,7 @@
 /* Loads modules into libdwfl, and asks it. */
 #include "symbols.h"
+#include "demangle.h"
+#include "extents.h"
 #include "input.h"
 #include "support.h"
 
@@ -16,6 +18,7 @@ struct module {
     const struct code *code;
     Dwfl_Module *loaded;
     uint64_t bias;
+    struct extents symbols, units;
     const char *problem; /* why it is not loaded, until the user has been told */
 };
 
@@ -44,6 +47,11 @@ void free_code(struct code *code, size_t count)
     free(code);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
 /* ---- Loading ---- */
 
 /* The path may come from a damaged file, and name a pipe or a device. */
@@ -53,12 +61,39 @@ static int open_regular(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY) : -1;
 }
 
-static int open_module(const char *path)
+static int open_named(const char *path)
 {
     char *nearer = first_directory ? new_text("%s/%s", first_directory, basename(path)) : NULL;
     int file = nearer ? open_regular(nearer) : -1;
     free(nearer);
     return file >= 0 ? file : open_regular(path);
+}
+
+/* Undoes the escapes of new_plain_text, and the kernel's for a newline. */
+static char *new_unescaped(const char *text)
+{
+    char *bytes = new_array(strlen(text) + 1, 1);
+    for (char *end = bytes; *text; end++) {
+        bool is_hex = starts_with(text, "\\x") && strspn(text + 2, "0123456789abcdef") >= 2;
+        bool is_newline = starts_with(text, "\\012");
+        *end = is_hex       ? (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16)
+               : is_newline ? '\n'
+                            : *text;
+        text += is_hex || is_newline ? 4 : 1;
+    }
+    return bytes;
+}
+
+/* The kernel marks a file that was replaced while it ran. A build id will tell whether what has its
+ * name now is the same. */
+static int open_module(const struct code *code)
+{
+    char *path = new_unescaped(code->path), *mark = strrchr(path, ' ');
+    if (*code->build_id && mark && strcmp(mark, " (deleted)") == 0)
+        *mark = '\0';
+    int file = open_named(path);
+    free(path);
+    return file >= 0 ? file : open_named(code->path);
 }
 
 static uint64_t bias_of(int file, const struct code *code)
@@ -75,24 +110,25 @@ static uint64_t bias_of(int file, const struct code *code)
     return bias;
 }
 
+/* A report has only the first digits of an id. */
 static bool is_same_build(Dwfl_Module *loaded, const char *build_id)
 {
     const unsigned char *bytes;
     GElf_Addr where;
     int count = dwfl_module_build_id(loaded, &bytes, &where);
-    bool same = count >= 0 && strlen(build_id) == 2 * (size_t)count;
-    for (int i = 0; same && i < count; i++, build_id += 2) {
+    for (int i = 0; i < count && *build_id; i++, build_id += 2) {
         char digits[3];
         snprintf(digits, sizeof digits, "%02x", bytes[i]);
-        same = strncmp(digits, build_id, 2) == 0;
+        if (!starts_with(build_id, digits))
+            return false;
     }
-    return same || !*build_id;
+    return !*build_id;
 }
 
 static void load(struct symbols *symbols, struct module *module)
 {
     const struct code *code = module->code;
-    int file = open_module(code->path);
+    int file = open_module(code);
     module->problem = "cannot be read";
     module->bias = code->start - code->offset;
     if (file < 0)
@@ -127,10 +163,11 @@ struct symbols *symbols_open(const struct code *code, size_t count)
     return load_all(new_array(1, sizeof(struct symbols)), code, count);
 }
 
-struct symbols *symbols_open_file(const char *path)
+struct symbols *symbols_open_file(const char *path, const char *build_id)
 {
     struct symbols *symbols = new_array(1, sizeof *symbols);
-    symbols->whole_file = (struct code){need(strdup(path)), "", .end = UINT64_MAX};
+    symbols->whole_file =
+        (struct code){need(strdup(path)), need(strdup(build_id)), .end = UINT64_MAX};
     return load_all(symbols, &symbols->whole_file, 1);
 }
 
@@ -138,8 +175,13 @@ void symbols_close(struct symbols *symbols)
 {
     if (!symbols)
         return;
+    for (size_t i = 0; i < symbols->count; i++) {
+        extents_free(&symbols->modules[i].symbols);
+        extents_free(&symbols->modules[i].units);
+    }
     dwfl_end(symbols->session);
     free(symbols->whole_file.path);
+    free(symbols->whole_file.build_id);
     free(symbols->modules);
     free(symbols);
 }
@@ -160,16 +202,6 @@ static struct module *module_at(struct symbols *symbols, uint64_t address)
     return NULL;
 }
 
-/* libdwfl's own search needs an index of addresses, which clang leaves out. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
-{
-    Dwarf_Die *unit = NULL;
-    while ((unit = dwfl_module_nextcu(module, unit, bias)) &&
-           dwarf_haspc(unit, address - *bias) <= 0)
-        continue;
-    return unit;
-}
-
 static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -178,57 +210,70 @@ static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
     return number;
 }
 
-/* frames[0] has the line of the address. Each inlined function knows the line of its call. */
-static size_t add_inlined(Dwarf_Die *unit, uint64_t address, struct source_frame *frames)
+/* Moves to the block or the inlined call within `scope` that has the address, if there is one. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 {
-    Dwarf_Die *innermost = NULL, *scopes = NULL;
+    for (int ended = dwarf_child(scope, scope); !ended; ended = dwarf_siblingof(scope, scope))
+        if (dwarf_haspc(scope, address) > 0)
+            return true;
+    return false;
+}
+
+static void name_frame(struct source_frame *frame, Dwarf_Die *function)
+{
+    if (dwarf_diename(function))
+        frame->function = dwarf_diename(function);
+    Dwarf_Attribute attribute;
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    if (is_mangled(symbol))
+        frame->mangled = symbol;
+}
+
+/* frames[0] has the line of the address. Each inlined function goes in front of its caller, and
+ * knows the line of its call. If there are too many, the outermost fall off. */
+static size_t add_inlined(struct code_place place, struct source_frame *frames)
+{
     Dwarf_Files *files = NULL;
-    int depth = dwarf_getscopes(unit, address, &innermost) > 0
-                    ? dwarf_getscopes_die(innermost, &scopes)
-                    : 0;
-    dwarf_getsrcfiles(unit, &files, NULL);
+    dwarf_getsrcfiles(place.unit, &files, NULL);
     size_t count = 1;
-    for (int i = 0; i < depth && count < MOST_INLINED; i++) {
-        int tag = dwarf_tag(&scopes[i]);
-        struct source_frame caller = frames[count - 1];
-        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
-            dwarf_diename(&scopes[i]))
-            frames[count - 1].function = dwarf_diename(&scopes[i]);
-        if (tag == DW_TAG_subprogram)
-            break;
-        if (tag != DW_TAG_inlined_subroutine)
+    name_frame(frames, place.function);
+    for (Dwarf_Die scope = *place.function; enter_scope(&scope, place.address);) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
-        caller.file = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
-        caller.line = (int)number_of(&scopes[i], DW_AT_call_line);
-        frames[count++] = caller;
+        count += count < MOST_INLINED;
+        memmove(frames + 1, frames, (count - 1) * sizeof *frames);
+        frames[1].file = dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL);
+        frames[1].line = (int)number_of(&scope, DW_AT_call_line);
+        frames[0].mangled = NULL;
+        name_frame(frames, &scope);
     }
-    free(innermost);
-    free(scopes);
     return count;
 }
 
 size_t symbols_find(struct symbols *symbols, uint64_t address,
                     struct source_frame frames[MOST_INLINED])
 {
-    const struct module *module = module_at(symbols, address);
+    struct module *module = module_at(symbols, address);
     *frames = (struct source_frame){.module = module ? module->code->path : NULL,
                                     .address = address - (module ? module->bias : 0)};
     if (!module || !module->loaded)
         return 1;
-    frames->function = dwfl_module_addrname(module->loaded, address);
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = unit_at(module->loaded, address, &bias);
-    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    frames->function = extents_find_symbol(&module->symbols, module->loaded, address);
+    frames->mangled = is_mangled(frames->function) ? frames->function : NULL;
+    struct code_place place = extents_find_place(&module->units, module->loaded, address);
+    Dwarf_Line *line = place.unit ? dwarf_getsrc_die(place.unit, place.address) : NULL;
     if (!line)
         return 1;
     frames->file = dwarf_linesrc(line, NULL, NULL);
     dwarf_lineno(line, &frames->line);
-    return add_inlined(unit, address - bias, frames);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
+    if (place.function)
+        return add_inlined(place, frames);
+    /* The line is that of an inlined call of ours, and nothing tells the caller's. */
+    if (is_in_mayfly(frames))
+        *frames = (struct source_frame){frames->function, .module = frames->module,
+                                        .mangled = frames->mangled, .address = frames->address};
+    return 1;
 }
 
 bool is_in_mayfly(const struct source_frame *frame)
@@ -241,7 +286,10 @@ bool is_in_mayfly(const struct source_frame *frame)
 
 static void print_frame(FILE *out, const struct source_frame *frame)
 {
-    fprintf(out, "%s (", frame->function ? frame->function : "?");
+    char *name = frame->mangled ? new_function_name(frame->mangled) : NULL;
+    bool is_whole = name && !is_mangled(name);
+    fprintf(out, "%s (", is_whole ? name : frame->function ? frame->function : "?");
+    free(name);
     if (frame->file)
         fprintf(out, "%s:%d)", basename(frame->file), frame->line);
     else

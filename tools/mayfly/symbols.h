@@ -18,6 +18,7 @@ void free_code(struct code *code, size_t count);
 /* The strings last as long as the symbols. What is not known is NULL, or line 0. */
 struct source_frame {
     const char *function, *file, *module;
+    const char *mangled; /* the function's full name, if it is one of C++ */
     int line;
     uint64_t address; /* as the module's file has it */
 };
@@ -30,7 +31,7 @@ void symbols_look_in(const char *directory);
 /* `code` must outlast the result. */
 struct symbols *symbols_open(const struct code *code, size_t count);
 /* For addresses as the file has them. */
-struct symbols *symbols_open_file(const char *path);
+struct symbols *symbols_open_file(const char *path, const char *build_id);
 void symbols_close(struct symbols *symbols);
 
 /* Gives at least one frame, innermost first: there are more where calls were inlined. */

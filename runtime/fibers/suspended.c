@@ -200,6 +200,15 @@ bool suspended_shade_resurrected(void)
     return any;
 }
 
+void suspended_inspect(os_range_fn *visit, void *context)
+{
+    for (size_t i = 0; i < fibers_count(); i++) {
+        const struct mf_stack *fiber = fiber_numbered(i);
+        if (is_suspended(fiber) && !is_unreached(fiber) && needs_scan(fiber))
+            fiber_visit(fiber, visit, context);
+    }
+}
+
 void suspended_visit(os_range_fn *visit, void *context)
 {
     for (size_t i = 0; i < fibers_count(); i++) {

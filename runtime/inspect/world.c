@@ -140,8 +140,7 @@ void world_visit_roots(root_fn *visit, void *context)
     }
     world_visit_shared_roots(visit, context);
     walk.thread_id = 0;
-    suspended_visit(visit_stack, &walk);
-    suspended_visit_reached(visit_stack, &walk);
+    suspended_inspect(visit_stack, &walk);
     walk.kind = ROOT_RUNTIME;
     features_visit_roots(visit_range, &walk);
 }

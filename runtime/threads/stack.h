@@ -27,7 +27,7 @@ struct mf_stack {
     uint32_t clean_for;  /* the ticket of a request since which it has been scanned */
     bool all_black;      /* it holds only black objects, or did before a full cycle began */
     bool is_weak;        /* it is no root, and lasts only while the object that holds it does */
-    bool is_passed_over; /* by this stop so far; only stops use it */
+    bool is_passed_over; /* by the last stop, and not scanned since */
     _Atomic bool listed;
 };
 

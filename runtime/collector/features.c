@@ -67,16 +67,27 @@ static bool admit_markers(uint64_t deadline)
 }
 
 /* No thread of the program can reach what this marks, so it needs no round. */
-static bool resurrect(uint64_t deadline)
+static bool mark_from_dead(uint64_t deadline, bool stacks_too)
 {
     unsigned parity = parity_of(marking_word());
     marker_run(SIZE_MAX, deadline);
     if (!grey_is_drained(parity) || overflow_recover_some(parity) ||
-        suspended_shade_resurrected() ||
+        (stacks_too && suspended_shade_resurrected()) ||
         (features_use_any(WEAK_MAPS) && ephemerons_shade_some(deadline) != STEP_NONE_LEFT))
         return false;
     markers_dismiss();
     return true;
+}
+
+/* A coroutine's stack points to its owner, whose turn would then never come. */
+static bool mark_from_ordered(uint64_t deadline)
+{
+    return mark_from_dead(deadline, false);
+}
+
+static bool resurrect(uint64_t deadline)
+{
+    return mark_from_dead(deadline, true);
 }
 
 static bool publish(uint64_t deadline)
@@ -94,7 +105,7 @@ static const struct stage clearing[] = {
     {FINALIZERS, lingering_count_some},
     {ORDERED_FINALIZERS, finalizers_order_some},
     {ORDERED_FINALIZERS, admit_markers},
-    {ORDERED_FINALIZERS, resurrect},
+    {ORDERED_FINALIZERS, mark_from_ordered},
     {FINALIZERS, finalizers_select_some},
     {FINALIZERS, admit_markers},
     {FINALIZERS, resurrect},
@@ -163,7 +174,8 @@ enum step features_clear_some(uint64_t deadline)
 {
     const struct stage *stage = &clearing[cycle.next_stage];
     enum step step = take_step(clearing, &cycle.next_stage, deadline);
-    bool others_mark = stage == &clearing[cycle.next_stage] && stage->pass == resurrect &&
+    bool others_mark = stage == &clearing[cycle.next_stage] &&
+                       (stage->pass == resurrect || stage->pass == mark_from_ordered) &&
                        !grey_is_drained(parity_of(marking_word())) && !marker_wants_work();
     return others_mark ? STEP_BLOCKED : step;
 }

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -201,6 +202,33 @@ CASE(a_finalizer_resumes_a_coroutine)
     CHECK(resumed > 10);
 }
 #endif
+
+static int owners_finalized;
+
+static void count_owner(void *coroutine, void *unused)
+{
+    (void)coroutine, (void)unused;
+    owners_finalized++;
+}
+
+static void yield_holding_owner(void)
+{
+    struct coroutine *volatile own = running;
+    yield();
+    GC_reachable_here(own);
+}
+
+CASE(an_atomic_stack_does_not_hold_up_its_owners_finalizer)
+{
+    for (int i = 0; i < 20; i++) {
+        struct coroutine *coroutine = GC_NEW(struct coroutine);
+        start(coroutine, GC_MALLOC_ATOMIC(STACK_BYTES), STACK_BYTES, yield_holding_owner);
+        memset(&coroutine->caller, 0, sizeof coroutine->caller);
+        GC_REGISTER_FINALIZER_IGNORE_SELF(coroutine, count_owner, NULL, NULL, NULL);
+    }
+    collect(3);
+    CHECK(owners_finalized > 10);
+}
 
 CASE(unmapped_coroutines_do_no_harm)
 {

@@ -363,6 +363,7 @@ static bool is_runner(void)
 
 bool finalizer_queue_await(uint64_t patience)
 {
+    static _Atomic uint64_t stuck_after = UINT64_MAX;
     for (uint64_t goal = finalizer_queue_total(), progress_at = os_now(); !is_runner();) {
         uint32_t seen = atomic_load(&queue.news);
         uint64_t finished = finalizer_queue_finished();
@@ -370,6 +371,8 @@ bool finalizer_queue_await(uint64_t patience)
             sanitizers_acquire(&queue.finished);
             return true;
         }
+        if (patience != FOREVER && finished == atomic_load(&stuck_after))
+            break;
         if ((!finalizer_queue_has_thread() || !ensure_thread()) && patience == FOREVER &&
             finalizer_queue_run())
             continue;
@@ -377,7 +380,7 @@ bool finalizer_queue_await(uint64_t patience)
         if (finalizer_queue_finished() != finished)
             progress_at = os_now();
         else if (os_now() - progress_at >= patience)
-            break;
+            atomic_store(&stuck_after, finished);
     }
     return false;
 }

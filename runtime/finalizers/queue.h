@@ -29,7 +29,7 @@ size_t finalizer_queue_run(void);
 /* The same, but only if the system has refused the thread that should run them. */
 void finalizer_queue_run_if_refused(void);
 /* Returns true once those queued at the call have run, or false if none has ended for
- * `patience`. */
+ * `patience`, in this call or an earlier one. */
 bool finalizer_queue_await(uint64_t patience);
 /* Slows a thread that makes finalizable objects faster than they are finalized. */
 void finalizer_queue_pace(void);

@@ -31,17 +31,8 @@ static struct {
     _Atomic bool trimmed;
 } cycles;
 
-/* The wait is bounded, since a finalizer may need a lock that this thread holds. One that has
- * outlasted it is not awaited again. */
-static void await_finalizers(void)
-{
-    static _Atomic uint64_t stuck_after = UINT64_MAX;
-    if (finalizer_queue_has_thread() && finalizer_queue_finished() != atomic_load(&stuck_after) &&
-        !finalizer_queue_await(PATIENCE_WITH_FINALIZERS))
-        atomic_store(&stuck_after, finalizer_queue_finished());
-}
-
-/* An object with a finalizer outlasts the cycle that finds it dead. */
+/* An object with a finalizer outlasts the cycle that finds it dead. The wait is bounded, since a
+ * finalizer may need a lock that this thread holds. */
 static void collect_finalized_too(void)
 {
     uint64_t finished = finalizer_queue_finished();
@@ -49,7 +40,8 @@ static void collect_finalized_too(void)
     if (finalizer_queue_total() == finished)
         return;
     thread_leave();
-    await_finalizers();
+    if (finalizer_queue_has_thread())
+        finalizer_queue_await(PATIENCE_WITH_FINALIZERS);
     thread_enter();
     if (finalizer_queue_finished() != finished)
         assist_full_cycle(true);

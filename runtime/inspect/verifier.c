@@ -144,8 +144,7 @@ static void poison_span(const struct block *span, void *unused)
 
 static void check_barriers(enum cycle_point point)
 {
-    if (point != CYCLE_BEGINS)
-        watch_pause();
+    watch_all(point == CYCLE_BEGINS);
     invariant_check(judge_edge, NULL);
     if (point != CLEARING_BEGINS)
         world_visit_shared_roots(judge_root, NULL);
@@ -156,7 +155,7 @@ static void check_before_sweep(void)
     invariant_check_weak(judge_weak_edge, NULL);
     hidden_pointers_check();
     world_visit_spans(poison_span, NULL);
-    watch_resume();
+    watch_survivors();
 }
 
 static void check(void *context)

@@ -34,14 +34,17 @@ static void report(const uintptr_t *slot, uintptr_t value, uintptr_t next)
         os_say("    %s %s", i ? "called from" : "in", describe_code(calls.frames[i]).text);
 }
 
-/* The barrier shades a value before it goes into a black object, so one that is still young has
- * not met it. A thread that owes an answer may rightly have stored with its barrier off. */
+/* The barrier shades a value before it goes into a black object, and a newborn before it goes into
+ * a condemned one. So such a value that is still young has not met it. A thread that owes an answer
+ * may rightly have stored with its barrier off. */
 static bool missed_barrier(const uintptr_t *slot)
 {
     unsigned word = marking_word();
     size_t holder = heap_object_of((uintptr_t)slot), target = world_object_of(*slot);
-    return holder && target && heap_paint_at(holder) & black_in(word) &&
-           heap_paint_at(target) & ANY_YOUNG & white_in(word) && !thread_is_asked() &&
+    unsigned colour = target ? heap_paint_at(target) : FREE;
+    unsigned older = black_in(word) | (colour & condemned_in(word) ? 0 : condemned_in(word));
+    return holder && heap_paint_at(holder) & older && colour & ANY_YOUNG & white_in(word) &&
+           !thread_is_asked() &&
            span_traces(heap_span_at(holder), heap_offset_of((uintptr_t)slot)) &&
            !store_checks_excuse(slot);
 }
@@ -65,11 +68,10 @@ static void set_watched(const struct block *span, bool watched)
     os_watch_pages(heap.base + span_offset(span), (size_t)span->blocks * BLOCK_BYTES, watched);
 }
 
-static void pause_span(const struct block *span, void *unused)
+static void set_watched_if_of_type(const struct block *span, void *watched)
 {
-    (void)unused;
     if (is_watched(span->class->layout))
-        set_watched(span, false);
+        set_watched(span, *(bool *)watched);
 }
 
 static void resume_span(const struct block *span, void *unused)
@@ -84,13 +86,13 @@ static void resume_span(const struct block *span, void *unused)
     }
 }
 
-void watch_pause(void)
+void watch_all(bool watched)
 {
-    if (*watched_type)
-        world_visit_spans(pause_span, NULL);
+    if (*watched_type && (!watched || take_faults()))
+        world_visit_spans(set_watched_if_of_type, &watched);
 }
 
-void watch_resume(void)
+void watch_survivors(void)
 {
     if (*watched_type && take_faults())
         world_visit_spans(resume_span, NULL);

@@ -39,6 +39,19 @@ ABORTS(a_memcpy, "watch: field right of struct node", "called from copy_plainly 
     mf_collect();
 }
 
+ABORTS(a_write_while_the_object_is_being_marked, "watch: field right of", "    in assign_plainly (")
+{
+    setenv("MAYFLY_WATCH", "node", 1);
+    mf_init(&(struct mf_options){.manual = true});
+    mf_collect();
+    struct node *parent = new_node(0);
+    for (mf_begin_cycle(MF_YOUNG_CYCLE); mf_current_phase() != MF_MARKING;)
+        mf_step();
+    assign_plainly(parent);
+    mf_pin(parent);
+    mf_collect();
+}
+
 ABORTS(without_it_the_report_advises_it, "allocated in new_node (", "MAYFLY_WATCH='struct node'")
 {
     assign_plainly(aged(new_node(0)));

@@ -8,6 +8,10 @@
 #ifndef MAYFLY_H
 #define MAYFLY_H
 
+#if defined(__cplusplus) && __cplusplus < 201703L
+#error "Mayfly needs C++17 or later: compile with -std=c++17"
+#endif
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -236,7 +236,7 @@ SCENARIO(module_closed_while_its_globals_are_read)
     *middle = 1;
     guarded_page = middle - (uintptr_t)middle % (uintptr_t)getpagesize();
     pthread_t closer = start_thread(close_when_read, module);
-    signal(SIGSEGV, linger_at_page);
+    CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = linger_at_page}, NULL) == 0);
     CHECK(mprotect(guarded_page, 1, PROT_NONE) == 0);
     mf_collect();
     CHECK(page_is_being_read);

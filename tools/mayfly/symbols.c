@@ -76,9 +76,11 @@ static char *new_unescaped(const char *text)
     for (char *end = bytes; *text; end++) {
         bool is_hex = starts_with(text, "\\x") && strspn(text + 2, "0123456789abcdef") >= 2;
         bool is_newline = starts_with(text, "\\012");
-        *end = is_hex       ? (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16)
-               : is_newline ? '\n'
-                            : *text;
+        *end = *text;
+        if (is_hex)
+            *end = (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+        else if (is_newline)
+            *end = '\n';
         text += is_hex || is_newline ? 4 : 1;
     }
     return bytes;

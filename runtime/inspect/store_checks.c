@@ -3,6 +3,7 @@
 
 #include "barriers/barrier.h"
 #include "collector/cycle.h"
+#include "heap/table.h"
 #include "inspect/describe.h"
 #include "inspect/world.h"
 #include "os/memory.h"
@@ -11,6 +12,10 @@
 /* A bit for each word of the heap. Slots outside it share those of block 0, which is never used. */
 static _Atomic uint64_t *excused;
 static _Atomic bool any_excused;
+
+/* The hashes of stores that rightly left their value young. Each may evict an earlier one. */
+enum { RECENT_STORES_LOG = 20 };
+static _Atomic uint64_t *recent_stores;
 
 static size_t bit_of(const volatile void *slot)
 {
@@ -44,6 +49,35 @@ void store_checks_set_excuse(const volatile void *slot, bool excuse)
     else
         atomic_fetch_and(&excused[bit / 64], ~(UINT64_C(1) << bit % 64));
     atomic_store(&any_excused, true);
+}
+
+void store_checks_keep_recent(void)
+{
+    recent_stores = os_map(sizeof *recent_stores << RECENT_STORES_LOG);
+    if (!recent_stores)
+        os_die("cannot start: no address space is left for MAYFLY_WATCH");
+}
+
+static uint64_t hash_of_store(const volatile void *slot, uintptr_t value)
+{
+    return hash_add(hash_add(0, (uintptr_t)slot), value);
+}
+
+static _Atomic uint64_t *entry_for(uint64_t hash)
+{
+    return &recent_stores[hash >> (64 - RECENT_STORES_LOG)];
+}
+
+bool store_checks_saw(const volatile void *slot, uintptr_t value)
+{
+    uint64_t hash = hash_of_store(slot, value);
+    return atomic_load(entry_for(hash)) == hash;
+}
+
+static void note_store(const volatile void *slot, uintptr_t value)
+{
+    uint64_t hash = hash_of_store(slot, value);
+    atomic_store(entry_for(hash), hash);
 }
 
 static void report_untraced(const volatile void *slot, size_t source, size_t target,
@@ -88,6 +122,8 @@ static void check_store(const volatile void *slot, uintptr_t value, enum value_k
         report_untraced(slot, cell_start(heap_block_at(at), at),
                         cell_start(heap_block_at(offset), offset), kind);
 
+    if (recent_stores && colour & ANY_YOUNG)
+        note_store(slot, value);
     unsigned safe =
         black_in(word) ? barrier_safe_colours(word, slot_colour) : ANY_YOUNG | ANY_BLACK;
     if (likely(colour & safe))

@@ -36,15 +36,17 @@ static void report(const uintptr_t *slot, uintptr_t value, uintptr_t next)
 
 /* The barrier shades a value before it goes into a black object, and a newborn before it goes into
  * a condemned one. So such a value that is still young has not met it. A thread that owes an answer
- * may rightly have stored with its barrier off. */
+ * may rightly have stored with its barrier off, and the holder may have been shaded between a
+ * barrier and its store. That store may be another thread's, since the page is open to all. */
 static bool missed_barrier(const uintptr_t *slot)
 {
     unsigned word = marking_word();
-    size_t holder = heap_object_of((uintptr_t)slot), target = world_object_of(*slot);
+    uintptr_t value = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    size_t holder = heap_object_of((uintptr_t)slot), target = world_object_of(value);
     unsigned colour = target ? heap_paint_at(target) : FREE;
     unsigned older = black_in(word) | (colour & condemned_in(word) ? 0 : condemned_in(word));
     return holder && heap_paint_at(holder) & older && colour & ANY_YOUNG & white_in(word) &&
-           !thread_is_asked() &&
+           !thread_is_asked() && !store_checks_saw(slot, value) &&
            span_traces(heap_span_at(holder), heap_offset_of((uintptr_t)slot)) &&
            !store_checks_excuse(slot);
 }
@@ -57,6 +59,7 @@ static bool take_faults(void)
 
 void watch_start(const char *type)
 {
+    store_checks_keep_recent();
     if (take_faults())
         snprintf(watched_type, sizeof watched_type, "%s", type);
     else

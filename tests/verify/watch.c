@@ -86,6 +86,17 @@ ACCEPTS(threads_that_use_the_barrier)
     _exit(parent->key != THREADS * STORES);
 }
 
+/* The two halves of mf_store, and between them what another thread may do. */
+ACCEPTS(an_object_that_is_shaded_between_a_barrier_and_its_store)
+{
+    watched_node();
+    struct node *parent = new_node(1), *child = new_node(2);
+    mf_pointer_barrier_(&parent->left, (uintptr_t)child);
+    mf_pin(parent);
+    *(struct node *volatile *)&parent->left = child;
+    mf_collect();
+}
+
 static void count_death(void *object, void *parent)
 {
     (void)object;

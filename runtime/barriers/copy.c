@@ -236,7 +236,9 @@ void mf_qsort(void *base, size_t count, size_t size, int (*compare)(const void *
     }
     size_t skew = (uintptr_t)base % WORD;
     uintptr_t on_stack[SORTED_ON_STACK / WORD + 1];
-    char *copy = bytes <= SORTED_ON_STACK ? (char *)on_stack : malloc(skew + bytes);
+    /* A copy on the stack leaves the elements white, and MAYFLY_WATCH would report their moves. */
+    bool fits = bytes <= SORTED_ON_STACK && !barrier_check_store;
+    char *copy = fits ? (char *)on_stack : malloc(skew + bytes);
     if (!copy)
         os_die("mf_qsort: no memory for a copy of %zu bytes", bytes);
     memset(copy, 0, skew);

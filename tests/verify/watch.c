@@ -97,6 +97,26 @@ ACCEPTS(an_object_that_is_shaded_between_a_barrier_and_its_store)
     mf_collect();
 }
 
+static int by_key(const void *a, const void *b)
+{
+    return (int)(*(struct node *const *)a)->key - (int)(*(struct node *const *)b)->key;
+}
+
+ACCEPTS(sorting_a_grey_array)
+{
+    enum { COUNT = 8 };
+    setenv("MAYFLY_WATCH", "mf_alloc", 1);
+    mf_init(&(struct mf_options){.manual = true});
+    mf_collect();
+    struct node **nodes = mf_alloc(COUNT * sizeof *nodes);
+    for (size_t i = 0; i < COUNT; i++)
+        mf_store(&nodes[i], new_node(COUNT - i));
+    for (mf_begin_cycle(MF_YOUNG_CYCLE); mf_current_phase() != MF_MARKING;)
+        mf_step();
+    mf_qsort(nodes, COUNT, sizeof *nodes, by_key);
+    _exit(nodes[0]->key != 1);
+}
+
 static void count_death(void *object, void *parent)
 {
     (void)object;

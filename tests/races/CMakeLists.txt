@@ -11,6 +11,6 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fno-sanitize=
 # The same sources would be linted twice.
 set_target_properties(pausing_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-mayfly_suite(rules actor.c plain.c rules.c)
+mayfly_suite(rules actor.c plain.c rules.c watching.c)
 set_target_properties(test_rules PROPERTIES LINK_LIBRARIES "criterion_host;pausing_objects")
 target_link_libraries(test_rules PRIVATE $<TARGET_NAME_IF_EXISTS:sanitizer_options>)

@@ -5,6 +5,7 @@
 #include "os/memory.h"
 #include "os/output.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/mman.h>
 
@@ -73,11 +74,19 @@ static void pass_on(const struct kernel_action *action, int number, siginfo_t *i
     os_syscall(SYS_tgkill, os_process_id(), os_own_thread_id(), number, 0, 0, 0);
 }
 
+static bool is_gone(int thread)
+{
+    return os_syscall(SYS_tgkill, os_process_id(), thread, 0, 0, 0, 0) == -ESRCH;
+}
+
+/* The child of a fork takes over from a thread that was stepping in the parent. */
 static void begin_step(struct os_interruption *at)
 {
-    for (int nobody = 0;
-         !atomic_compare_exchange_strong(&stepping_thread, &nobody, os_own_thread_id()); nobody = 0)
+    for (int holder = 0;
+         !atomic_compare_exchange_strong(&stepping_thread, &holder, os_own_thread_id());
+         holder = is_gone(holder) ? holder : 0)
         os_yield();
+    step.count = 0;
     step.signal_mask = MASK(at);
     MASK(at) = ~FAULT_SIGNALS;
     at->context.uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;

@@ -202,9 +202,10 @@ bool suspended_shade_resurrected(void)
 
 void suspended_inspect(os_range_fn *visit, void *context)
 {
+    bool has_ended = marking_word() & MARKING_DONE;
     for (size_t i = 0; i < fibers_count(); i++) {
         const struct mf_stack *fiber = fiber_numbered(i);
-        if (is_suspended(fiber) && !is_unreached(fiber) && needs_scan(fiber))
+        if (is_suspended(fiber) && !(has_ended && is_unreached(fiber)) && needs_scan(fiber))
             fiber_visit(fiber, visit, context);
     }
 }

@@ -18,7 +18,7 @@ struct suspended_bytes suspended_bytes_read(void);
 /* The child has no list of the stacks that have run, and a cycle may be going on that needs it. */
 void suspended_scan_all_after_fork(void);
 
-/* With the world stopped: visits all that are alive so far, and leaves the cycle's state alone. */
+/* With the world stopped: visits all but those found dead, and leaves the cycle's state alone. */
 void suspended_inspect(os_range_fn *visit, void *context);
 
 /* In a stop that marks: visits all but the weak ones. */

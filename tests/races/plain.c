@@ -1,6 +1,7 @@
 /* Races of plain stores. Each test sets up by hand what an unlucky thread leaves behind. */
 #include "races/actor.h"
 
+#include "fibers/fiber.h"
 #include "grey/marker.h"
 #include "heap/written.h"
 #include "os/tracking.h"
@@ -49,6 +50,32 @@ Test(plain, a_stop_may_find_a_big_object_half_scanned)
     markers_admit(marking_word() | MARKING_BESIDE_ALLOCATION);
     cr_assert(marker_run(1, FOREVER) && !grey_is_drained(parity_of(marking_word())));
     markers_dismiss();
+    step_until(PHASE_IDLE);
+    cr_assert(!is_swept(item));
+}
+
+TEST_HELPER void pin_owner_of_stack_with_item(void)
+{
+    uintptr_t *stack = mf_alloc_raw(SLOTS * sizeof *stack), *top = &stack[SLOTS - 1];
+    item = hide((void *)(*top = (uintptr_t)new_node(1)));
+    fiber_add((char *)stack, (char *)(top + 1), (char *)top, true);
+    void **owner = mf_alloc(sizeof *owner);
+    *owner = stack;
+    mf_pin(owner);
+}
+
+Test(plain, a_census_looks_into_a_weak_stack_that_marking_has_yet_to_reach)
+{
+    if (!written_can_track())
+        cr_skip_test("the kernel tracks no written pages, so all marking is in one stop");
+    CLEANLY(pin_owner_of_stack_with_item());
+    mf_begin_cycle(MF_FULL_CYCLE);
+    step_until(PHASE_WRITTEN);
+    struct mf_census census;
+    cr_assert(mf_census_take(&census, MF_ROOTS_ALL) == 0);
+    for (size_t i = 0; i < census.garbage.count; i++)
+        cr_assert(hide(census.garbage.at[i]) != item);
+    mf_census_free(&census);
     step_until(PHASE_IDLE);
     cr_assert(!is_swept(item));
 }

@@ -86,6 +86,37 @@ ACCEPTS(threads_that_use_the_barrier)
     _exit(parent->key != THREADS * STORES);
 }
 
+/* The two halves of mf_store, and between them what another thread may do. */
+ACCEPTS(an_object_that_is_shaded_between_a_barrier_and_its_store)
+{
+    watched_node();
+    struct node *parent = new_node(1), *child = new_node(2);
+    mf_pointer_barrier_(&parent->left, (uintptr_t)child);
+    mf_pin(parent);
+    *(struct node *volatile *)&parent->left = child;
+    mf_collect();
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return (int)(*(struct node *const *)a)->key - (int)(*(struct node *const *)b)->key;
+}
+
+ACCEPTS(sorting_a_grey_array)
+{
+    enum { COUNT = 8 };
+    setenv("MAYFLY_WATCH", "mf_alloc", 1);
+    mf_init(&(struct mf_options){.manual = true});
+    mf_collect();
+    struct node **nodes = mf_alloc(COUNT * sizeof *nodes);
+    for (size_t i = 0; i < COUNT; i++)
+        mf_store(&nodes[i], new_node(COUNT - i));
+    for (mf_begin_cycle(MF_YOUNG_CYCLE); mf_current_phase() != MF_MARKING;)
+        mf_step();
+    mf_qsort(nodes, COUNT, sizeof *nodes, by_key);
+    _exit(nodes[0]->key != 1);
+}
+
 static void count_death(void *object, void *parent)
 {
     (void)object;

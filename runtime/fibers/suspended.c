@@ -19,6 +19,7 @@ static struct {
     struct mf_stack *unlisted; /* taken off that, and not yet scanned */
     struct suspended_bytes read;
     bool wants_list;
+    bool list_is_lost;    /* by a fork, perhaps in a young cycle that had yet to begin marking */
     bool has_passed_over; /* some stop has, for a weak stack */
     struct mark_buffer marks;
 } scans;
@@ -27,7 +28,8 @@ void suspended_begin_cycle(bool full)
 {
     scans.next = 0;
     scans.read = (struct suspended_bytes){0};
-    scans.end = full ? fibers_count() : 0;
+    scans.end = full || scans.list_is_lost ? fibers_count() : 0;
+    scans.list_is_lost = false;
     scans.wants_list = true;
 }
 
@@ -45,6 +47,7 @@ void suspended_scan_all_after_fork(void)
 {
     scans.taken = scans.unlisted = NULL;
     suspended_begin_cycle(true);
+    scans.list_is_lost = true;
 }
 
 UNSANITIZED static void shade_all(const char *start, const char *end, void *marks)

@@ -17,6 +17,7 @@ enum {
     EARNING_BYTES = 2048,
     LARGEST_BATCH = 512 * 1024, /* of holes that a thread takes at once */
     CELLS_WITHOUT_TABLE = 128,
+    SPARE_TABLES = 16,
     LARGEST_CREDIT = 4 * 1024 * 1024,
 };
 
@@ -32,7 +33,12 @@ struct run_notes {
 struct run_table {
     struct mf_run_ runs[RUNS];
     struct run_notes notes[RUNS];
+    uint32_t left_active; /* the last owner's list */
 };
+
+/* Left by threads that have ended, with all runs retired. Where a thread is started for each job,
+ * the next one is spared the mapping, and gets runs at once for the classes that such jobs use. */
+static struct run_table *_Atomic spare_tables[SPARE_TABLES];
 
 /* Read-only, so that it is not scanned with the globals. */
 __attribute__((section(".rodata.mayfly"))) const struct mf_run_ allocator_no_runs[RUNS] = {{0}};
@@ -148,6 +154,22 @@ static void *next_run(struct allocator *allocator, size_t index)
     return cell;
 }
 
+static struct run_table *take_table(void)
+{
+    struct run_table *table = NULL;
+    for (size_t i = 0; !table && i < SPARE_TABLES; i++)
+        if (atomic_load_explicit(&spare_tables[i], memory_order_relaxed))
+            table = atomic_exchange_explicit(&spare_tables[i], NULL, memory_order_acq_rel);
+    return table ? table : os_map(sizeof *table);
+}
+
+static void leave_table(struct run_table *table)
+{
+    for (size_t i = 0; table && i < SPARE_TABLES; i++)
+        table = atomic_exchange_explicit(&spare_tables[i], table, memory_order_acq_rel);
+    os_unmap(table, sizeof *table);
+}
+
 /* The index of the thread's run for the class, entered in its list; 0 if it cannot have one. */
 static uint32_t list_run(struct allocator *allocator, const struct cell_class *class)
 {
@@ -158,9 +180,10 @@ static uint32_t list_run(struct allocator *allocator, const struct cell_class *c
         /* A thread that allocates next to nothing is spared the table. */
         if (allocator->cells_taken < CELLS_WITHOUT_TABLE)
             return 0;
-        allocator->table = os_map(sizeof *allocator->table);
+        allocator->table = take_table();
         if (!allocator->table)
             return 0;
+        allocator->active = allocator->table->left_active;
         mf_this_thread_.runs = allocator->table->runs;
     }
     struct run_notes *notes = &allocator->table->notes[index];
@@ -280,7 +303,9 @@ void allocator_close(struct allocator *allocator)
     allocator->freed = NULL;
     allocator_retire(allocator, false);
     mf_this_thread_.runs = (struct mf_run_ *)allocator_no_runs;
-    os_unmap(allocator->table, sizeof *allocator->table);
+    if (allocator->table)
+        allocator->table->left_active = allocator->active;
+    leave_table(allocator->table);
     *allocator = (struct allocator){.young = allocator->young, .closed = true};
 }
 

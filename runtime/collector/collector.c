@@ -149,14 +149,13 @@ static size_t start_parts(const struct mf_options *options)
     size_t limit = options->heap_limit ? options->heap_limit : default_limit_start(machine.memory);
     limit = heap_start(limit, machine.address_space,
                        options->pointer_mask ? options->pointer_mask : UINTPTR_MAX);
-    if (!limit || !sweep_start() || !remembered_start() ||
+    if (!limit || !sweep_start() || !remembered_start() || !events_start(options->log) ||
         !chunks_start(limit / GREY_SHARE_OF_LIMIT))
         return 0;
     if (options->verify)
         layout_never_share();
     grey_set_start();
 
-    events_start(options->log);
     if (options->manual)
         finalizer_queue_keep_for_program();
     schedule_start(pacer_settings_for(options), machine.cores, options->manual);

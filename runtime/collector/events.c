@@ -2,6 +2,7 @@
 #include "collector/events.h"
 
 #include "heap/written.h"
+#include "os/memory.h"
 
 #include <stdio.h>
 
@@ -25,13 +26,16 @@ struct tally {
     _Atomic uint64_t delays[BUCKETS];
 };
 
-static struct tally tallies[SHARDS];
+/* One for each shard, and NULL before the start. Every cycle would scan a static array. */
+static struct tally *_Atomic tallies;
 static _Atomic uint64_t cycles, full_cycles;
 static bool logging;
 
-void events_start(bool log)
+bool events_start(bool log)
 {
     logging = log;
+    atomic_store(&tallies, os_map(SHARDS * sizeof(struct tally)));
+    return atomic_load(&tallies);
 }
 
 static void add(_Atomic uint64_t *counter, uint64_t amount)
@@ -155,8 +159,8 @@ static uint64_t percentile(const uint64_t *delays, const struct mf_stats *stats,
 static uint64_t delays_in(size_t bucket)
 {
     uint64_t count = 0;
-    for (struct tally *tally = tallies; tally < tallies + os_shards(); tally++)
-        count += get(&tally->delays[bucket]);
+    for (unsigned shard = 0; tallies && shard < os_shards(); shard++)
+        count += get(&tallies[shard].delays[bucket]);
     return count;
 }
 
@@ -175,9 +179,9 @@ void events_read(struct mf_stats *stats)
     uint64_t delays[BUCKETS];
     for (size_t bucket = 0; bucket < BUCKETS; bucket++)
         stats->delays += delays[bucket] = delays_in(bucket);
-    for (struct tally *tally = tallies; tally < tallies + os_shards(); tally++) {
-        stats->collector_ns += get(&tally->busy);
-        stats->delay_max_ns = MAX(stats->delay_max_ns, get(&tally->longest));
+    for (unsigned shard = 0; tallies && shard < os_shards(); shard++) {
+        stats->collector_ns += get(&tallies[shard].busy);
+        stats->delay_max_ns = MAX(stats->delay_max_ns, get(&tallies[shard].longest));
     }
     stats->delay_p50_ns = percentile(delays, stats, 500);
     stats->delay_p99_ns = percentile(delays, stats, 990);

@@ -6,7 +6,8 @@
 
 #include <mayfly.h>
 
-void events_start(bool log);
+/* Returns false if there is no memory. */
+bool events_start(bool log);
 
 /* Gives the `start` for the next two. Safe in a signal handler. */
 uint64_t events_begin(void);

@@ -33,7 +33,7 @@ static struct watched {
     const void *slot;
     size_t object;
     bool warned;
-} watched[WATCHED_ROOTS];
+} *watched;
 
 static bool is_doomed(size_t object)
 {
@@ -178,6 +178,9 @@ void verifier_check(enum cycle_point point)
 
 void verifier_start(const char *watched_type)
 {
+    watched = os_map(WATCHED_ROOTS * sizeof *watched);
+    if (!watched)
+        os_die("cannot start: no address space is left for the verifier");
     store_checks_start();
     births_start();
     hidden_pointers_start();

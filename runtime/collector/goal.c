@@ -17,10 +17,11 @@ static const double memory_cost = 0.032; /* of as much headroom as there is live
 
 /* What a cycle finds alive may be a chain of garbage that a passing word held, and the more room
  * that earns, the longer is the next chain. Such data comes and goes. So for some cycles after live
- * data has fallen, a rise earns no room, and even takes up what there was. */
-void goal_note_live(struct goal *goal, size_t live, size_t lingering)
+ * data has fallen, a rise earns no room, and even takes up what there was. The chain grows while
+ * the thread that holds it is held up, so that takes more than one thread. */
+void goal_note_live(struct goal *goal, size_t live, size_t lingering, bool many_threads)
 {
-    if (live < goal->live / 4 * 3)
+    if (live < goal->live / 4 * 3 && many_threads)
         goal->doubting_cycles = CYCLES_OF_DOUBT;
     else if (goal->doubting_cycles)
         goal->doubting_cycles--;

@@ -33,7 +33,7 @@ static inline size_t goal_headroom(const struct goal *goal)
 }
 
 /* These two take effect at the next goal_set. The cost is in work per allocated byte. */
-void goal_note_live(struct goal *goal, size_t live, size_t lingering);
+void goal_note_live(struct goal *goal, size_t live, size_t lingering, bool many_threads);
 void goal_note_cost(struct goal *goal, double cost);
 void goal_set(struct goal *goal, struct goal_terms terms);
 

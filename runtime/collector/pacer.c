@@ -24,6 +24,7 @@ enum {
 
 static const double cold_memory_cost = 0.05; /* of allocating outside the cache */
 static const double cheap_cycle = 0.01, costly_cycle = 0.04;
+static const double large_time_share = 0.06;
 
 static size_t smallest_nursery(const struct pacer *pacer)
 {
@@ -92,6 +93,14 @@ struct plan pacer_plan_full(const struct pacer *pacer, size_t used)
     };
 }
 
+/* Under plain stores, a few old objects in the nursery have its pages read in every stop, although
+ * they may be long dead. A full cycle is worth trying once the rescans that may be due to promoted
+ * objects have cost as much as it will. */
+static bool is_wasting_rescans(const struct pacer *pacer)
+{
+    return pacer->waste > pacer->old_work + pacer->root_bytes + pacer->old_root_bytes;
+}
+
 static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
 {
     set_goal(pacer);
@@ -102,7 +111,7 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
     if (!pacer->young_cycles)
         pacer->nursery = MIN(pacer->nursery, MAX(room, smallest_nursery(pacer)));
     size_t nursery = MIN(pacer->nursery, room);
-    bool full_is_due = nursery < pacer->nursery / 2 + 1 ||
+    bool full_is_due = nursery < pacer->nursery / 2 + 1 || is_wasting_rescans(pacer) ||
                        (pacer->settings.period && pacer->young_cycles + 1 >= FULL_EVERY);
     if (pacer->mode == MODE_GENERATIONAL && !full_is_due) {
         plan.full = false;
@@ -137,11 +146,28 @@ static bool cost_more_than_full_cycles(const struct pacer *pacer, double young_c
                freed * (headroom(pacer) > CACHE_BYTES ? cold_memory_cost : cheap_cycle);
 }
 
+/* A program that does little with each byte gets through a small nursery so soon that even cheap
+ * cycles take much of its time. */
+static void adapt_nursery(struct pacer *pacer, double cost, double time_share)
+{
+    pacer->young_cost += (MIN(cost, costly_cycle) - pacer->young_cost) / 4;
+    pacer->time_share += (MIN(time_share, 4 * large_time_share) - pacer->time_share) / 8;
+    size_t most_for_time = MIN(2 * smallest_nursery(pacer), CACHE_BYTES);
+    if (cost > costly_cycle)
+        pacer->nursery *= 2;
+    else if (pacer->time_share > large_time_share && pacer->nursery <= most_for_time)
+        pacer->nursery = MIN(pacer->nursery + pacer->nursery / 8, most_for_time);
+    else if (pacer->young_cost < cheap_cycle)
+        pacer->nursery -= pacer->nursery / 8;
+}
+
 static void learn_from_young(struct pacer *pacer, const struct cycle_report *report)
 {
     pacer->young_cycles++;
     pacer->young_work = report->work;
     pacer->old_work += report->work - report->rescan_work;
+    pacer->waste += (uint64_t)((double)(report->rescan_work + report->faults * FAULT_WORK) *
+                               (double)promoted_work(pacer) / (double)(pacer->old_work + 1));
     /* What survives is marked now, and brings the next full cycle nearer. */
     double bytes = (double)report->young_bytes + 1;
     double survived = (double)subtract(report->young_bytes, report->freed);
@@ -163,11 +189,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
     }
 
     bool could_grow = pacer->nursery < largest_nursery(pacer) * 2 / 3;
-    pacer->young_cost += (MIN(cost, costly_cycle) - pacer->young_cost) / 4;
-    if (cost > costly_cycle)
-        pacer->nursery *= 2;
-    else if (pacer->young_cost < cheap_cycle)
-        pacer->nursery -= pacer->nursery / 8;
+    adapt_nursery(pacer, cost, report->time_share);
 
     double freed = 1 - survived / bytes;
     if (!cost_more_than_full_cycles(pacer, cost, freed)) {
@@ -228,13 +250,15 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     /* While live data is being built, young cycles fail for a reason that will pass. */
     if (subtract(report->live, pacer->goal.live) > report->freed && !pacer->settings.plain_stores)
         pacer->backoff = 0;
-    goal_note_live(&pacer->goal, live_after(pacer, report), report->lingering);
+    goal_note_live(&pacer->goal, live_after(pacer, report), report->lingering,
+                   report->running > 1 || report->crowded);
     pacer->old_root_bytes = report->old_root_bytes;
     uint64_t work = report->work - report->rescan_work;
     uint64_t promoted = promoted_work(pacer) + 1;
     pacer->kept_share = (double)MIN(subtract(work, pacer->live_work), promoted) / (double)promoted;
     pacer->old_work = pacer->live_work = work;
     pacer->young_cycles = 0;
+    pacer->waste = 0;
 
     /* Aim for workers to do it all: had they done half, the runway should have been twice. */
     double by_workers = (double)(report->work - report->assist_work) / (double)(report->work + 1);

@@ -28,6 +28,7 @@ struct cycle_report {
     size_t root_bytes;       /* the cost of its handshakes and root scans, as bytes scanned */
     size_t old_root_bytes;   /* of further roots, which only a full cycle reads */
     uint64_t work, assist_work;
+    double time_share;        /* its length, over the time since the cycle before it ended */
     unsigned running;         /* the program's threads that had a core */
     bool spare_core, crowded; /* they left a core idle; or more threads wanted one */
     size_t newborn;           /* allocated since the young colour changed */
@@ -78,8 +79,10 @@ struct pacer {
     uint64_t live_work;  /* of the last full cycle */
     uint64_t old_work;   /* that, and what young cycles have marked since */
     uint64_t young_work; /* of the last young cycle */
+    uint64_t waste;      /* since the last full cycle; see is_wasting_rescans */
     size_t root_bytes;   /* lately */
     double young_cost;   /* likewise */
+    double time_share;   /* likewise, of young cycles */
     double kept_share;   /* of promoted_work, that the last full cycle had to do again */
 
     unsigned young_cycles;            /* since the last full one */

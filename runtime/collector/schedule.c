@@ -16,7 +16,7 @@ static struct {
     struct plan plan;
     enum trigger trigger;
     unsigned cores, running;
-    uint64_t began_at, cpu_time_before, flipped_total, freed_before;
+    uint64_t began_at, ended_at, cpu_time_before, flipped_total, freed_before;
     size_t young_bytes, shaded, used_before;
 } own;
 
@@ -225,11 +225,13 @@ static void measure(struct cycle_report *report)
 
 struct plan schedule_end(struct cycle_report *report)
 {
+    uint64_t now = os_now();
     measure(report);
+    report->time_share = (double)(now - own.began_at) / (double)(now - own.ended_at + 1);
+    own.ended_at = now;
     own.pacer.settings.capacity = pages_capacity(); /* the default limit moves */
     own.plan = pacer_plan(&own.pacer, report);
     show_plan();
-    uint64_t now = os_now();
     events_cycle(report, own.trigger, own.pacer.goal.bytes, now - own.began_at);
     if (report->full) {
         record_full(report, now);

@@ -19,6 +19,7 @@ struct program {
     bool spare_core, crowded;
     double shaded_per_byte; /* young objects that the barrier shades */
     double faults_per_byte; /* under plain stores, where each brings a page to rescan */
+    double time_share;
     size_t lingering, root_bytes, old_root_bytes, least_goal;
 };
 
@@ -70,6 +71,7 @@ static void run_cycle(struct simulation *s, struct program program)
                                .least_goal = program.least_goal,
                                .rescan_work = rescan_work,
                                .faults = faults,
+                               .time_share = program.time_share,
                                .used = s->old + during,
                                .live = marked,
                                .young_bytes = condemned,
@@ -119,6 +121,17 @@ Test(pacer, short_lived_objects_stay_in_a_small_nursery)
     simulate(&s, short_lived, 10 * GIB);
     cr_assert(s.fulls <= 1);
     cr_assert(s.allocated / s.cycles <= 8 * MIB);
+}
+
+Test(pacer, the_nursery_doubles_while_cheap_cycles_take_much_of_the_time)
+{
+    struct program hurried = short_lived;
+    hurried.time_share = 0.2;
+    struct simulation s = settled((struct pacer_settings){0}, hurried);
+    simulate(&s, hurried, GIB);
+    cr_assert(s.pacer.nursery == 8 * MIB, "%zu KiB", s.pacer.nursery / KIB);
+    simulate(&s, short_lived, GIB);
+    cr_assert(s.pacer.nursery == 4 * MIB, "%zu KiB", s.pacer.nursery / KIB);
 }
 
 Test(pacer, young_cycles_are_given_up_when_all_survives_and_come_back)
@@ -269,6 +282,19 @@ Test(pacer, young_cycles_are_given_up_when_many_old_pages_are_written)
     cr_assert(s.fulls > s.cycles * 3 / 4, "%u of %u", s.fulls, s.cycles);
 }
 
+Test(pacer, rescans_bring_a_full_cycle_if_that_is_cheap)
+{
+    struct program program = short_lived;
+    program.faults_per_byte = 1.0 / MIB;
+    struct simulation large = settled((struct pacer_settings){.plain_stores = true}, program);
+    simulate(&large, program, GIB);
+    program.live = 64 * KIB;
+    struct simulation small = settled((struct pacer_settings){.plain_stores = true}, program);
+    simulate(&small, program, GIB);
+    cr_assert(large.fulls <= 1 && small.fulls > small.cycles / 16, "%u and %u", large.fulls,
+              small.fulls);
+}
+
 Test(pacer, a_full_cycle_expects_no_work_for_what_has_died_since_it_was_promoted)
 {
     struct program program = short_lived;
@@ -303,6 +329,17 @@ Test(pacer, garbage_that_looks_alive_earns_no_room)
         run_cycle(&s, queue);
     }
     cr_assert(s.peak < 96 * MIB, "%zu MiB", s.peak / MIB);
+}
+
+Test(pacer, one_thread_that_builds_its_data_again_earns_room_at_once)
+{
+    struct simulation s = settled((struct pacer_settings){0}, long_lived);
+    struct program program = long_lived;
+    program.live = MIB;
+    for (unsigned first = s.fulls; s.fulls < first + 4; run_cycle(&s, program)) {
+        program.live = s.fulls == first ? MIB : GIB;
+        cr_assert(s.pacer.goal.trusted == s.pacer.goal.live);
+    }
 }
 
 /* A full cycle under plain stores, during which the program allocated half as much as is alive. */

@@ -17,7 +17,7 @@ enum {
     EARNING_BYTES = 2048,
     LARGEST_BATCH = 512 * 1024, /* of holes that a thread takes at once */
     CELLS_WITHOUT_TABLE = 128,
-    SPARE_TABLES = 16,
+    SPARE_TABLES = 64,
     LARGEST_CREDIT = 4 * 1024 * 1024,
 };
 
@@ -166,7 +166,8 @@ static struct run_table *take_table(void)
 static void leave_table(struct run_table *table)
 {
     for (size_t i = 0; table && i < SPARE_TABLES; i++)
-        table = atomic_exchange_explicit(&spare_tables[i], table, memory_order_acq_rel);
+        if (!atomic_load_explicit(&spare_tables[i], memory_order_relaxed))
+            table = atomic_exchange_explicit(&spare_tables[i], table, memory_order_acq_rel);
     os_unmap(table, sizeof *table);
 }
 

@@ -28,12 +28,14 @@ enum { POISON = 0xdb };
 
 enum { WATCHED_ROOTS = 1024 };
 
-/* The roots that lately held a white object. It belongs to whoever has stopped the world. */
-static struct watched {
+struct watched {
     const void *slot;
     size_t object;
     bool warned;
-} *watched;
+};
+
+/* The roots that lately held a white object. It belongs to whoever has stopped the world. */
+static struct watched *watched;
 
 static bool is_doomed(size_t object)
 {

@@ -104,6 +104,40 @@ Test(threads, one_that_blocks_is_not_woken)
     }
 }
 
+static void *build_list(void *runs)
+{
+    struct node *list = NULL;
+    for (int i = 0; i < 1000; i++) {
+        struct node *node = new_marked();
+        cr_assert(!node->left);
+        mf_store(&node->left, list);
+        list = node;
+    }
+    *(void **)runs = mf_this_thread_.runs;
+    return list;
+}
+
+Test(threads, a_new_one_takes_over_the_table_of_an_ended_one_but_none_of_its_cells)
+{
+    enum { THREADS = 20 };
+    void *lists[THREADS], *runs[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        pthread_t thread;
+        cr_assert(!pthread_create(&thread, NULL, build_list, &runs[i]));
+        cr_assert(!pthread_join(thread, &lists[i]));
+        cr_assert(runs[i] == runs[0] && ((struct mf_run_ *)runs[i])->limit == 0); /* still mapped */
+        if (i % 3 == 0)
+            mf_collect();
+    }
+    churn(8 * MIB);
+    for (int i = 0; i < THREADS; i++) {
+        size_t length = 0;
+        for (struct node *node = lists[i]; node; node = node->left)
+            length += is_intact(node);
+        cr_assert(length == 1000, "list %d has %zu", i, length);
+    }
+}
+
 static void *lengthen(void *list)
 {
     struct node *node = new_marked();

@@ -134,7 +134,7 @@ static void take_state(struct os_thread *owner, uint32_t message, enum answer_pl
         allocator_retire(&thread->allocator, place != AT_ALLOCATION);
         thread->allocator.young = young;
         thread->marks.uncounted = thread->marks.next_slot = 0;
-        thread->marks.global_stores = 0;
+        thread->marks.first_slot = thread->marks.global_stores = 0;
         thread->marks.slots_are_full = false;
     }
     bool on = message & (BARRIER_ON | CHECK_STORES);

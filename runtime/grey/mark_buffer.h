@@ -8,6 +8,7 @@
 /* Where one thread collects what it shades. Zero is empty. */
 struct mark_buffer {
     struct chunk *chunks[2]; /* by parity */
+    size_t first_slot;       /* the first that it remembered under this young colour, or 0 */
     uint32_t uncounted;      /* young objects shaded, and not yet told to the grey trigger */
     uint32_t next_slot;      /* its next place in the list of remembered slots */
     uint16_t global_stores;  /* young values that it stored into globals and left white */

@@ -8,6 +8,7 @@
 /* The slots that are written most often are also met first, so a short list holds them. Once it is
  * full, values are shaded as usual. */
 enum { MOST_SLOTS = 8192, BATCH = 32, PIECE = 256, AHEAD = 16 };
+enum { STRETCH_REACH = 1024 };
 
 static struct list {
     _Alignas(CACHE_LINE) _Atomic uint32_t taken; /* may pass MOST_SLOTS */
@@ -61,7 +62,25 @@ bool remembered_add(struct mark_buffer *marks, struct recent_slots *recent, unsi
     list->slots[marks->next_slot++] = round_down(offset, GRANULE);
     __atomic_fetch_or(&heap.colours[offset / GRANULE], remembered_bit(young), __ATOMIC_RELAXED);
     marks->uncounted++;
+    marks->first_slot = marks->first_slot ? marks->first_slot : offset;
     return true;
+}
+
+static bool is_remembered(size_t offset, unsigned young)
+{
+    return offset < heap_top() &&
+           __atomic_load_n(&heap.colours[offset / GRANULE], __ATOMIC_RELAXED) &
+               remembered_bit(young);
+}
+
+struct os_range remembered_stretch(size_t offset, unsigned young)
+{
+    size_t start = round_down(offset, GRANULE), end = start;
+    while (end < offset + STRETCH_REACH && is_remembered(end, young))
+        end += GRANULE;
+    while (start + STRETCH_REACH > offset && is_remembered(start - GRANULE, young))
+        start -= GRANULE;
+    return (struct os_range){(uintptr_t)heap.base + start, end - start};
 }
 
 bool remembered_any(void)

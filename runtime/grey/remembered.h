@@ -9,6 +9,7 @@
 #define MAYFLY_GREY_REMEMBERED_H
 
 #include "grey/shade.h"
+#include "os/modules.h"
 
 bool remembered_start(void);
 
@@ -22,6 +23,9 @@ struct recent_slots {
  * lately, the list is full, or the object is not of a kind that allows it. The caller is busy. */
 bool remembered_add(struct mark_buffer *marks, struct recent_slots *recent, unsigned young,
                     size_t offset);
+
+/* The unbroken stretch of remembered slots around `offset`, up to a KiB on each side. */
+struct os_range remembered_stretch(size_t offset, unsigned young);
 
 /* Whether the heap has any. A missing bit does not show that a slot is not remembered. */
 bool remembered_any(void);

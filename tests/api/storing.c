@@ -172,6 +172,35 @@ Test(storing, a_copy_out_of_an_old_object_keeps_what_is_young)
                   "round %zu", round);
 }
 
+enum { FRAME_SLOTS = 8, FRAME_STRIDE = 2 * FRAME_SLOTS };
+
+static __attribute__((noinline)) void fill_frame_and_edges(struct node **frame)
+{
+    for (int i = -1; i <= FRAME_SLOTS; i++)
+        mf_store(&frame[i], new_marked());
+}
+
+Test(storing, a_frame_that_becomes_the_window_and_the_slots_beside_it_keep_what_is_young)
+{
+    enum { FRAMES = 4 };
+    old_slots = mf_alloc((FRAMES + 1) * FRAME_STRIDE * sizeof *old_slots);
+    mf_collect();
+    for (size_t number = 1; number <= FRAMES; number++) {
+        struct node **frame = &old_slots[number * FRAME_STRIDE];
+        /* Shading them all would cost so much that the barrier starts to remember slots. */
+        for (size_t i = 0; !mf_is_in_window_(frame, 0) || mf_is_in_window_(old_slots, 0); i++) {
+            mf_store(&frame[i % FRAME_SLOTS], new_node(0));
+            if (i > 100000000)
+                cr_assert_fail("frame %zu never became the window", number);
+        }
+        fill_frame_and_edges(frame);
+        clear_stack();
+        churn_through_cycles(2);
+        for (int i = -1; i <= FRAME_SLOTS; i++)
+            cr_assert(is_intact(frame[i]), "slot %d of frame %zu", i, number);
+    }
+}
+
 static __attribute__((noinline)) void copy_young_out_of_locals(void)
 {
     struct node *locals[COPIED] = {new_marked()};

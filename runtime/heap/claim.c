@@ -13,6 +13,7 @@ enum {
     LONG_HOLE = 2048, /* worth a run of its own */
     CHAIN_WINDOWS = 16,
     PREFETCH_BYTES = 4096,
+    SMALL_PAGE = 4096,
 };
 
 /* The first granule in [at, end) that is free, or is not; otherwise `end`. It may read past that,
@@ -53,6 +54,14 @@ ALWAYS_INLINE void zero(char *start, size_t bytes)
         *(byte_vector *)(start + at) = (byte_vector){0};
         __asm__(""); /* or the compiler calls memset after all */
     }
+}
+
+/* For memory that is untouched, and so zero. If the program read it first, a page would fault
+ * twice, and the second fault would interrupt the other cores. */
+ALWAYS_INLINE void write_each_page(char *start, size_t bytes)
+{
+    for (char *at = start; at < start + bytes; at += SMALL_PAGE - (uintptr_t)at % SMALL_PAGE)
+        *(volatile char *)at = 0;
 }
 
 /* A bit for each of 64 granules that is free. */
@@ -220,9 +229,10 @@ struct claim claim_cells(struct block *span, size_t most_bytes, unsigned young)
     } else {
         paint_cells(span, start, stop, young);
         sanitizers_reuse(memory + start * GRANULE, granules * GRANULE);
-        /* Untouched pages then fault in one by one, as the program reaches them. */
         if (most_bytes && contents_of(span) != PRISTINE && !span->class->layout->raw)
             zero(memory + start * GRANULE, granules * GRANULE);
+        else if (most_bytes && !span->class->layout->raw && span->class->bytes <= SMALL_PAGE)
+            write_each_page(memory + start * GRANULE, granules * GRANULE);
     }
     pause_at(PAUSE_RUN_PAINTED);
     ASSERT_RULE(9, !heap_is_handed_out(span_offset(span) + start * GRANULE, young));

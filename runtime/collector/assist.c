@@ -19,6 +19,7 @@
 #define TOO_SHORT_TO_COUNT MICROSECOND
 #define TURN MILLISECOND /* shorter than the kernel's time slice */
 #define YIELDING (200 * MICROSECOND)
+#define WAKING_PERIOD (100 * MICROSECOND) /* of threads that wait, on each core */
 
 enum { BYTES_PER_SLICE = 64 * 1024, LEAST_WORK = 64 * 1024, STRETCH = 5, MOST_DOUBLINGS = 10 };
 
@@ -100,6 +101,20 @@ static NOINLINE void end_turn(void)
     thread_answer(AT_ALLOCATION);
 }
 
+/* Hundreds of threads that woke often would leave no core to the one that they wait for. So they
+ * take turns. Returns the time until this one's, if that is at most `longest`. */
+static uint64_t time_to_next_turn(uint64_t now, uint64_t longest)
+{
+    static _Atomic uint64_t last_turn;
+    uint64_t last = atomic_load_explicit(&last_turn, memory_order_relaxed), turn;
+    do {
+        turn = MAX(last, now) + WAKING_PERIOD / os_shards();
+        if (turn - now > longest)
+            return longest;
+    } while (!atomic_compare_exchange_weak(&last_turn, &last, turn));
+    return turn - now;
+}
+
 /* Whoever holds things up may need this thread's core. */
 static void wait_for_others(uint64_t since, uint64_t deadline)
 {
@@ -110,8 +125,12 @@ static void wait_for_others(uint64_t since, uint64_t deadline)
         handshake_make_way();
         cycle_unlock();
     }
-    uint64_t nap = MIN(MIN((now - since) / 4, MILLISECOND), deadline - now);
-    thread_sleep_parked(now - since < YIELDING ? 0 : nap);
+    uint64_t nap = 0;
+    if (now - since >= YIELDING) {
+        uint64_t turn = time_to_next_turn(now, deadline - now);
+        nap = MIN(MAX(MIN((now - since) / 4, MILLISECOND), turn), deadline - now);
+    }
+    thread_sleep_parked(nap);
 }
 
 static size_t quota_for(struct progress progress)

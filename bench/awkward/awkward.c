@@ -80,6 +80,7 @@ const struct workload awkward_programs[] = {
     {"awkward", "deep-stack", run_deep_stack, ANY_THREADS},
     {"awkward", "fork", run_fork, ANY_THREADS},
     {"awkward", "low-priority", run_low_priority, ANY_THREADS},
+    {"awkward", "busy-threads", run_busy_threads, ANY_THREADS},
     {"awkward", "long-read", run_long_read, ANY_THREADS},
     {0},
 };

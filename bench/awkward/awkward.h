@@ -22,6 +22,7 @@ void run_stale_buffer(struct thread *thread);
 void run_deep_stack(struct thread *thread);
 void run_fork(struct thread *thread);
 void run_low_priority(struct thread *thread);
+void run_busy_threads(struct thread *thread);
 void run_long_read(struct thread *thread);
 /* container.c */
 void run_container(struct thread *thread);

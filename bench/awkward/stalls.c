@@ -105,16 +105,26 @@ static void *compute(void *is_lowly)
     return NULL;
 }
 
-/* Threads that never allocate keep every core busy, and one more runs only when a core is idle. */
-void run_low_priority(struct thread *thread)
+/* The other threads never allocate. A lowly one runs only when a core is idle. */
+static void churn_beside_computing(struct thread *thread, size_t per_core, size_t lowly)
 {
     cpu_set_t cores;
     sched_getaffinity(0, sizeof cores, &cores);
-    size_t count = (size_t)CPU_COUNT(&cores) + 1;
+    size_t count = (size_t)CPU_COUNT(&cores) * per_core + lowly;
     pthread_t others[count];
     for (size_t i = 0; i < count; i++)
-        others[i] = start_thread(compute, i ? NULL : thread, 0);
+        others[i] = start_thread(compute, i < lowly ? thread : NULL, 0);
     churn_beside(thread, live_share(thread, MIB), others, count);
+}
+
+void run_low_priority(struct thread *thread)
+{
+    churn_beside_computing(thread, 1, 1);
+}
+
+void run_busy_threads(struct thread *thread)
+{
+    churn_beside_computing(thread, 4, 0);
 }
 
 /* No signal cuts a read of a file short. This file is one hole, so it takes no room. */

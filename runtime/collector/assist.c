@@ -101,6 +101,16 @@ static NOINLINE void end_turn(void)
     thread_answer(AT_ALLOCATION);
 }
 
+/* Returns whether this thread should give up its core too. */
+static bool ask_for_way(void)
+{
+    if (!cycle_try_lock())
+        return true;
+    bool is_wanted = handshake_make_way();
+    cycle_unlock();
+    return is_wanted;
+}
+
 /* Hundreds of threads that woke often would leave no core to the one that they wait for. So they
  * take turns. Returns the time until this one's, if that is at most `longest`. */
 static uint64_t time_to_next_turn(uint64_t now, uint64_t longest)
@@ -121,10 +131,8 @@ static void wait_for_others(uint64_t since, uint64_t deadline)
     uint64_t now = os_now();
     if (now >= deadline)
         return;
-    if (cores_are_crowded() && cycle_try_lock()) {
-        handshake_make_way();
-        cycle_unlock();
-    }
+    if (cores_are_crowded())
+        ask_for_way();
     uint64_t nap = 0;
     if (now - since >= YIELDING) {
         uint64_t turn = time_to_next_turn(now, deadline - now);
@@ -198,7 +206,7 @@ static NOINLINE void assist(size_t bytes)
     } else {
         slice = MAX(slice + slice * 3 * progress.overrun / slack, catch_up);
         if (!help(start + slice, progress.overrun ? SIZE_MAX : quota_for(progress), 0) &&
-            (progress.overrun || cores_are_crowded()))
+            (cores_are_crowded() ? ask_for_way() : progress.overrun))
             give_way();
     }
 

@@ -27,6 +27,7 @@
 #include "grey/remembered.h"
 #include "os/assert.h"
 #include "threads/handshake.h"
+#include "threads/interrupted.h"
 
 /* What a round costs, in bytes of roots that take as long to scan. */
 enum { BYTES_PER_THREAD = 512, BYTES_PER_SIGNAL = 64 * 1024 };
@@ -198,6 +199,7 @@ static enum phase end_marking(void)
     ASSERT_RULE(7, !handshake_last_round().lost_thread);
     ASSERT_RULE(12, grey_is_drained(parity_of(clean)));
     markers_dismiss();
+    threads_make_way_until(0, false);
     if (features_need_clearing())
         cycle_tell_observer(CLEARING_BEGINS);
     return PHASE_CLEAR;

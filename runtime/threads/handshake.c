@@ -10,7 +10,7 @@
 #define PATIENCE (100 * MICROSECOND)
 #define SHORTEST_PAUSE (20 * MICROSECOND)
 #define HOLD_PER_SPOILED_ROUND (2 * MILLISECOND)
-#define FIRST_LATENESS (500 * MICROSECOND)
+#define FIRST_LATENESS (30 * MICROSECOND) /* a thread with a core has answered by then */
 #define MAKING_WAY (500 * MICROSECOND)
 
 enum { SPOILED_ROUNDS_TO_BEAR = 2 };
@@ -179,15 +179,19 @@ bool handshake_poll(uint64_t deadline, bool impatient)
     return found.all_answered;
 }
 
-/* The laggard may want something else than a core, so each try waits twice as long as the last. */
-void handshake_make_way(void)
+/* At the first try the others yield, since on waking they would take the asker's core. A laggard of
+ * low priority needs them to sleep. It may want something else than a core, so each try waits twice
+ * as long as the last. */
+bool handshake_make_way(void)
 {
-    uint64_t now = os_now();
-    if (!handshake.published || !threads_awaited() ||
-        now - handshake.published_at < handshake.lateness || !os_threads_try_lock())
-        return;
-    handshake.lateness = 2 * (now - handshake.published_at);
-    threads_make_way_until(now + MAKING_WAY);
+    uint64_t now = os_now(), age = now - handshake.published_at;
+    if (!handshake.published || !threads_awaited())
+        return true;
+    if (age < handshake.lateness || !os_threads_try_lock())
+        return age >= FIRST_LATENESS;
+    bool has_tried = handshake.lateness > FIRST_LATENESS;
+    handshake.lateness = MAX(2 * age, MAKING_WAY);
+    threads_make_way_until(now + MAKING_WAY, has_tried);
     for (struct os_thread *owner = NULL; (owner = threads_next_of_program(owner));) {
         struct thread *thread = thread_of(owner);
         /* Those that allocate are waiting already, or soon will be. */
@@ -196,6 +200,7 @@ void handshake_make_way(void)
             thread_signal(thread, os_thread_id(owner));
     }
     os_threads_unlock();
+    return true;
 }
 
 struct round handshake_last_round(void)

@@ -28,8 +28,9 @@ bool handshake_poll(uint64_t deadline, bool impatient);
 
 /* For when there are more threads than cores, and the heap has to wait for the round. If the round
  * is late, threads that have answered give up their cores for a moment. Only that gets one to a
- * laggard of low priority, since raising its priority takes a privilege. */
-void handshake_make_way(void);
+ * laggard of low priority, since raising its priority takes a privilege. Returns false if a round
+ * has only just begun, so that the caller may as well keep its own core. */
+bool handshake_make_way(void);
 
 /* Of the last round that ended. */
 struct round handshake_last_round(void);

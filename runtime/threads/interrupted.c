@@ -9,7 +9,13 @@
 
 static _Atomic bool parks_restarted_waits;
 
-static _Atomic uint64_t make_way_until;
+enum { MOST_CALLS_FOR_WAY = 16 };
+
+/* Written by the asker. */
+static struct {
+    _Atomic uint64_t until;
+    _Atomic bool by_sleeping;
+} way;
 
 UNSANITIZED static NOINLINE void finish_wait_parked(struct os_interruption *interruption)
 {
@@ -42,21 +48,29 @@ static bool has_room_for_handlers(void)
     return !low || (size_t)((const char *)__builtin_frame_address(0) - low) >= ROOM_FOR_HANDLERS;
 }
 
-void threads_make_way_until(uint64_t time)
+void threads_make_way_until(uint64_t time, bool by_sleeping)
 {
-    atomic_store_explicit(&make_way_until, time, memory_order_relaxed);
+    atomic_store_explicit(&way.by_sleeping, by_sleeping, memory_order_relaxed);
+    atomic_store_explicit(&way.until, time, memory_order_relaxed);
 }
 
-/* Parked, so that the rounds of that time need no more of this thread. */
+/* Parked, so that the rounds of that time need no more of this thread. One that has yielded often
+ * gets its core back only when way is called for again. It then stays, but not for ever. */
 static NOINLINE void make_way(void)
 {
-    uint64_t until = atomic_load_explicit(&make_way_until, memory_order_relaxed), now = os_now();
+    uint64_t until = atomic_load_explicit(&way.until, memory_order_relaxed), now = os_now();
     if (now >= until || this_thread.shielded)
         return;
     thread_set_busy(true);
     {
         ROOTS_BEGIN_HERE();
-        thread_sleep_parked(until - now);
+        for (unsigned calls = 1; now < until && calls <= MOST_CALLS_FOR_WAY; now = os_now()) {
+            bool sleeps = atomic_load_explicit(&way.by_sleeping, memory_order_relaxed);
+            thread_sleep_parked(sleeps ? until - now : 0);
+            uint64_t next = atomic_load_explicit(&way.until, memory_order_relaxed);
+            calls += next != until;
+            until = next;
+        }
     }
     thread_set_busy(false);
     thread_answer_if_asked();

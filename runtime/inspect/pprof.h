@@ -18,7 +18,7 @@ enum {
     PROFILE_STRING = 6,
     PROFILE_DROP_FRAMES = 7,
     PROFILE_TIME = 9,
-    PROFILE_DURATION = 10,
+    PROFILE_DURATION = 10, /* Mayfly writes it last, so a profile without it was cut short */
     PROFILE_PERIOD_TYPE = 11,
     PROFILE_PERIOD = 12,
 };

@@ -55,7 +55,7 @@ static void put_value_type(struct writer *writer, unsigned field, const char *ty
 }
 
 /* pprof shows the last type unless it is asked for another. */
-static void put_header(struct writer *writer, uint64_t started)
+static void put_header(struct writer *writer)
 {
     static const char *const types[] = {"alloc_objects",  "alloc_space",   "survived_objects",
                                         "survived_space", "inuse_objects", "inuse_space"};
@@ -66,7 +66,6 @@ static void put_header(struct writer *writer, uint64_t started)
     message_put_number(&writer->profile, PROFILE_DROP_FRAMES, put_string(writer, "(mf|GC)_.*"));
     message_put_number(&writer->profile, PROFILE_PERIOD, atomic_load(&sampling.period));
     message_put_number(&writer->profile, PROFILE_TIME, (uint64_t)time(NULL) * SECOND);
-    message_put_number(&writer->profile, PROFILE_DURATION, os_now() - started);
 }
 
 static void note_frame(struct writer *writer, uintptr_t frame)
@@ -153,12 +152,13 @@ static int put_profile(struct writer *writer, const struct samples *samples)
 {
     if (!add_up_alive(writer, samples))
         return ENOMEM;
-    put_header(writer, samples->started);
+    put_header(writer);
     os_visit_code(note_own_code, writer);
     for (size_t i = 0; i < samples->site_count; i++)
         put_site(writer, &samples->sites[i], writer->alive[i]);
     os_visit_code(put_mapping, writer);
     put_locations(writer, 0, 0, UINTPTR_MAX); /* code that was unloaded, or made at run time */
+    message_put_number(&writer->profile, PROFILE_DURATION, os_now() - samples->started);
     flush(writer);
     return writer->error;
 }

@@ -99,8 +99,13 @@ cp "$subject" elsewhere/replaced
 says 0 'is not the build that ran' "$mayfly" types of-replaced
 says 0 "$site" "$mayfly" types of-replaced --symbols elsewhere
 
-head -c 300 exact >half
-says 1 'damaged or cut short' "$mayfly" lines half
+# Some of these cuts fall between two fields, and leave what protobuf takes for a whole message.
+"$mayfly" lines exact >with-lines
+for cut in 300 2 -{1..12}; do
+    for whole in exact with-lines; do
+        says 1 'damaged or cut short' "$mayfly" lines <(head -c "$cut" $whole)
+    done
+done
 says 1 'is compressed' "$mayfly" lines <(gzip <exact)
 says 1 'is a snapshot' "$mayfly" lines heap
 says 0 'mayfly: in f (/absent+0x10)' "$mayfly" lines <<<'mayfly: in f (/absent+0x10)'

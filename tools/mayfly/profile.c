@@ -22,7 +22,7 @@ struct wire_field {
 struct profile {
     FILE *out;
     bool damaged;
-    struct bytes *strings;
+    struct bytes *strings, duration;
     size_t string_count, code_count;
     struct code *code;
     struct symbols *symbols;
@@ -92,8 +92,11 @@ static void read_code(struct profile *profile, struct bytes bytes)
                               number_in(profile, field.inner, MAPPING_START),
                               number_in(profile, field.inner, MAPPING_END),
                               number_in(profile, field.inner, MAPPING_OFFSET)};
+        } else if (field.number == PROFILE_DURATION) {
+            profile->duration = field.whole;
         }
     }
+    profile->damaged |= !profile->duration.at;
 }
 
 static void write_bytes(struct profile *profile, unsigned number, const void *bytes, size_t count)
@@ -176,19 +179,26 @@ static void write_mapping(struct profile *profile, struct bytes mapping)
     write_message(profile, PROFILE_MAPPING, &profile->message);
 }
 
-/* The locations come last, so that their new strings follow all the old ones. */
+static void copy_field(struct profile *profile, struct bytes whole)
+{
+    fwrite(whole.at, 1, (size_t)(whole.end - whole.at), profile->out);
+}
+
+/* The locations come late, so that their new strings follow all the old ones. */
 static void write_profile(struct profile *profile, struct bytes bytes)
 {
     struct wire_field field;
     for (struct bytes rest = bytes; read_field(profile, &rest, &field);) {
         if (field.number == PROFILE_MAPPING)
             write_mapping(profile, field.inner);
-        else if (field.number != PROFILE_LOCATION && field.number != PROFILE_FUNCTION)
-            fwrite(field.whole.at, 1, (size_t)(field.whole.end - field.whole.at), profile->out);
+        else if (field.number != PROFILE_LOCATION && field.number != PROFILE_FUNCTION &&
+                 field.number != PROFILE_DURATION)
+            copy_field(profile, field.whole);
     }
     while (read_field(profile, &bytes, &field))
         if (field.number == PROFILE_LOCATION)
             write_location(profile, field.inner);
+    copy_field(profile, profile->duration);
 }
 
 bool add_lines_to_profile(FILE *out, const unsigned char *bytes, size_t count)

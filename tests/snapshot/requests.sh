@@ -54,11 +54,11 @@ says 1 'No such file' "$mayfly" snapshot "$pid" absent/heap
 says 1 'not a regular file' "$mayfly" snapshot "$pid" .
 into_full_disk() { "$@" >/dev/full; }
 says 1 'No space left' into_full_disk "$mayfly" snapshot "$pid" -
-# A stopped program does not answer, and the user gives up.
+# A stopped program does not answer. The user is told why, and gives up.
 kill -STOP "$pid"
 while grep -L '^State:.T' /proc/"$pid"/task/*/status | grep -q .; do sleep 0.01; done
-"$mayfly" snapshot "$pid" unanswered &
-until compgen -G 'unanswered*' >/dev/null; do sleep 0.01; done
+"$mayfly" snapshot "$pid" unanswered 2>notice &
+until grep -qs "process $pid is stopped" notice; do sleep 0.01; done
 kill $!
 wait $! || true
 kill -CONT "$pid"

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,8 +49,23 @@ static bool ask(int connection, int process, char kind, int file)
     return !error || complain("process %d could not write the file: %s", process, strerror(error));
 }
 
+/* By job control or a debugger. The state follows the name, which may hold brackets too. */
+static bool is_stopped(int process)
+{
+    char *path = new_text("/proc/%d/stat", process), text[128] = "";
+    FILE *file = fopen(path, "r");
+    free(path);
+    if (!file)
+        return false;
+    const char *name_end = fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
+    fclose(file);
+    return name_end && strncasecmp(name_end, ") t", 3) == 0;
+}
+
 static bool fetch(int process, char kind, FILE *file)
 {
+    if (is_stopped(process))
+        complain("process %d is stopped, and can answer only once it goes on", process);
     int connection = socket(AF_UNIX, SOCK_STREAM, 0);
     bool fetched = reach(connection, process) && ask(connection, process, kind, fileno(file));
     close(connection);

@@ -11,6 +11,7 @@
 #define NURSERY_PER_THREAD (4 * MIB)
 #define LARGEST_NURSERY (128 * MIB)
 #define CACHE_BYTES (24 * MIB)
+#define WORK_IN_SHORT_STOP UINT64_C(8000000) /* about 5 ms on two cores */
 
 enum {
     BYTES_PER_GREY = 256,      /* the default threshold is the nursery over this */
@@ -133,6 +134,12 @@ static struct plan make_plan(struct pacer *pacer, size_t used, size_t newborn)
     return plan;
 }
 
+/* What the cycle's marking would have cost with no written pages to read. */
+static uint64_t tracing_work(const struct cycle_report *report)
+{
+    return report->work - report->rescan_work;
+}
+
 static double cost_of_full_cycles(const struct pacer *pacer)
 {
     return (double)pacer->old_work / ((double)(headroom(pacer) - full_runway(pacer)) + 1);
@@ -165,7 +172,7 @@ static void learn_from_young(struct pacer *pacer, const struct cycle_report *rep
 {
     pacer->young_cycles++;
     pacer->young_work = report->work;
-    pacer->old_work += report->work - report->rescan_work;
+    pacer->old_work += tracing_work(report);
     pacer->waste += (uint64_t)((double)(report->rescan_work + report->faults * FAULT_WORK) *
                                (double)promoted_work(pacer) / (double)(pacer->old_work + 1));
     /* What survives is marked now, and brings the next full cycle nearer. */
@@ -217,22 +224,38 @@ static size_t live_after(const struct pacer *pacer, const struct cycle_report *r
     return report->live - MIN(subtract(report->live, pacer->goal.live) / 2, lucky);
 }
 
-/* A program that writes old pages all over the heap has them read again in stops that are nearly as
- * long as all of the marking. If that is so twice in a row and no core is idle, marking beside the
- * program is futile, and is given up for a while. */
+/* Marking beside a program that writes old pages all over the heap may spare it no delay. Either
+ * those pages are read again in stops that are nearly as long as all of the marking, or the program
+ * crawls from fault to fault for longer than that. Faults hold up only the threads that take them,
+ * so they are traded for nothing but a short stop. */
+static bool was_futile(const struct cycle_report *report)
+{
+    uint64_t work = tracing_work(report);
+    bool long_stops = !report->spare_core && report->stopped_work > work / 2;
+    bool many_faults = work <= WORK_IN_SHORT_STOP && report->faults * FAULT_WORK > 3 * work;
+    return report->stops > 1 && (long_stops || many_faults);
+}
+
+static void plan_one_stop_cycles(struct pacer *pacer, unsigned cycles)
+{
+    pacer->one_stop_cycles = cycles;
+    pacer->fulls_to_retry = cycles + 2;
+    pacer->mode = MODE_FULL_ONLY;
+}
+
+/* After two futile cycles in a row, some are marked in one stop. That ends early if live data
+ * grows, and the stop with it. */
 static void learn_from_stops(struct pacer *pacer, const struct cycle_report *report)
 {
     if (pacer->one_stop_cycles) {
-        pacer->one_stop_cycles--;
+        bool outgrown = tracing_work(report) > pacer->most_work_in_stop;
+        plan_one_stop_cycles(pacer, outgrown ? 0 : pacer->one_stop_cycles - 1);
         return;
     }
-    bool futile = report->stops > 1 && !report->spare_core &&
-                  report->stopped_work > (report->work - report->rescan_work) / 2;
-    pacer->futile_cycles = futile ? pacer->futile_cycles + 1 : 0;
+    pacer->futile_cycles = was_futile(report) ? pacer->futile_cycles + 1 : 0;
     if (pacer->futile_cycles >= 2 && !pacer->settings.keep_barrier) {
-        pacer->one_stop_cycles = MIN(4 * pacer->futile_cycles, LONGEST_BACKOFF);
-        pacer->fulls_to_retry = pacer->one_stop_cycles + 2;
-        pacer->mode = MODE_FULL_ONLY;
+        plan_one_stop_cycles(pacer, MIN(4 * pacer->futile_cycles, LONGEST_BACKOFF));
+        pacer->most_work_in_stop = MAX(4 * report->stopped_work, WORK_IN_SHORT_STOP);
     }
 }
 
@@ -253,7 +276,7 @@ static void learn_from_full(struct pacer *pacer, const struct cycle_report *repo
     goal_note_live(&pacer->goal, live_after(pacer, report), report->lingering,
                    report->running > 1 || report->crowded);
     pacer->old_root_bytes = report->old_root_bytes;
-    uint64_t work = report->work - report->rescan_work;
+    uint64_t work = tracing_work(report);
     uint64_t promoted = promoted_work(pacer) + 1;
     pacer->kept_share = (double)MIN(subtract(work, pacer->live_work), promoted) / (double)promoted;
     pacer->old_work = pacer->live_work = work;

@@ -89,6 +89,7 @@ struct pacer {
     unsigned poor_cycles;             /* young ones in a row that cost more than full ones would */
     unsigned fulls_to_retry, backoff; /* until young cycles are tried: now, and the next time */
     unsigned futile_cycles, one_stop_cycles; /* see learn_from_stops */
+    uint64_t most_work_in_stop;              /* likewise */
 };
 
 struct plan pacer_start(struct pacer *pacer, struct pacer_settings settings);

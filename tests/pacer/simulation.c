@@ -389,6 +389,33 @@ Test(pacer, marking_beside_the_program_is_given_up_while_it_spares_no_delay)
     cr_assert_not(plan_after_stops(&s.pacer, 100000, false).one_stop);
 }
 
+static struct plan plan_after_faults(struct pacer *pacer, uint64_t work, size_t faults)
+{
+    return pacer_plan(pacer, &(struct cycle_report){.full = true,
+                                                    .live = 64 * MIB,
+                                                    .used = 64 * MIB,
+                                                    .work = work,
+                                                    .stopped_work = faults ? 100000 : work,
+                                                    .faults = faults,
+                                                    .spare_core = true,
+                                                    .stops = faults ? 2 : 1});
+}
+
+Test(pacer, many_faults_are_traded_only_for_a_short_stop)
+{
+    struct simulation s = start((struct pacer_settings){.plain_stores = true});
+    for (int i = 0; i < 8; i++)
+        cr_assert_not(plan_after_faults(&s.pacer, 2000000, 500).one_stop, "they are few");
+    for (int i = 0; i < 8; i++)
+        cr_assert_not(plan_after_faults(&s.pacer, 40000000, 100000).one_stop, "it would be long");
+    cr_assert_not(plan_after_faults(&s.pacer, 2000000, 5000).one_stop);
+    cr_assert(plan_after_faults(&s.pacer, 2000000, 5000).one_stop);
+    cr_assert(plan_after_faults(&s.pacer, 4000000, 0).one_stop);
+    cr_assert_not(plan_after_faults(&s.pacer, 10000000, 0).one_stop, "live data has grown");
+    for (int cycles = 0; plan_after_faults(&s.pacer, 10000000, 500).full; cycles++)
+        cr_assert(cycles < 2, "young cycles are not tried again");
+}
+
 Test(pacer, a_young_cycle_follows_a_full_one_that_left_little_room)
 {
     struct simulation s = start((struct pacer_settings){.plain_stores = true});

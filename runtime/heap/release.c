@@ -5,6 +5,32 @@
 #include "heap/pages.h"
 #include "os/memory.h"
 
+enum { MOST_TABLES = 2 };
+
+static struct side_table {
+    char *start;
+    size_t bytes_per_block;
+} tables[MOST_TABLES];
+static _Atomic size_t table_count;
+
+void *release_map_table(size_t bytes_per_block)
+{
+    size_t count = atomic_load(&table_count);
+    char *start =
+        count < MOST_TABLES ? os_map(mf_the_heap_.bytes / BLOCK_BYTES * bytes_per_block) : NULL;
+    if (start) {
+        tables[count] = (struct side_table){start, bytes_per_block};
+        atomic_store(&table_count, count + 1);
+    }
+    return start;
+}
+
+static void release_entries(struct side_table table, struct extent extent)
+{
+    os_release(table.start + extent.first * table.bytes_per_block,
+               extent.blocks * table.bytes_per_block);
+}
+
 /* Adjacent free blocks of the huge page that fill pages, of which some are resident; or none. The
  * cold ones among them help to fill a page of colours. */
 static struct extent find_in(size_t page)
@@ -41,7 +67,9 @@ bool release_some(size_t keep_bytes)
         return false;
     size_t first = extent.first, blocks = extent.blocks;
     bool zeroed = os_release(heap.base + first * BLOCK_BYTES, blocks * BLOCK_BYTES);
-    os_release(heap.colours + first * BLOCK_GRANULES, blocks * BLOCK_GRANULES);
+    release_entries((struct side_table){(char *)heap.colours, BLOCK_GRANULES}, extent);
+    for (size_t i = atomic_load(&table_count); i--;)
+        release_entries(tables[i], extent);
     for (size_t block = first; block < first + blocks; block++)
         set_contents(&heap.blocks[block], zeroed ? PRISTINE : USED);
     heap_lock();

@@ -2,9 +2,9 @@
 #include "inspect/births.h"
 
 #include "heap/heap.h"
+#include "heap/release.h"
 #include "heap/sampling.h"
 #include "inspect/describe.h"
-#include "os/memory.h"
 #include "os/modules.h"
 #include "os/proc.h"
 
@@ -27,7 +27,7 @@ static bool is_in_libgc(uintptr_t caller)
 
 void births_start(void)
 {
-    callers = os_map(mf_the_heap_.bytes / GRANULE * sizeof *callers);
+    callers = release_map_table(BLOCK_GRANULES * sizeof *callers);
     if (!callers)
         os_die("cannot start: no address space is left for the verifier");
     os_visit_code(note_if_libgc, NULL);

@@ -3,6 +3,7 @@
 
 #include "barriers/barrier.h"
 #include "collector/cycle.h"
+#include "heap/release.h"
 #include "heap/table.h"
 #include "inspect/describe.h"
 #include "inspect/world.h"
@@ -139,7 +140,7 @@ static void check_store(const volatile void *slot, uintptr_t value, enum value_k
 
 void store_checks_start(void)
 {
-    excused = os_map(bitmap_words(mf_the_heap_.bytes / WORD) * sizeof *excused);
+    excused = release_map_table(bitmap_words(BLOCK_BYTES / WORD) * sizeof *excused);
     if (!excused)
         os_die("cannot start: no address space is left for the verifier");
     if (!cycle_has_plain_stores())

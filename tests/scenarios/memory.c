@@ -68,6 +68,23 @@ SCENARIO(idle_process_gives_memory_back)
     expect_silence();
 }
 
+/* It notes where each object was allocated, which takes half as much as small objects do. */
+SCENARIO(the_verifier_gives_its_memory_back)
+{
+    enum { SMALL_BYTES = 256, IN_A_LIST = BUFFER_BYTES / SMALL_BYTES };
+    CHECK(mf_init(&(struct mf_options){.verify = true}) == 0);
+    for (size_t i = 0; i < SPIKE_BUFFERS; i++) {
+        void **list = mf_alloc(IN_A_LIST * sizeof *list);
+        for (size_t j = 0; j < IN_A_LIST; j++)
+            mf_store(&list[j], mf_alloc_data(SMALL_BYTES));
+        mf_store(&buffers[i], list);
+    }
+    CHECK(resident_bytes() > SPIKE_BUFFERS * BUFFER_BYTES / 2);
+    memset(buffers, 0, sizeof buffers);
+    clear_stack();
+    sleep_until_memory_is_back();
+}
+
 /* The first idle cycles find it all alive, and the last may begin before it is dropped. */
 SCENARIO(data_dropped_long_after_the_last_allocation)
 {

@@ -15,10 +15,12 @@ static _Atomic size_t table_count;
 
 void *release_map_table(size_t bytes_per_block)
 {
+    size_t bytes = mf_the_heap_.bytes / BLOCK_BYTES * bytes_per_block;
     size_t count = atomic_load(&table_count);
-    char *start =
-        count < MOST_TABLES ? os_map(mf_the_heap_.bytes / BLOCK_BYTES * bytes_per_block) : NULL;
+    char *start = count < MOST_TABLES ? os_map(bytes) : NULL;
     if (start) {
+        /* The kernel would fill a huge page again around one entry that is in use. */
+        os_use_huge_pages(start, bytes, false);
         tables[count] = (struct side_table){start, bytes_per_block};
         atomic_store(&table_count, count + 1);
     }

@@ -180,6 +180,9 @@ void verifier_check(enum cycle_point point)
 
 void verifier_start(const char *watched_type)
 {
+    /* The child of a fork repeats a start that had not returned. */
+    if (watched)
+        return;
     watched = os_map(WATCHED_ROOTS * sizeof *watched);
     if (!watched)
         os_die("cannot start: no address space is left for the verifier");

@@ -8,9 +8,20 @@
 
 /* clang-format off */
 #if defined(__x86_64__)
-FUNCTION(os_wipe_registers,
+void os_wipe_common_registers(void);
+
+FUNCTION(os_wipe_common_registers,
          ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n pxor %xmm\\n, %xmm\\n\n .endr\n"
          ".irp r, rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11\n xor %\\r, %\\r\n .endr\n");
+
+/* glibc's memcpy works in the registers that AVX-512 adds, and little else does. */
+void os_wipe_registers(void)
+{
+    if (__builtin_cpu_supports("avx512vl"))
+        __asm__ volatile(".irp n, 16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+                         "vpxord %xmm\\n, %xmm\\n, %xmm\\n\n .endr");
+    os_wipe_common_registers();
+}
 
 FUNCTION(os_wipe_stack,
          "sub $4096, %rsp\n .cfi_adjust_cfa_offset 4096\n"

@@ -17,6 +17,30 @@ Test(platform, a_call_that_the_c_library_lacks_fails)
 }
 
 #ifdef __x86_64__
+static _Atomic uint64_t inherited = UINT64_MAX;
+
+static void *read_vector_registers(void *unused)
+{
+    uint64_t common, wide = 0;
+    __asm__ volatile("movq %%xmm15, %0" : "=r"(common));
+    if (__builtin_cpu_supports("avx512vl"))
+        __asm__ volatile("vmovq %%xmm31, %0" : "=r"(wide));
+    inherited = common | wide;
+    return unused;
+}
+
+/* A handshake that met the thread as it starts would keep what they point to. */
+Test(platform, a_thread_of_the_collector_inherits_no_vector_registers)
+{
+    __asm__ volatile("movq %0, %%xmm15" : : "r"(UINT64_C(1)) : "xmm15");
+    if (__builtin_cpu_supports("avx512vl"))
+        __asm__ volatile("vmovq %0, %%xmm31" : : "r"(UINT64_C(2)));
+    cr_assert(os_spawn(read_vector_registers, NULL, MIB));
+    while (inherited == UINT64_MAX)
+        usleep(100);
+    cr_assert_eq(inherited, 0, "%d", (int)inherited);
+}
+
 static void skip_range(const char *start, const char *end, void *context)
 {
     (void)start, (void)end, (void)context;

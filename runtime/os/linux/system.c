@@ -6,6 +6,7 @@
 #include "os/interrupt.h"
 #include "os/limits.h"
 #include "os/threads.h"
+#include "os/wipe.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -220,6 +221,9 @@ bool os_spawn(void *(*run)(void *), void *argument, size_t stack_bytes)
     pthread_attr_setstacksize(&attributes, stack_bytes + os_static_tls_bytes());
     sigset_t own;
     pthread_sigmask(SIG_SETMASK, &all, &own);
+    /* The thread inherits them, and may answer a handshake before it has gone into the
+     * background. */
+    os_wipe_registers();
     pthread_t thread;
     int error = pthread_create(&thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &own, NULL);
